@@ -1,0 +1,1 @@
+"""What every layer shares: errors, warnings, argument checks and the progress bar."""

@@ -1,0 +1,204 @@
+"""A block of rows, and the products of its design that fitting needs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from glmkit.base.types import Array
+from glmkit.engine.layout import Layout, Piece
+
+
+@dataclass(eq=False)
+class Block:
+    """Rows of a model. Matrices made from it are transposed: one row to a design column."""
+
+    layout: Layout
+    codes: Sequence[Array]
+    numbers: Sequence[Array]
+    y: Array
+    weights: Array | None = None  # None stands for ones, and for zeros in `offset`
+    offset: Array | None = None
+    trials: Array | None = None
+    start: Array | None = None  # a starting linear predictor that the user gave
+    _made: dict[object, Any] = field(default_factory=dict, init=False)
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, rows: slice | Array) -> Block:
+        optional = (self.weights, self.offset, self.trials, self.start)
+        return Block(
+            self.layout,
+            [codes[rows] for codes in self.codes],
+            [numbers[rows] for numbers in self.numbers],
+            self.y[rows],
+            *(None if values is None else values[rows] for values in optional),
+        )
+
+    def slices(self, size: int | None = None) -> list[slice]:
+        """Even stretches of at most `size` rows. They depend on the data's shape alone."""
+        count = max(1, -(-len(self) // (size or self.layout.block_rows)))
+        ends = [len(self) * i // count for i in range(count + 1)]
+        return [slice(a, b) for a, b in zip(ends, ends[1:], strict=False)]
+
+    def thin_parts(self) -> Iterator[Block]:
+        """The block in parts short enough to expand into full columns."""
+        slices = self.slices(max(2 * self.layout.width, 2**20 // max(1, self.layout.width)))
+        return iter([self]) if len(slices) == 1 else (self[rows] for rows in slices)
+
+    def with_layout(self, layout: Layout) -> Block:
+        return replace(self, layout=layout)
+
+    @property
+    def prior(self) -> Array:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    def weighted(self, values: Array) -> Array:
+        """Values times the prior weights. A row of no weight gives zero, whatever its value."""
+        if self.weights is None:
+            return values
+        if "has zeros" not in self._made:
+            self._made["has zeros"] = not self.weights.all()
+        product = values * self.weights
+        return np.where(self.weights > 0, product, 0) if self._made["has zeros"] else product
+
+    def counted(self, values: Array) -> Array:
+        """The values of the rows that have weight."""
+        return values if self.weights is None else values[self.weights > 0]
+
+    def _product(self, numbers: tuple[int, ...]) -> Array | None:
+        product = None
+        for index in numbers:
+            product = self.numbers[index] if product is None else product * self.numbers[index]
+        return product
+
+    def _expand(self, piece: Piece) -> Array | float:
+        product = self._product(piece.numbers)
+        if piece.coding is None:
+            return 1.0 if product is None else product
+        coded = piece.table[:, self.layout.cell_codes(self.codes, piece.factors)]
+        return coded if product is None else coded * product
+
+    def dense(self, centred: bool) -> Array:
+        """The columns that are not held as codes."""
+        if ("dense", centred) not in self._made:
+            columns = np.empty((len(self.layout.dense_columns), len(self)))
+            row = 0
+            for piece in self.layout.dense_pieces:
+                target = columns[row : row + len(piece.columns)]
+                if centred and piece.numbers and piece.coding is None:
+                    centre = self.layout.centre[piece.columns[0]]
+                    np.subtract(self._expand(piece), centre, out=target[0])
+                else:
+                    target[:] = self._expand(piece)
+                row += len(piece.columns)
+            self._made["dense", centred] = columns
+        return self._made["dense", centred]
+
+    def _coded(self) -> list[tuple[Array, Array | None]]:
+        """Each group's cell codes and numbers."""
+        if "coded" not in self._made:
+            self._made["coded"] = [
+                (self.layout.cell_codes(self.codes, group.factors), self._product(group.numbers))
+                for group in self.layout.groups
+            ]
+        return self._made["coded"]
+
+    def matrix(self, centred: bool = False) -> Array:
+        """Every column of the design. Use it on `thin_parts` where the rows are many."""
+        if not self.layout.groups:
+            return self.dense(centred)
+        full = np.empty((self.layout.width, len(self)))
+        full[self.layout.dense_columns] = self.dense(centred)
+        for group in self.layout.groups:
+            for piece in group.pieces:
+                full[piece.columns] = self._expand(piece)
+        return full
+
+    def times(self, coefficients: Array, centred: bool) -> Array:
+        """X b."""
+        layout = self.layout
+        if not layout.groups:
+            return coefficients @ self.dense(centred)
+        total = coefficients[layout.dense_columns] @ self.dense(centred)
+        for group, (cell, numbers) in zip(layout.groups, self._coded(), strict=True):
+            total += _scaled((group.coding @ coefficients).take(cell), numbers)
+        return total
+
+    def predictor(self, coefficients: Array, centred: bool) -> Array:
+        """X b plus the offset."""
+        eta = self.times(coefficients, centred)
+        return eta if self.offset is None else eta + self.offset
+
+    def score(self, u: Array, centred: bool) -> tuple[Array, ...]:
+        """X'u in parts, which `Layout.score` puts together."""
+        counts = (
+            np.bincount(cell, _scaled(u, numbers), group.cells)
+            for group, (cell, numbers) in zip(self.layout.groups, self._coded(), strict=True)
+        )
+        return self.dense(centred) @ u, *counts
+
+    def gram(self, w: Array, centred: bool, rows: Array | None = None) -> tuple[Any, ...]:
+        """X'WX in parts, which `Layout.gram` puts together. `rows` picks from a dense layout."""
+        dense = self.dense(centred)
+        rooted = (dense if rows is None else dense[rows]) * np.sqrt(w)
+        groups = list(zip(self.layout.groups, self._coded(), strict=True))
+        weighted = dense * w if groups else dense
+        own, mixed = [], []
+        for group, (cell, numbers) in groups:
+            sums = [np.bincount(cell, _scaled(x, numbers), group.cells) for x in weighted]
+            mixed.append(np.reshape(sums, (len(dense), group.cells)))
+            if self.layout.intercept and numbers is None:
+                own.append(sums[0])
+            else:
+                own.append(np.bincount(cell, _scaled(_scaled(w, numbers), numbers), group.cells))
+        pairs = (
+            np.bincount(i * b.cells + j, _scaled(_scaled(w, x), z), a.cells * b.cells)
+            for (a, (i, x)), (b, (j, z)) in combinations(groups, 2)
+        )
+        return rooted @ rooted.T, tuple(own), tuple(mixed), tuple(pairs)
+
+
+def _scaled(values: Array, by: Array | None) -> Array:
+    return values if by is None else values * by
+
+
+def typical_values(block: Block) -> Array:
+    """The median of each column of plain numbers over the first rows: a centre for the layout."""
+    centre = np.zeros(block.layout.width)
+    head = block if len(block) <= 255 else block[:255]
+    for piece in block.layout.pieces:
+        if block.layout.intercept and piece.numbers and piece.coding is None:
+            values = np.sort(head._expand(piece))
+            centre[piece.columns] = values[len(values) // 2]
+    return centre
+
+
+class QuadraticForm:
+    """x'Vx for each row, where V = F F'. Codes look their entries up, and are never expanded."""
+
+    def __init__(self, layout: Layout, factor: Array, centred: bool) -> None:
+        self.centred = centred
+        self.dense = factor[layout.dense_columns]
+        cells = [group.coding @ factor for group in layout.groups]
+        self.own = [np.einsum("ij,ij->i", rows, rows) for rows in cells]
+        self.mixed = [self.dense @ rows.T for rows in cells]
+        self.pairs = [a @ b.T for a, b in combinations(cells, 2)]
+        if cells:
+            self.dense = np.linalg.qr(self.dense.T, mode="r").T
+
+    def __call__(self, block: Block) -> Array:
+        dense, coded = block.dense(self.centred), block._coded()
+        projected = self.dense.T @ dense
+        total = np.einsum("ij,ij->j", projected, projected)
+        for (cell, numbers), own, mixed in zip(coded, self.own, self.mixed, strict=True):
+            cross = 2 * np.einsum("ij,ij->j", mixed[:, cell], dense)
+            total += _scaled(cross + _scaled(own[cell], numbers), numbers)
+        for ((i, x), (j, z)), table in zip(combinations(coded, 2), self.pairs, strict=True):
+            total += 2 * _scaled(_scaled(table[i, j], x), z)
+        return np.maximum(total, 0)

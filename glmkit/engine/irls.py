@@ -1,0 +1,159 @@
+"""Iteratively reweighted least squares along R's path: its start, halving and stopping rule."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from glmkit.base.merging import Span
+from glmkit.base.types import EPSILON, Array
+from glmkit.engine.block import Block
+from glmkit.engine.least_squares import Solution, least_squares
+from glmkit.engine.passes import Steps
+from glmkit.engine.problem import Control, Fit, Problem
+from glmkit.engine.rank import solve
+from glmkit.printing.numbers import format_number
+
+
+@dataclass(frozen=True, eq=False)
+class Path:
+    """Where R's iteration ends, with what the audit needs to know of that place."""
+
+    fit: Fit
+    eta: Span
+    decrement: float  # the fall in deviance that one more step should bring
+
+
+@dataclass(frozen=True, eq=False)
+class _Point:
+    deviance: float
+    eta: Span
+    solution: Solution | None = None
+    score: Array | None = None
+
+
+def weigh(problem: Problem, at: Array | None, block: Block) -> tuple[Any, Array, Array]:
+    """The deviance and range of the predictors, with each row's score and working weight."""
+    eta = problem.predictor(block, at)
+    deviances, u, w = problem.family.working(block.y, eta)
+    summary = float(block.weighted(deviances).sum()), Span.of(block.counted(eta))
+    return summary, block.weighted(u), block.weighted(w)
+
+
+def _weigh_start(problem: Problem, at: Array | None, block: Block) -> tuple[Any, Array, Array]:
+    """As `weigh`, for a start outside the model: the regression must also close the gap."""
+    eta = problem.predictor(block, at)
+    deviances, u, w = problem.family.working(block.y, eta)
+    gap = eta - block.predictor(problem.held, problem.centred)
+    summary = float(block.weighted(deviances).sum()), Span.of(block.counted(eta))
+    return summary, block.weighted(u + w * gap), block.weighted(w)
+
+
+def _score_task(problem: Problem, at: Array, block: Block) -> tuple[Any, ...]:
+    eta = block.predictor(at, problem.centred)
+    deviances, u, _ = problem.family.working(block.y, eta, weigh=False)
+    score = block.score(block.weighted(u), problem.centred)
+    return float(block.weighted(deviances).sum()), Span.of(block.counted(eta)), score
+
+
+def deviance_and_score(problem: Problem, at: Array) -> Steps[tuple[float, Span, Array]]:
+    """A pass that spares the cost of X'WX."""
+    deviance, eta, score = yield partial(_score_task, problem, at)
+    return deviance, eta, problem.layout.score(score)[problem.columns]
+
+
+def _visit(problem: Problem, at: Array, likely_last: bool) -> Steps[_Point]:
+    if likely_last:
+        deviance, eta, score = yield from deviance_and_score(problem, at)
+        return _Point(deviance, eta, score=score)
+    (deviance, eta), solution = yield from least_squares(problem, partial(weigh, problem, at))
+    return _Point(deviance, eta, solution)
+
+
+def _fault(problem: Problem, point: _Point) -> str:
+    """R's complaint about a step, if it has one."""
+    if not np.isfinite(point.deviance):
+        return "step size truncated due to divergence"
+    return "" if problem.family.allows(point.eta) else "step size truncated: out of bounds"
+
+
+def _closing_warnings(problem: Problem, eta: Span, converged: bool, halved: bool) -> list[str]:
+    warnings = [] if converged else ["glm.fit: algorithm did not converge"]
+    warnings += ["glm.fit: algorithm stopped at boundary value"] if halved else []
+    return warnings + extreme_fit_warnings(problem, eta)
+
+
+def extreme_fit_warnings(problem: Problem, eta: Span) -> list[str]:
+    family = problem.family
+    if not family.fixed_dispersion:
+        return []
+    mu = family.link_function.mean(eta.ends)
+    if family.models_proportion and (mu.min() < 10 * EPSILON or mu.max() > 1 - 10 * EPSILON):
+        return ["glm.fit: fitted probabilities numerically 0 or 1 occurred"]
+    return ["glm.fit: fitted rates numerically 0 occurred"] if mu.min() < 10 * EPSILON else []
+
+
+def irls(
+    problem: Problem, control: Control, start: Array | None = None, in_model: bool = True
+) -> Steps[Path | None]:
+    """R's iteration, from R's own start or from working coefficients. None where R gives up.
+
+    A start that is not `in_model` only supplies a linear predictor, as R's etastart does.
+    """
+    first = partial(_weigh_start, problem, start)
+    (deviance, eta), solution = yield from least_squares(problem, first, control.rank_tolerance)
+    if solution is None or not problem.family.allows(eta):
+        return None
+    base, weights_at, valid = problem.held, start, start if in_model else None
+    warnings: list[str] = []
+    trace: list[str] = []
+    for iteration in range(1, control.maxit + 1):
+        problem = solution.problem
+        at = problem.moved(base, solution.step)
+        tolerance = control.epsilon * (abs(deviance) + 0.1)
+        point = yield from _visit(problem, at, iteration > 1 and solution.decrement < tolerance)
+        if control.trace:
+            trace.append(f"Deviance = {format_number(point.deviance)} Iterations - {iteration}")
+        halvings = 0
+        while fault := _fault(problem, point):
+            if valid is None or (halvings := halvings + 1) > control.maxit:
+                return None
+            negative = np.isnan(point.deviance) and not problem.family.models_proportion
+            warnings += ["NaNs produced", fault] if negative else [fault]
+            at = (at + valid) / 2
+            point = yield from _visit(problem, at, likely_last=True)
+        if halvings and control.trace:
+            trace.append(f"Step halved: new deviance = {format_number(point.deviance)}")
+        converged = abs(point.deviance - deviance) < control.epsilon * (abs(point.deviance) + 0.1)
+        if converged or iteration == control.maxit:
+            break
+        if point.score is not None:
+            point = yield from _visit(problem, at, likely_last=False)
+        if point.solution is None:
+            return None
+        solution, deviance = point.solution, point.deviance
+        base = weights_at = valid = at
+    warnings += _closing_warnings(problem, point.eta, converged, halvings > 0)
+    fit = Fit(
+        problem,
+        at,
+        point.deviance,
+        solution.triangle,
+        weights_at,
+        iteration,
+        converged=bool(converged),
+        boundary=halvings > 0,
+        warnings=tuple(dict.fromkeys(warnings)),
+        trace=tuple(trace),
+    )
+    return Path(fit, point.eta, _decrement(point, solution.triangle))
+
+
+def _decrement(point: _Point, triangle: Array) -> float:
+    if point.score is None:
+        return point.solution.decrement if point.solution else np.inf
+    effects = solve(triangle, point.score, transposed=True)
+    return float(effects @ effects)

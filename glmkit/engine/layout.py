@@ -1,0 +1,145 @@
+"""How a design's columns are made from factor codes and numbers, without the data itself."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from glmkit.base.types import Array
+
+# Small factors are merged into one code of at most this many cells, so that a pass makes fewer
+# tables of counts. The table for two such codes still fits in the processor's cache.
+_MERGED_CELLS = 160
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """Some columns of the design: a row of `coding` for the row's cell, times some numbers."""
+
+    columns: Array
+    factors: tuple[int, ...] = ()  # the first varies fastest among the cells
+    coding: Any = None  # cells by columns, dense or sparse; None where there are no factors
+    numbers: tuple[int, ...] = ()
+
+    @cached_property
+    def table(self) -> Array:
+        """The coding as a dense array, columns by cells."""
+        return (self.coding.toarray() if sparse.issparse(self.coding) else self.coding).T
+
+
+@dataclass(eq=False)
+class Group:
+    """Pieces with the same numbers that are tabulated through one merged code."""
+
+    factors: tuple[int, ...]
+    numbers: tuple[int, ...]
+    pieces: list[Piece] = field(default_factory=list)
+    coding: Any = None  # sparse, cells by all columns
+
+    @property
+    def cells(self) -> int:
+        return int(self.coding.shape[0])
+
+
+class Layout:
+    """The pieces of a design. In a compact layout, factors stay codes and are never expanded.
+
+    `centre` holds a typical value for each column made of numbers. Where a fit has an
+    intercept it works on columns less their centres, which keeps the digits of a variable far
+    from its origin, such as a year.
+    """
+
+    def __init__(
+        self, pieces: Sequence[Piece], sizes: Sequence[int], intercept: bool, compact: bool
+    ) -> None:
+        self.pieces, self.sizes, self.intercept = pieces, sizes, intercept
+        self.width = sum(len(piece.columns) for piece in pieces)
+        coded = [piece for piece in pieces if compact and self._worth_coding(piece)]
+        self.dense_pieces = [piece for piece in pieces if piece not in coded]
+        dense = [piece.columns for piece in self.dense_pieces]
+        self.dense_columns = np.concatenate(dense) if dense else np.zeros(0, dtype=int)
+        self.groups = self._grouped(coded)
+        self.centre = np.zeros(self.width)
+
+    def _cells(self, factors: Sequence[int]) -> int:
+        return math.prod(self.sizes[factor] for factor in factors)
+
+    def _worth_coding(self, piece: Piece) -> bool:
+        return bool(piece.factors) and self._cells(piece.factors) <= 8 * len(piece.columns)
+
+    def _grouped(self, pieces: list[Piece]) -> list[Group]:
+        groups: list[Group] = []
+        for piece in sorted(pieces, key=lambda piece: -self._cells(piece.factors)):
+            for group in groups:
+                union = tuple(dict.fromkeys(group.factors + piece.factors))
+                fits = union == group.factors or self._cells(union) <= _MERGED_CELLS
+                if fits and group.numbers == piece.numbers:
+                    group.factors = union
+                    break
+            else:
+                groups.append(group := Group(piece.factors, piece.numbers))
+            group.pieces.append(piece)
+        for group in groups:
+            group.coding = self._merged_coding(group)
+        return groups
+
+    def _merged_coding(self, group: Group) -> Any:
+        shape = [self.sizes[factor] for factor in group.factors]
+        levels = np.unravel_index(np.arange(math.prod(shape)), shape, order="F")
+        codes = dict(zip(group.factors, levels, strict=True))
+        merged = sparse.csr_array((math.prod(shape), self.width))
+        for piece in group.pieces:
+            part = sparse.csr_array(piece.coding)[self.cell_codes(codes, piece.factors)].tocoo()
+            where = (part.row, piece.columns[part.col])
+            merged = merged + sparse.csr_array((part.data, where), shape=merged.shape)
+        return merged
+
+    def cell_codes(
+        self, codes: Sequence[Array] | Mapping[int, Array], factors: Sequence[int]
+    ) -> Array:
+        """Each row's cell in the crossing of some factors."""
+        cell = codes[factors[-1]].astype(np.intp)
+        for factor in reversed(factors[:-1]):
+            cell *= self.sizes[factor]
+            cell += codes[factor]
+        return cell
+
+    @cached_property
+    def block_rows(self) -> int:
+        """Rows to a block: few enough to stay in cache, many enough to outweigh its tables."""
+        if not self.groups:
+            return int(np.clip(2**19 // max(1, self.width), 1024, 16384))
+        tables = [a.cells * b.cells for a, b in combinations(self.groups, 2)]
+        wanted = max(32768, 2 * max(tables, default=0))
+        return min(wanted, max(1024, 2**22 // max(1, len(self.dense_columns))))
+
+    def score(self, parts: tuple[Array, ...]) -> Array:
+        """X'u from the merged results of `Block.score`."""
+        dense, *counts = parts
+        if not counts:
+            return dense
+        score = sum(count @ group.coding for group, count in zip(self.groups, counts, strict=True))
+        score[self.dense_columns] += dense  # type: ignore[index]
+        return np.asarray(score)
+
+    def gram(self, parts: tuple[Any, ...]) -> Array:
+        """X'WX from the merged results of `Block.gram`."""
+        dense, own, mixed, pairs = parts
+        if not self.groups:
+            return dense
+        half = np.zeros((self.width, self.width))
+        half[np.ix_(self.dense_columns, self.dense_columns)] = dense / 2
+        for group, counts, sums in zip(self.groups, own, mixed, strict=True):
+            within = (group.coding.T @ group.coding.multiply(counts[:, None] / 2)).tocoo()
+            half[within.row, within.col] += within.data
+            half[self.dense_columns] += sums @ group.coding
+        for (a, b), table in zip(combinations(self.groups, 2), pairs, strict=True):
+            half += a.coding.T @ (table.reshape(a.cells, b.cells) @ b.coding)
+        return half + half.T

@@ -1,0 +1,176 @@
+"""Passes over the rows: what an algorithm asks for, and who runs it."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache, partial, reduce
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from glmkit.base.calls import progress
+from glmkit.base.merging import merge
+from glmkit.base.types import Array
+from glmkit.engine.block import Block
+
+T = TypeVar("T")
+Task: TypeAlias = Callable[[Block], Any]
+Steps: TypeAlias = Generator[Task, Any, T]
+
+
+def one_pass(task: Task) -> Steps[Any]:
+    return (yield task)
+
+
+def _each(tasks: tuple[Task, ...], block: Block) -> tuple[Any, ...]:
+    return tuple(task(block) for task in tasks)
+
+
+def together(algorithms: Iterable[Steps[Any]], width: int = 1) -> Steps[list[Any]]:
+    """Run algorithms side by side, so that each pass over the data serves them all.
+
+    Each holds a few matrices of `width` squared, so fewer run at once on a wide design.
+    """
+    waiting = list(enumerate(algorithms))[::-1]
+    at_once = max(2, 2**22 // max(1, width) ** 2)
+    results: list[Any] = [None] * len(waiting)
+    running: dict[int, tuple[Steps[Any], Task]] = {}
+
+    def advance(place: int, steps: Steps[Any], reply: Any) -> None:
+        try:
+            running[place] = steps, steps.send(reply)
+        except StopIteration as finished:
+            results[place] = finished.value
+            running.pop(place, None)
+
+    while True:
+        while waiting and len(running) < at_once:
+            advance(*waiting.pop(), None)
+        if not running:
+            return results
+        asked = list(running.items())
+        replies = yield partial(_each, tuple(task for _, (_, task) in asked))
+        for (place, (steps, _)), reply in zip(asked, replies, strict=True):
+            advance(place, steps, reply)
+
+
+class _SingleThreadedBlas:
+    """Holds BLAS to one thread while any fit runs, and then restores it.
+
+    Our own threads use the cores, and sums come out the same however many there are.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._limit: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limit = _blas_controller().limit(limits=1, user_api="blas")
+            self._users += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.restore_original_limits()
+
+
+@cache
+def _blas_controller() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+single_threaded_blas = _SingleThreadedBlas()
+
+
+def thread_count() -> int:
+    """The cores that this process may use, up to the eight that memory can feed."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, 8)
+
+
+def on_block(task: Task, rows: Block, part: slice) -> Any:
+    with np.errstate(all="ignore"):  # a setting that each thread holds for itself
+        return task(rows[part])
+
+
+class Rows:
+    """A source of blocks."""
+
+    count: int
+
+    @contextmanager
+    def passes(self) -> Iterator[Callable[[Task], Any]]:
+        """A function that maps a task over all blocks and merges the results in their order."""
+        raise NotImplementedError
+        yield
+
+    def run(self, steps: Steps[T]) -> T:
+        """Carry out an algorithm."""
+        reply = None
+        with np.errstate(all="ignore"), self.passes() as total:
+            while True:
+                try:
+                    task = steps.send(reply)
+                except StopIteration as finished:
+                    return finished.value
+                reply = total(task)
+
+    def total(self, task: Task) -> Any:
+        return self.run(one_pass(task))
+
+
+class MemoryRows(Rows):
+    """Rows held in memory, worked on by threads where there is more than one block."""
+
+    def __init__(self, rows: Block) -> None:
+        self.rows, self.count = rows, len(rows)
+        self._slices = rows.slices()
+
+    @contextmanager
+    def _mapping(self) -> Iterator[Callable[[Task], Iterator[Any]]]:
+        pool = ThreadPoolExecutor(thread_count())
+
+        def mapped(task: Task) -> Iterator[Any]:
+            results = pool.map(partial(on_block, task, self.rows), self._slices)
+            for done, result in enumerate(results, start=1):
+                progress(done, len(self._slices))
+                yield result
+
+        try:
+            with single_threaded_blas:
+                yield mapped
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _alone(self, task: Task) -> Any:
+        progress(1, 1)
+        return task(self.rows)
+
+    @contextmanager
+    def passes(self) -> Iterator[Callable[[Task], Any]]:
+        if len(self._slices) > 1:
+            with self._mapping() as mapped:
+                yield lambda task: reduce(merge, mapped(task))
+        elif self.count * self.rows.layout.width > 2000:
+            with single_threaded_blas:
+                yield self._alone
+        else:  # too small for BLAS to use threads, and too quick to spend time on telling it
+            yield self._alone
+
+    def gather(self, per_row: Callable[[Block], Array]) -> Array:
+        """A value, or a row of values, for every row."""
+        if len(self._slices) == 1:
+            with np.errstate(all="ignore"):
+                return np.array(per_row(self.rows))
+        with self._mapping() as mapped:
+            return np.concatenate(list(mapped(per_row)))

@@ -1,0 +1,127 @@
+"""The negative binomial's shape, estimated in turn with the coefficients as MASS does it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy import special
+
+from glmkit.base.types import EPSILON, Array
+from glmkit.engine.audit import fitted
+from glmkit.engine.block import Block
+from glmkit.engine.irls import irls
+from glmkit.engine.passes import Steps
+from glmkit.engine.problem import Control, Fit, Problem
+from glmkit.engine.survey import survey
+from glmkit.families.catalog import with_shape
+from glmkit.families.distributions import NegativeBinomial
+
+
+@dataclass(frozen=True)
+class Shape:
+    theta: float
+    standard_error: float
+    warning: str = ""
+    twice_log_likelihood: float = np.nan
+
+
+def _derivatives(fit: Fit, theta: float, block: Block) -> Array:
+    """The score and the information for theta, at a fit's means."""
+    y, mu = block.y, fit.mean(block)
+    counts, position = np.unique(y, return_inverse=True)
+    digamma = (special.digamma(theta + counts) - special.digamma(theta))[position]
+    trigamma = (special.zeta(2, theta) - special.zeta(2, theta + counts))[position]
+    score = digamma - np.log1p(mu / theta) + (mu - y) / (mu + theta)
+    information = trigamma - 1 / theta + 2 / (mu + theta) - (y + theta) / (mu + theta) ** 2
+    return np.array([block.weighted(score).sum(), block.weighted(information).sum()])
+
+
+def _log_likelihood(fit: Fit, theta: float, block: Block) -> float:
+    return float(
+        block.weighted(NegativeBinomial(theta).log_density(block.y, fit.mean(block))).sum()
+    )
+
+
+def _moments(fit: Fit, block: Block) -> Array:
+    return np.array([block.prior.sum(), block.weighted((block.y / fit.mean(block) - 1) ** 2).sum()])
+
+
+def _newton_shape(fit: Fit, limit: int) -> Steps[Shape]:
+    """Plain Newton steps from a moment estimate, which stop where MASS's do."""
+    weight, spread = yield partial(_moments, fit)
+    theta, information, change, steps = weight / spread, np.nan, 1.0, 1
+    while steps < limit and abs(change) > EPSILON**0.25:
+        score, information = yield partial(_derivatives, fit, abs(theta))
+        change = score / information
+        theta, steps = abs(theta) + change, steps + 1
+    warning = "iteration limit reached" if steps == limit else ""
+    return Shape(float(theta), float(np.sqrt(1 / information)), warning)
+
+
+def _bracketed_shape(fit: Fit) -> Steps[Shape | None]:
+    """The root of the score by bisection, or None where the counts show no overdispersion."""
+    low, high = np.log(1e-8), np.log(1e6)
+    if (yield partial(_derivatives, fit, np.exp(high)))[0] >= 0:
+        return None
+    while high - low > 1e-9:
+        score, information = yield partial(_derivatives, fit, np.exp(middle := (low + high) / 2))
+        low, high = (middle, high) if score > 0 else (low, middle)
+    return Shape(float(np.exp(low)), float(np.sqrt(1 / information)))
+
+
+def _shape(fit: Fit, limit: int) -> Steps[tuple[Shape, bool]]:
+    """Theta at a fit's means, and whether Newton's steps had lost their way."""
+    shape = yield from _newton_shape(fit, limit)
+    if not shape.warning and 0 < shape.theta < 1e6 and np.isfinite(shape.standard_error):
+        return shape, False
+    if found := (yield from _bracketed_shape(fit)):
+        return found, not abs(found.theta - shape.theta) < 1e-3 * found.standard_error
+    if not 0 < shape.theta < np.inf:
+        return Shape(1e6, np.nan, "iteration limit reached"), True
+    return shape, False
+
+
+def _refit(
+    problem: Problem, control: Control, start: Array | None, audit: bool
+) -> Steps[Fit | None]:
+    if not audit and len(problem.columns):
+        path = yield from irls(problem, control, start, in_model=False)
+        if path and path.fit.converged:
+            return path.fit
+    facts = yield from survey(problem.family)
+    return (yield from fitted(problem, facts, control, start, in_model=False))
+
+
+def negative_binomial_fit(
+    problem: Problem, control: Control, rows: int, start: Array | None
+) -> Steps[tuple[Fit, Shape] | None]:
+    """Alternate from a first fit of `problem`, whose family is Poisson or has a starting theta."""
+    quiet = replace(control, trace=False)
+    fit = yield from _refit(problem, quiet, start, audit=True)
+    if fit is None:
+        return None
+    link, departure = problem.family.link_function, ""
+    shape, strayed = yield from _shape(fit, control.maxit)
+    scale = np.sqrt(2 * max(1, rows - fit.rank))
+    likelihood = yield partial(_log_likelihood, fit, shape.theta)
+    for _ in range(control.maxit):
+        current = replace(fit.problem, family=with_shape(shape.theta, link))
+        earlier, earlier_shape, earlier_likelihood = fit, shape, likelihood
+        if (fit := (yield from _refit(current, quiet, fit.coefficients, audit=False))) is None:
+            return None
+        shape, strayed = yield from _shape(earlier, control.maxit)  # MASS lags by one fit
+        likelihood = yield partial(_log_likelihood, fit, shape.theta)
+        change = abs(likelihood - earlier_likelihood) / scale
+        if change + abs(shape.theta - earlier_shape.theta) <= control.epsilon:
+            break
+    else:
+        shape = replace(shape, warning="alternation limit reached")
+    if (fit := (yield from _refit(current, quiet, earlier.coefficients, audit=True))) is None:
+        return None
+    if strayed:
+        departure = "R's search for theta fails on this model"
+    warnings = fit.warnings + ((shape.warning,) if shape.warning else ())
+    fit = replace(fit, warnings=warnings, departure=fit.departure or departure)
+    return fit, replace(shape, twice_log_likelihood=2 * likelihood)

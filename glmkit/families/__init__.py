@@ -1,0 +1,1 @@
+"""Links, variance functions and the families that pair them."""

@@ -1,0 +1,266 @@
+"""The families that users name."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import wraps
+from typing import Any, ParamSpec
+
+import numpy as np
+
+from glmkit.base import checks
+from glmkit.base.calls import public
+from glmkit.base.errors import GlmkitError, quoted, suggestion
+from glmkit.base.types import Array
+from glmkit.families import distributions, variances
+from glmkit.families.family import Family, Start
+from glmkit.families.links import Link, as_link
+from glmkit.families.variances import VARIANCES
+from glmkit.printing.numbers import as_character
+
+P = ParamSpec("P")
+
+FAMILIES: dict[str, Callable[..., Family]] = {}
+_PROBABILITY_LINKS = ("logit", "probit", "cauchit", "cloglog")
+
+
+def _from_response(y: Array, trials: Array) -> Array:
+    return y
+
+
+def _shrunk_proportion(y: Array, trials: Array) -> Array:
+    return (trials * y + 0.5) / (trials + 1)
+
+
+def _clipped_proportion(y: Array, trials: Array) -> Array:
+    return np.clip(y, 0.001, 0.999)
+
+
+def _raised_count(y: Array, trials: Array) -> Array:
+    return y + 0.1
+
+
+def _raised_zero(y: Array, trials: Array) -> Array:
+    return y + 0.1 * (y == 0)
+
+
+def _sixth_for_zero(y: Array, trials: Array) -> Array:
+    return y + (y == 0) / 6
+
+
+def _code(value: object) -> str:
+    if isinstance(value, Link):
+        return value.given
+    return as_character(value) if isinstance(value, int | float | np.number) else f'"{value}"'
+
+
+def _named(make: Callable[P, Family]) -> Callable[P, Family]:
+    """List a family under R's name, and have it remember the form in which it was called."""
+    name = make.__name__.replace("_", ".")
+
+    @wraps(make)
+    def spelled(*args: P.args, **kwargs: P.kwargs) -> Family:
+        family = make(*args, **kwargs)
+        if family.link in _PROBABILITY_LINKS and not family.models_proportion and name != "quasi":
+            raise GlmkitError(
+                f'link "{family.link}" not available for {name} family: it is for proportions. '
+                'Use family=binomial, or a link such as "log" or "identity".'
+            )
+        arguments = [*map(_code, args), *(f"{k} = {_code(v)}" for k, v in kwargs.items())]
+        return replace(family, given=f"{name}({', '.join(arguments)})")
+
+    FAMILIES[name] = public(spelled)
+    return FAMILIES[name]
+
+
+@_named
+def gaussian(link: str | Link = "identity") -> Family:
+    """Normal errors with a constant variance.
+
+    Parameters
+    ----------
+    link : str or power(...)
+        Usually "identity", "log" or "inverse".
+
+    Examples
+    --------
+    >>> gaussian("log").link
+    'log'
+    """
+    normal = distributions.Normal()
+    return Family("gaussian", as_link(link), VARIANCES["constant"], normal, _from_response)
+
+
+@_named
+def binomial(link: str | Link = "logit") -> Family:
+    """Binary outcomes and proportions.
+
+    Parameters
+    ----------
+    link : str or power(...)
+        Usually "logit", "probit", "cauchit", "cloglog", "log" or "identity".
+
+    Examples
+    --------
+    >>> binomial(link="probit").linkinv(0)
+    0.5
+    """
+    variance, distribution = VARIANCES["mu(1-mu)"], distributions.Binomial()
+    return Family("binomial", as_link(link), variance, distribution, _shrunk_proportion, True)
+
+
+@_named
+def quasibinomial(link: str | Link = "logit") -> Family:
+    """Proportions with an estimated dispersion.
+
+    Parameters
+    ----------
+    link : str or power(...)
+        As for `binomial`.
+
+    Examples
+    --------
+    >>> quasibinomial().link
+    'logit'
+    """
+    return Family("quasibinomial", as_link(link), VARIANCES["mu(1-mu)"], None, _shrunk_proportion)
+
+
+@_named
+def poisson(link: str | Link = "log") -> Family:
+    """Counts and rates.
+
+    Parameters
+    ----------
+    link : str or power(...)
+        Usually "log", "identity" or "sqrt".
+
+    Examples
+    --------
+    >>> poisson("sqrt").linkinv(3)
+    9.0
+    """
+    distribution = distributions.Poisson()
+    return Family("poisson", as_link(link), VARIANCES["mu"], distribution, _raised_count, True)
+
+
+@_named
+def quasipoisson(link: str | Link = "log") -> Family:
+    """Counts with an estimated dispersion.
+
+    Parameters
+    ----------
+    link : str or power(...)
+        As for `poisson`.
+
+    Examples
+    --------
+    >>> quasipoisson().link
+    'log'
+    """
+    return Family("quasipoisson", as_link(link), VARIANCES["mu"], None, _raised_count)
+
+
+@_named
+def Gamma(link: str | Link = "inverse") -> Family:
+    """Positive measurements with a constant coefficient of variation.
+
+    Parameters
+    ----------
+    link : str or power(...)
+        Usually "inverse", "log" or "identity".
+
+    Examples
+    --------
+    >>> Gamma().linkinv(4)
+    0.25
+    """
+    variance, gamma = VARIANCES["mu^2"], distributions.Gamma()
+    return Family("Gamma", as_link(link), variance, gamma, _from_response, positive=True)
+
+
+@_named
+def inverse_gaussian(link: str | Link = "1/mu^2") -> Family:
+    """Positive measurements whose variance grows as the cube of the mean.
+
+    Parameters
+    ----------
+    link : str or power(...)
+        Usually "1/mu^2", "inverse", "log" or "identity".
+
+    Examples
+    --------
+    >>> inverse_gaussian().family
+    'inverse.gaussian'
+    """
+    variance, wald = VARIANCES["mu^3"], distributions.InverseGaussian()
+    return Family("inverse.gaussian", as_link(link), variance, wald, _from_response, positive=True)
+
+
+@_named
+def quasi(link: str | Link = "identity", variance: str = "constant") -> Family:
+    """Quasi-likelihood, with the link and the variance function chosen apart.
+
+    Parameters
+    ----------
+    link : str or power(...)
+        Any link.
+    variance : {"constant", "mu(1-mu)", "mu", "mu^2", "mu^3"}
+
+    Examples
+    --------
+    >>> quasi(link="log", variance="mu^2").variance(3)
+    9
+    """
+    name = checks.choice("variance", str(variance).replace(" ", ""), list(VARIANCES))
+    starts: dict[str, Start] = {"constant": _from_response, "mu(1-mu)": _clipped_proportion}
+    start = starts.get(name, _raised_zero)
+    return Family("quasi", as_link(link), VARIANCES[name], None, start, positive=name == "mu^3")
+
+
+@_named
+def negative_binomial(theta: float | None = None, link: str | Link = "log") -> Family:
+    """Overdispersed counts with a known shape. `glm_nb` estimates the shape.
+
+    Parameters
+    ----------
+    theta : float
+        The shape: the variance is ``mu + mu**2 / theta``.
+    link : str or power(...)
+        Usually "log", "identity" or "sqrt".
+
+    Examples
+    --------
+    >>> negative_binomial(2.5).family
+    'Negative Binomial(2.5)'
+    """
+    if theta is None:
+        raise GlmkitError(
+            "'theta' must be specified, as in negative_binomial(2). To estimate it, use glm_nb()."
+        )
+    return with_shape(checks.number("theta", theta, 0), as_link(link))
+
+
+def with_shape(theta: float, link: Link) -> Family:
+    """The negative binomial family at one value of theta."""
+    name = f"Negative Binomial({float(f'{round(theta, 4):.7g}'):.15g})"
+    variance = variances.NegativeBinomial(theta)
+    return Family(name, link, variance, distributions.NegativeBinomial(theta), _sixth_for_zero)
+
+
+def as_family(given: Any) -> Family:
+    """The family that a user gave bare, called or by name, spelled as they gave it."""
+    if isinstance(given, Family):
+        return given
+    for name, make in FAMILIES.items():
+        if given is make:
+            return replace(make(), given=name)
+        if isinstance(given, str) and given.replace("_", ".") == name:
+            return replace(make(), given=f'"{name}"')
+    if hasattr(given, "columns") or isinstance(given, dict):
+        raise GlmkitError("The second argument of glm() is the family. Pass the table as data=...")
+    raise GlmkitError(
+        f"'family' not recognized: {given!r}.{suggestion(str(given), FAMILIES)} "
+        f"The families are {quoted(FAMILIES, 9)}."
+    )

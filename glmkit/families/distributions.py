@@ -1,0 +1,184 @@
+"""The distributions behind the families: likelihoods, random draws and quantile residuals.
+
+Each AIC is a function of the deviance and of one sum over the responses, so it costs no pass
+over the fitted values. None of them counts the coefficients; the model adds those.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy import special
+
+from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Array
+from glmkit.families import variances
+
+
+@dataclass(frozen=True)
+class Totals:
+    """What an AIC needs besides the deviance."""
+
+    rows: int
+    weight: float
+    constant: float
+
+
+def not_whole(values: Array, tolerance: float = 1e-7) -> Array:
+    return np.abs(values - np.rint(values)) > tolerance
+
+
+def _whole(values: Array, what: str) -> Array:
+    if not_whole(values).any():
+        raise GlmkitError(f"This needs whole-number {what}, but the model has fractions.")
+    return np.rint(values)
+
+
+def _log_choose(n: Array, k: Array) -> Array:
+    return special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1)
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """A response distribution. `trials` is None except for cbind(successes, failures)."""
+
+    parameters: ClassVar[int] = 0  # beyond the coefficients
+    discrete: ClassVar[bool] = True
+
+    def constant(self, y: Array, weights: Array, trials: Array | None) -> float:
+        """The rows' share of -2 log likelihood that does not involve the means."""
+        raise NotImplementedError
+
+    def aic(self, deviance: float, totals: Totals) -> float:
+        return deviance + totals.constant
+
+    def draw(self, rng: np.random.Generator, mu: Array, weights: Array, dispersion: float) -> Array:
+        raise NotImplementedError
+
+    def tails(self, y: Array, mu: Array, weights: Array, dispersion: float) -> tuple[Array, Array]:
+        """P(Y < y) and P(Y > y), each accurate where it is small."""
+        raise NotImplementedError
+
+
+class Binomial(Distribution):
+    def constant(self, y: Array, weights: Array, trials: Array | None) -> float:
+        size = weights if trials is None else trials
+        mixed = (y > 0) & (y < 1) & (weights > 0)
+        if not mixed.any():
+            return 0.0
+        y, size, weights = y[mixed], size[mixed], weights[mixed]
+        entropy = y * np.log(y) + (1 - y) * np.log1p(-y)
+        return float(-2 * weights @ (_log_choose(size, size * y) / size + entropy))
+
+    def rounded_aic(self, y: Array, weights: Array, trials: Array | None, mu: Array) -> float:
+        """R's figure for fractional counts, which it rounds first."""
+        size = weights if trials is None else trials
+        n, k = np.rint(size), np.rint(size * y)
+        density = _log_choose(n, k) + special.xlogy(k, mu) + special.xlog1py(n - k, -mu)
+        return float(-2 * np.sum(weights / size * density, where=size > 0))
+
+    def draw(self, rng: np.random.Generator, mu: Array, weights: Array, dispersion: float) -> Array:
+        trials = _whole(weights, "numbers of trials")
+        return rng.binomial(trials.astype(int), mu) / np.maximum(trials, 1)
+
+    def tails(self, y: Array, mu: Array, weights: Array, dispersion: float) -> tuple[Array, Array]:
+        n, k = _whole(weights, "numbers of trials"), _whole(weights * y, "counts")
+        below = np.where(k > 0, special.betainc(n - k + 1, k, 1 - mu), 0)
+        return below, np.where(k < n, special.betainc(k + 1, n - k, mu), 0)
+
+
+class Poisson(Distribution):
+    def constant(self, y: Array, weights: Array, trials: Array | None) -> float:
+        if not_whole(y).any():
+            return math.inf
+        if y.max() < len(y):  # few distinct counts: total their weights first
+            weights = np.bincount(np.rint(y).astype(np.intp), weights)
+            y = np.arange(len(weights), dtype=float)
+        return float(-2 * weights @ (special.xlogy(y, y) - y - special.gammaln(y + 1)))
+
+    def draw(self, rng: np.random.Generator, mu: Array, weights: Array, dispersion: float) -> Array:
+        return rng.poisson(mu).astype(float)
+
+    def tails(self, y: Array, mu: Array, weights: Array, dispersion: float) -> tuple[Array, Array]:
+        k = _whole(y, "counts")
+        return np.where(k > 0, special.gammaincc(k, mu), 0), special.gammainc(k + 1, mu)
+
+
+@dataclass(frozen=True)
+class NegativeBinomial(Distribution):
+    theta: float
+
+    def log_density(self, y: Array, mu: Array) -> Array:
+        theta = self.theta
+        ways = -special.betaln(theta, y + 1) - np.log(theta + y)
+        return ways - theta * np.log1p(mu / theta) + special.xlogy(y, mu / (theta + mu))
+
+    def constant(self, y: Array, weights: Array, trials: Array | None) -> float:
+        mu = y + 1  # any mean will do, since the deviance holds all that depends on it
+        deviance = variances.NegativeBinomial(self.theta).deviance(y, mu)
+        return float(weights @ (-2 * self.log_density(y, mu) - deviance))
+
+    def draw(self, rng: np.random.Generator, mu: Array, weights: Array, dispersion: float) -> Array:
+        return rng.poisson(rng.gamma(self.theta, mu / self.theta)).astype(float)
+
+    def tails(self, y: Array, mu: Array, weights: Array, dispersion: float) -> tuple[Array, Array]:
+        k, p = _whole(y, "counts"), self.theta / (self.theta + mu)
+        below = np.where(k > 0, special.betainc(self.theta, k, p), 0)
+        return below, special.betainc(k + 1, self.theta, 1 - p)
+
+
+class Continuous(Distribution):
+    parameters = 1
+    discrete = False
+
+    def constant(self, y: Array, weights: Array, trials: Array | None) -> float:
+        return float(weights @ np.log(y))
+
+
+class Normal(Continuous):
+    def constant(self, y: Array, weights: Array, trials: Array | None) -> float:
+        return float(-np.log(weights).sum())
+
+    def aic(self, deviance: float, totals: Totals) -> float:
+        n = totals.rows
+        return n * (np.log(2 * np.pi * deviance / n) + 1) + totals.constant + 2
+
+    def draw(self, rng: np.random.Generator, mu: Array, weights: Array, dispersion: float) -> Array:
+        return rng.normal(mu, np.sqrt(dispersion / weights))
+
+    def tails(self, y: Array, mu: Array, weights: Array, dispersion: float) -> tuple[Array, Array]:
+        z = (y - mu) * np.sqrt(weights / dispersion)
+        return special.ndtr(z), special.ndtr(-z)
+
+
+class Gamma(Continuous):
+    def aic(self, deviance: float, totals: Totals) -> float:
+        shape = np.divide(totals.weight, deviance)
+        per_row = shape * np.log(shape) - special.gammaln(shape) - shape - 0.5
+        return -2 * (totals.weight * per_row - totals.constant) + 2
+
+    def draw(self, rng: np.random.Generator, mu: Array, weights: Array, dispersion: float) -> Array:
+        return rng.gamma(weights / dispersion, mu * dispersion / weights)
+
+    def tails(self, y: Array, mu: Array, weights: Array, dispersion: float) -> tuple[Array, Array]:
+        shape = weights / dispersion
+        return special.gammainc(shape, shape * y / mu), special.gammaincc(shape, shape * y / mu)
+
+
+class InverseGaussian(Continuous):
+    def aic(self, deviance: float, totals: Totals) -> float:
+        n = totals.weight
+        return n * (1 + np.log(2 * np.pi * deviance / n)) + 3 * totals.constant + 2
+
+    def draw(self, rng: np.random.Generator, mu: Array, weights: Array, dispersion: float) -> Array:
+        return rng.wald(mu, np.maximum(weights / dispersion, 1e-300))
+
+    def tails(self, y: Array, mu: Array, weights: Array, dispersion: float) -> tuple[Array, Array]:
+        shape = weights / dispersion
+        root = np.sqrt(shape / y)
+        mirror = np.exp(2 * shape / mu + special.log_ndtr(-root * (y / mu + 1)))
+        z = root * (y / mu - 1)
+        return special.ndtr(z) + mirror, special.ndtr(-z) - mirror

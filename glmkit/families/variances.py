@@ -1,0 +1,133 @@
+"""Variance functions, each with the deviance that it implies."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from glmkit.base.types import Array
+
+
+def _y_log_ratio(y: Array, mu: Array) -> Array:
+    """y log(y / mu), which is zero where y is."""
+    return y * np.log(np.maximum(y, 1e-300) / mu)
+
+
+@dataclass(frozen=True)
+class Variance:
+    """V(mu), the variance of an observation up to the dispersion."""
+
+    name: ClassVar[str]
+    means: ClassVar[tuple[float, float]] = (0.0, np.inf)
+    canonical_link: ClassVar[str | None] = None  # only where its slope equals V itself
+    counts: ClassVar[bool] = False  # whether a dispersion of one is the natural scale
+
+    def __call__(self, mu: Array) -> Array:
+        raise NotImplementedError
+
+    def log_slope(self, mu: Array) -> Array:
+        """V'(mu) / V(mu)."""
+        raise NotImplementedError
+
+    def deviance(self, y: Array, mu: Array) -> Array:
+        """Each row's deviance at a prior weight of one."""
+        raise NotImplementedError
+
+
+class Constant(Variance):
+    name = "constant"
+    means = (-np.inf, np.inf)
+    canonical_link = "identity"
+
+    def __call__(self, mu: Array) -> Array:
+        return np.ones_like(mu)
+
+    def log_slope(self, mu: Array) -> Array:
+        return np.zeros_like(mu)
+
+    def deviance(self, y: Array, mu: Array) -> Array:
+        return (y - mu) ** 2
+
+
+class Binomial(Variance):
+    name = "mu(1-mu)"
+    means = (0.0, 1.0)
+    canonical_link = "logit"
+    counts = True
+
+    def __call__(self, mu: Array) -> Array:
+        return mu * (1 - mu)
+
+    def log_slope(self, mu: Array) -> Array:
+        return (1 - 2 * mu) / self(mu)
+
+    def deviance(self, y: Array, mu: Array) -> Array:
+        failures = 1 - y
+        if not np.dot(y, failures):  # binary outcomes need one logarithm, not two
+            return -2 * np.log(np.abs(failures - mu))
+        return 2 * (_y_log_ratio(y, mu) + _y_log_ratio(failures, 1 - mu))
+
+
+class Linear(Variance):
+    name = "mu"
+    canonical_link = "log"
+    counts = True
+
+    def __call__(self, mu: Array) -> Array:
+        return mu
+
+    def log_slope(self, mu: Array) -> Array:
+        return 1 / mu
+
+    def deviance(self, y: Array, mu: Array) -> Array:
+        return 2 * (_y_log_ratio(y, np.where(y > 0, mu, 1) if mu.min() <= 0 else mu) - (y - mu))
+
+
+class Quadratic(Variance):
+    name = "mu^2"
+
+    def __call__(self, mu: Array) -> Array:
+        return mu * mu
+
+    def log_slope(self, mu: Array) -> Array:
+        return 2 / mu
+
+    def deviance(self, y: Array, mu: Array) -> Array:
+        # A zero has no finite deviance. Like R, leave out its infinite constant.
+        return -2 * (np.log(np.where(y == 0, 1, y) / mu) - (y - mu) / mu)
+
+
+class Cubic(Variance):
+    name = "mu^3"
+
+    def __call__(self, mu: Array) -> Array:
+        return mu * mu * mu
+
+    def log_slope(self, mu: Array) -> Array:
+        return 3 / mu
+
+    def deviance(self, y: Array, mu: Array) -> Array:
+        return (y - mu) ** 2 / (y * mu * mu)
+
+
+@dataclass(frozen=True)
+class NegativeBinomial(Variance):
+    theta: float
+
+    name = "mu + mu^2/theta"
+    counts = True
+
+    def __call__(self, mu: Array) -> Array:
+        return mu + mu * mu / self.theta
+
+    def log_slope(self, mu: Array) -> Array:
+        return (1 + 2 * mu / self.theta) / self(mu)
+
+    def deviance(self, y: Array, mu: Array) -> Array:
+        spread = (y + self.theta) * np.log1p((y - mu) / (mu + self.theta))
+        return 2 * (y * np.log(np.maximum(1, y) / mu) - spread)
+
+
+VARIANCES = {kind.name: kind() for kind in (Constant, Binomial, Linear, Quadratic, Cubic)}

@@ -1,0 +1,1 @@
+"""glm, glm_nb, lm and update: arguments in, a model out."""

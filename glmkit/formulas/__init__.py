@@ -1,0 +1,1 @@
+"""R's formula language: text, to syntax tree, to terms, to model frame, to design."""

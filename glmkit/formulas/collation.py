@@ -1,0 +1,46 @@
+"""The order of text in R's English locale, which is the Unicode collation's, on any machine."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Iterable
+from functools import cache
+
+_SIGNS = "\t\n\v\f\r _-‐–—,;:!¡?¿.·'‘’\"“”«»()[]{}§¶@*/\\&#%‰`´^°©®+±÷×<=>¬|¦~−≤≥¤¢$£¥€"
+_ACCENTS = "\u0301\u0300\u0306\u0302\u030c\u030a\u0308\u030b\u0303\u0307\u0338\u0327\u0328\u0304"
+# Letters that Unicode does not decompose, but that sort as if it did.
+_SPELLED = {
+    "ß": "s\u036fs",
+    "æ": "a\u036fe",
+    "œ": "o\u036fe",
+    "ø": "o\u0338",
+    "ł": "l\u0335",
+    "đ": "d\u0335",
+    "ð": "d\u036f",
+    "ı": "i\u036f",
+    "й": "й",
+}
+
+
+@cache
+def _weights(character: str) -> tuple[tuple[int, ...], tuple[int, ...], tuple[int, ...]]:
+    """A character's weights at three levels: letter, accent and case."""
+    lower = character.lower()
+    letters, accents = [], []
+    for part in _SPELLED.get(lower) or unicodedata.normalize("NFKD", lower):
+        if unicodedata.combining(part):
+            accents.append(_ACCENTS.find(part) + 1 or ord(part))
+            continue
+        rank = 1 << 22 if part.isalnum() else 1 << 8
+        letters.append(_SIGNS.find(part) + 1 or rank + ord(part))
+        accents.append(0)
+    return tuple(letters), tuple(accents), (int(character != lower),) * len(letters)
+
+
+def collation_key(text: str) -> tuple[object, ...]:
+    weights = [_weights(character) for character in unicodedata.normalize("NFC", text)]
+    return *([w for weight in weights for w in weight[level]] for level in range(3)), text
+
+
+def collated(labels: Iterable[str]) -> list[str]:
+    return sorted(labels, key=collation_key)

@@ -1,0 +1,75 @@
+"""Text that was probably not meant as a factor: numbers typed loosely, and near-twin levels."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from glmkit.base.errors import GlmkitError, listing
+from glmkit.base.types import Array
+
+_PLAIN = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
+_WHOLE = re.compile(r"\s*[-+]?\d+\s*")
+_COMMA = re.compile(r"\s*[-+−]?(\d+|\d{1,3}(\.\d{3})+)?,\d+\s*")
+_GROUPED = re.compile(r"\s*[-+−]?\d{1,3}([,.'’ \u00a0\u202f]\d{3})+([.,]\d+)?\s*")
+_DRESSED = re.compile(r"\s*[-−(]?[$€£¥]?\s?[-−]?\d[\d.,]*\s?(%|[$€£¥]|\))?\s*")
+_MOST_CODES = 12
+
+
+def _cure(name: str, awkward: Sequence[str]) -> str:
+    if any(_COMMA.fullmatch(cell) or _GROUPED.fullmatch(cell) for cell in awkward):
+        fix = (
+            "It has decimal commas or thousands separators: read the file with decimal=',' or "
+            "thousands=',' (or '.'), whichever it uses"
+        )
+    elif awkward:
+        fix = "Mend those cells, or list them in na_values= when reading the file"
+    else:
+        fix = "Convert it with pd.to_numeric"
+    return f"{fix}. If the values are meant as levels, write factor({name})."
+
+
+def refuse_numbers_as_text(
+    name: str, levels: Sequence[str], counts: Array, where: Callable[[str], str] = lambda _: ""
+) -> None:
+    """Refuse text that is mostly numbers, unless it is a few codes such as "1", "2" and "3+"."""
+    present = {level: count for level, count in zip(levels, counts, strict=True) if count}
+    patterns = (_PLAIN, _COMMA, _GROUPED, _DRESSED)
+    numeric = [level for level in present if any(p.fullmatch(level) for p in patterns)]
+    if 2 * sum(present[level] for level in numeric) <= sum(present.values()):
+        return
+    awkward = [level for level in present if not _PLAIN.fullmatch(level)]
+    words = [level for level in awkward if not re.search(r"\d", level)]
+    separators = any(_COMMA.fullmatch(cell) or _GROUPED.fullmatch(cell) for cell in awkward)
+    typos = set(awkward) - set(numeric) and any("." in level for level in numeric)
+    if not (words or separators or typos or len(numeric) > _MOST_CODES):
+        return
+    in_the_way = sorted(awkward, key=lambda level: level in numeric) or numeric
+    cells = [f"{cell!r}{where(cell)}" for cell in in_the_way[:4]] + in_the_way[4:]
+    raise GlmkitError(
+        f"{name} is text, though most of it is numbers, and would become a factor with "
+        f"{len(present):,} levels. {'In the way' if awkward else 'It holds'}: "
+        f"{listing(cells, 4)}. {_cure(name, awkward)}"
+    )
+
+
+def level_warnings(name: str, levels: Sequence[str]) -> list[str]:
+    """Name the levels that differ only in case or outer spaces, and any that is blank."""
+    alike = defaultdict(list)
+    for level in levels:
+        alike[level.strip().casefold()].append(repr(level))
+    twins = [" and ".join(group) for key, group in alike.items() if len(group) > 1 and key]
+    meant = f"or write factor({name}) if that is meant."
+    warnings = []
+    if twins:
+        warnings.append(
+            f"{name} has levels that differ only in case or outer spaces: {listing(twins)}. "
+            f"Merge them with .str.strip().str.lower(), {meant}"
+        )
+    if "" in alike:
+        warnings.append(
+            f"{name} has a blank level, {alike[''][0]}. Replace it with None if it is a missing "
+            f"value, {meant}"
+        )
+    return warnings

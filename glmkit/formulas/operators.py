@@ -1,0 +1,142 @@
+"""R's arithmetic, comparisons and logic, with its rules for NA."""
+
+from __future__ import annotations
+
+import operator as op
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from glmkit.base.errors import GlmkitError, quoted
+from glmkit.base.types import Array
+from glmkit.formulas import limits, messy
+from glmkit.formulas.collation import collated
+from glmkit.formulas.values import (
+    Columns,
+    Factor,
+    Logical,
+    Value,
+    as_factor,
+    is_missing,
+    logical,
+    numbers,
+    scalar,
+)
+
+_ARITHMETIC: dict[str, Any] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "^": lambda x, y: x * x if y.shape == (1,) and y[0] == 2 else np.power(x, y),
+    "%%": np.mod,
+    "%/%": np.floor_divide,
+}
+_COMPARISONS = {"==": op.eq, "!=": op.ne, "<": op.lt, ">": op.gt, "<=": op.le, ">=": op.ge}
+
+
+def common_length(*values: Value) -> int:
+    """Only single values are recycled. R would repeat a short vector, which is seldom meant."""
+    lengths = {len(value) for value in values} - {1}
+    if len(lengths) > 1:
+        raise GlmkitError(
+            f"variable lengths differ: {min(lengths)} and {max(lengths)}. "
+            "To compare with several values, use %in%."
+        )
+    return lengths.pop() if lengths else 1
+
+
+def elementwise(function: Callable[..., Array], *values: Value) -> Value:
+    """Apply a function of numbers, to each column in turn where one value is a matrix."""
+    common_length(*values)
+    matrices = [value for value in values if isinstance(value, Columns)]
+    if len(matrices) != 1:
+        return function(*map(numbers, values))
+    (matrix,) = matrices
+    columns = (
+        function(*(column if value is matrix else numbers(value) for value in values))
+        for column in matrix.columns
+    )
+    return Columns(tuple(columns), matrix.names)
+
+
+def _ranked(left: Value, right: Value, operator: str) -> tuple[Array, Array]:
+    """Two values, at least one of them labels, as numbers that compare as they should."""
+    a, b = as_factor(left), as_factor(right)
+    if operator in ("==", "!="):
+        scale = list(dict.fromkeys(a.levels + b.levels))
+    elif a.ordered or b.ordered:
+        own, other = (a, b) if a.ordered else (b, a)
+        own.ranks()
+        scale = list(own.levels)
+        if strangers := [level for level in other.used_levels() if level not in scale]:
+            raise GlmkitError(f"{quoted(strangers)} is not among the levels {quoted(scale)}.")
+    elif all(isinstance(value, Factor) and value.text for value in (left, right)):
+        scale = collated({*a.levels, *b.levels})
+    elif any(isinstance(value, Factor) and not value.text for value in (left, right)):
+        raise GlmkitError(f"'{operator}' not meaningful for factors. Use ordered(), or %in%.")
+    else:  # R would compare the numbers as words, so that "10" < 9
+        return numbers(left), numbers(right)
+    return a.with_levels(scale).ranks(), b.with_levels(scale).ranks()
+
+
+def _compare(operator: str, left: Value, right: Value) -> Logical:
+    common_length(left, right)
+    if isinstance(left, Factor) or isinstance(right, Factor):
+        for words, other in ((left, right), (right, left)):
+            if isinstance(words, Factor) and words.text and isinstance(other, np.ndarray):
+                messy.refuse_numbers_as_text("the column", words.levels, words.counts())
+        a, b = _ranked(left, right, operator)
+    else:
+        a, b = numbers(left), numbers(right)
+    return logical(_COMPARISONS[operator](a, b), np.isnan(a) | np.isnan(b))
+
+
+def _connect(operator: str, left: Value, right: Value) -> Logical:
+    """One side can settle the answer though the other is missing."""
+    common_length(left, right)
+    a, b = np.sign(np.abs(numbers(left))), np.sign(np.abs(numbers(right)))
+    decisive = float(operator == "|")
+    return Logical(np.where((a == decisive) | (b == decisive), decisive, (a + b) / 2))
+
+
+def _member(left: Value, right: Value) -> Logical:
+    if isinstance(left, Factor) or isinstance(right, Factor):
+        factor, wanted = as_factor(left), set(as_factor(right).used_levels())
+        found = [level in wanted for level in factor.levels]
+        return logical(factor.spread(found, bool(is_missing(right).any())))
+    a, b = numbers(left), numbers(right)
+    return logical(np.isin(a, b) | (np.isnan(a) & np.isnan(b).any()))
+
+
+def _sequence(left: Value, right: Value) -> Value:
+    first, last = scalar(left, "from"), scalar(right, "to")
+    if abs(last - first) > limits.SEQUENCE_LENGTH:
+        raise GlmkitError(f"the sequence is longer than {limits.SEQUENCE_LENGTH:,}.")
+    return first + np.sign(last - first) * np.arange(int(abs(last - first) + 1e-10) + 1)
+
+
+def infix(operator: str, left: Value, right: Value) -> Value:
+    if operator in _ARITHMETIC:
+        return elementwise(_ARITHMETIC[operator], left, right)
+    if operator in _COMPARISONS:
+        return _compare(operator, left, right)
+    if operator in ("&", "|"):
+        return _connect(operator, left, right)
+    if operator == "%in%":
+        return _member(left, right)
+    if operator == ":":
+        return _sequence(left, right)
+    cure = f" Use {operator[0]}, which works row by row." if operator in ("&&", "||") else ""
+    raise GlmkitError(f"the operator {operator} is not available in a variable.{cure}")
+
+
+def prefix(operator: str, operand: Value) -> Value:
+    if operator == "(":
+        return operand
+    if operator == "!":
+        return Logical(1 - np.sign(np.abs(numbers(operand))))
+    if operator == "~":
+        raise GlmkitError("a formula cannot stand inside a variable.")
+    return elementwise(np.negative if operator == "-" else np.positive, operand)

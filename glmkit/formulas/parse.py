@@ -1,0 +1,191 @@
+"""R expressions from text. Nothing here, or after, hands text to Python's eval."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import NamedTuple, NoReturn
+
+from glmkit.base.errors import GlmkitError
+from glmkit.formulas import limits
+from glmkit.formulas.syntax import (
+    CONSTANTS,
+    PREFIX_PRECEDENCE,
+    Call,
+    Member,
+    Name,
+    Node,
+    Number,
+    Operation,
+    Sum,
+    Text,
+    Verbatim,
+    precedence,
+)
+
+_MARKS = "\u0300-\u036f\u0900-\u0dff\u0e31-\u0e4e"  # parts of letters that \w leaves out
+NAME = rf"(?:[^\W\d_]|\.(?![0-9]))[\w.{_MARKS}]*"
+_TOKEN = re.compile(
+    rf"""(?P<skip>\s+|\#[^\n]*)
+    |(?P<number>(?:0[xX][0-9a-fA-F]{{1,16}}|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)L?)
+    |(?P<name>{NAME})
+    |(?P<quoted>`(?:[^`\\]|\\.)+`)
+    |(?P<text>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
+    |(?P<symbol>%[^%\s]*%|:::?|\*\*|[<>=!]=|&&|\|\||[-+*/^:~!&|<>()=,$])
+    |(?P<stray>.)""",
+    re.VERBOSE | re.DOTALL,
+)
+_ESCAPE = re.compile(r"\\(?:u\{?([0-9a-fA-F]{4})\}?|(.))", re.DOTALL)
+_CURES = {
+    "[": "Indexing is not part of a formula here: make a column first, or use subset=.",
+    "=": "Write == to compare, and ~ between the response and the terms.",
+    "_": "Put backticks around a name that starts with an underscore.",
+    "%": "Write %% for a remainder, and put backticks around a name that holds a % sign.",
+    **dict.fromkeys("\"'`", "The quote is never closed."),
+    **dict.fromkeys("“”‘’", "Use straight quotes."),
+    **dict.fromkeys("∼˜～", "Type the keyboard's ~ in its place."),
+    **dict.fromkeys("−–∗×ˆ", "Type the keyboard's - or * or ^ in its place."),
+}
+
+
+class _Token(NamedTuple):
+    kind: str
+    text: str
+    at: int
+
+
+def _unescaped(quoted: str) -> str:
+    def character(found: re.Match[str]) -> str:
+        plain = {"n": "\n", "t": "\t", "r": "\r"}
+        return chr(int(found[1], 16)) if found[1] else plain.get(found[2], found[2])
+
+    return _ESCAPE.sub(character, quoted[1:-1])
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        found = (m for m in _TOKEN.finditer(text) if m.lastgroup != "skip")
+        self.tokens = [_Token(str(m.lastgroup), m[0], m.start()) for m in found]
+        self.tokens += [_Token("end", "", len(text))] * 2
+        self.place = 0
+
+    @property
+    def next(self) -> _Token:
+        return self.tokens[self.place]
+
+    def take(self, symbol: str) -> bool:
+        taken = self.next.kind == "symbol" and self.next.text == symbol
+        self.place += taken
+        return taken
+
+    def fail(self, cure: str = "") -> NoReturn:
+        token = self.next
+        what = "end of input" if token.kind == "end" else repr(token.text[:40])
+        if token.kind in ("name", "number") and not cure.startswith("A name"):
+            cure = "Put an operator before it, or backticks around a name such as `my var`."
+        start = max(self.text.rfind("\n", 0, token.at) + 1, token.at - 60)
+        line = self.text[start : token.at + 20].split("\n")[0].replace("\t", " ")
+        raise GlmkitError(
+            f"Syntax error: unexpected {what}. {_CURES.get(token.text, cure)}".strip()
+            + f"\n  {line}\n  {' ' * (token.at - start)}^"
+        )
+
+    def expression(self, weakest: int, depth: int) -> Node:
+        left = self.operand(_deeper(depth))
+        while True:
+            operator = "^" if self.next.text == "**" else self.next.text
+            strength = precedence(operator) if self.next.kind == "symbol" else 0
+            if strength < weakest:
+                return left
+            depth = _deeper(depth)
+            if operator in ("+", "-"):
+                left = self.sum(left, depth)
+                continue
+            self.place += 1
+            right = self.expression(strength + (operator != "^"), depth)
+            left = Operation(operator, (left, right))
+            if strength == precedence("<") == precedence(self.next.text):
+                self.fail("Join two comparisons with &.")
+
+    def sum(self, first: Node, depth: int) -> Sum:
+        operands, operators = [first], []
+        while (operator := self.next.text) in ("+", "-") and self.take(operator):
+            operators.append(operator)
+            operands.append(self.expression(precedence("+") + 1, depth))
+        return Sum(tuple(operands), tuple(operators))
+
+    def operand(self, depth: int) -> Node:
+        token = self.next
+        if token.text in PREFIX_PRECEDENCE and self.take(token.text):
+            operand = self.expression(PREFIX_PRECEDENCE[token.text] + 1, depth)
+            return Operation(token.text, (operand,))
+        if self.take("("):
+            inner = self.expression(1, depth)
+            if not self.take(")"):
+                self.fail("A closing parenthesis is missing.")
+            return Operation("(", (inner,))
+        if token.kind in ("name", "quoted"):
+            return self.named(depth)
+        if token.kind not in ("number", "text"):
+            self.fail("A variable or a number belongs here.")
+        self.place += 1
+        if token.kind == "text":
+            return Text(_unescaped(token.text))
+        digits = token.text.rstrip("L")
+        value = float(int(digits, 16)) if digits[:2].lower() == "0x" else float(digits)
+        return Number(value, token.text.endswith("L") and value.is_integer())
+
+    def name(self) -> str:
+        token = self.next
+        if token.kind not in ("name", "quoted", "text"):
+            self.fail("A name belongs here.")
+        self.place += 1
+        return token.text if token.kind == "name" else _unescaped(token.text)
+
+    def named(self, depth: int) -> Node:
+        bare, name = self.next.kind == "name", self.name()
+        if bare and name in CONSTANTS:
+            return Verbatim(name)
+        if self.take("::") or self.take(":::"):
+            name += "::" + self.name()
+            if self.next.text != "(":
+                self.fail("A name with a package prefix must be a function that is called.")
+        if self.take("$"):
+            return Member(name, self.name())
+        return self.arguments(name, depth) if self.take("(") else Name(name)
+
+    def arguments(self, function: str, depth: int) -> Call:
+        operands: list[Node] = []
+        names = []
+        while not self.take(")"):
+            if operands and not self.take(","):
+                self.fail("A comma or a closing parenthesis is missing.")
+            names.append(self.name() if self.tokens[self.place + 1].text == "=" else "")
+            self.take("=")
+            operands.append(self.expression(1, depth))
+        return Call(function, tuple(operands), tuple(names))
+
+
+def _deeper(depth: int) -> int:
+    if depth >= limits.NESTING_DEPTH:
+        raise GlmkitError(
+            f"The formula is nested more than {limits.NESTING_DEPTH} levels deep. "
+            "Compute the inner part as a column first."
+        )
+    return depth + 1
+
+
+@lru_cache(maxsize=256)
+def parse(text: str) -> Node:
+    """The syntax tree of one R expression."""
+    if len(text) > limits.FORMULA_LENGTH:
+        raise GlmkitError(
+            f"The formula has {len(text):,} characters; the limit is {limits.FORMULA_LENGTH:,}. "
+            "Write . for all other columns."
+        )
+    parser = _Parser(text)
+    tree = parser.expression(1, 0)
+    if parser.next.kind != "end":
+        parser.fail()
+    return tree

@@ -1,0 +1,206 @@
+"""R's kinds of vector. Numbers are plain arrays, with NaN for NA; a scalar has length one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from glmkit.base.errors import GlmkitError, quoted
+from glmkit.base.types import Array
+from glmkit.formulas.collation import collated
+from glmkit.printing.numbers import as_character
+
+
+@dataclass(frozen=True, eq=False)
+class Logical:
+    values: Array  # 0, 1 or NaN
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: Any) -> Logical:
+        return Logical(self.values[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """A factor, or text, which is held the same way with its values in sorted order."""
+
+    codes: Array  # -1 for NA
+    levels: tuple[str, ...]
+    ordered: bool = False
+    text: bool = False
+    contrasts: Any = None  # as C() set them
+    unseen: int = 0  # how many of the last levels the fit never saw
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Any) -> Factor:
+        return replace(self, codes=self.codes[rows])
+
+    def spread(self, per_level: Sequence[Any] | Array, missing: Any) -> Array:
+        """One value for each row from one for each level."""
+        return np.append(np.asarray(per_level, dtype=np.asarray(missing).dtype), missing)[
+            self.codes
+        ]
+
+    def with_levels(self, levels: Sequence[str]) -> Factor:
+        """The same values under other levels; any not among them becomes NA."""
+        if tuple(levels) == self.levels:
+            return self
+        place = {level: code for code, level in enumerate(levels)}
+        missing = np.int8(-1) if len(levels) < 127 else np.int32(-1)
+        codes = self.spread([place.get(level, -1) for level in self.levels], missing)
+        return replace(self, codes=codes, levels=tuple(levels), unseen=0)
+
+    def counts(self) -> Array:
+        shifted = self.codes.astype(np.intp)
+        shifted += 1
+        return np.bincount(shifted, minlength=len(self.levels) + 1)[1:]
+
+    def used_levels(self) -> list[str]:
+        return [level for level, count in zip(self.levels, self.counts(), strict=True) if count]
+
+    def extending(self, known: Sequence[str]) -> Factor:
+        """The same values under the fit's levels, followed by any that are new."""
+        if tuple(known) == self.levels:
+            return self
+        seen = set(known)
+        new = [level for level in self.used_levels() if level not in seen]
+        return replace(self.with_levels([*known, *new]), unseen=len(new))
+
+    def ranks(self) -> Array:
+        """The codes from 1, as numbers."""
+        if self.unseen:
+            raise GlmkitError(
+                f"the factor has new level {quoted(self.levels[-self.unseen :])}, which has no "
+                f"place among {quoted(self.levels[: -self.unseen])}. Use one of those."
+            )
+        return self.spread(np.arange(1, len(self.levels) + 1), np.nan)
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """A matrix, held as its columns."""
+
+    columns: tuple[Array, ...]
+    names: tuple[str, ...]
+
+    @classmethod
+    def numbered(cls, columns: Sequence[Array] | Array) -> Columns:
+        contiguous = tuple(np.ascontiguousarray(column, dtype=float) for column in columns)
+        return cls(contiguous, tuple(str(j + 1) for j in range(len(contiguous))))
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    def __getitem__(self, rows: Any) -> Columns:
+        return Columns(tuple(column[rows] for column in self.columns), self.names)
+
+
+Value: TypeAlias = Array | Logical | Factor | Columns
+
+
+def label_of(item: object) -> str:
+    """One value as R spells it in a level."""
+    if isinstance(item, str):
+        return str(item)
+    if isinstance(item, bool | np.bool_):
+        return str(item).upper()
+    if isinstance(item, np.float32):
+        item = float(str(item))
+    return as_character(float(item)) if isinstance(item, float) else str(item)
+
+
+def labelled(codes: Array, labels: Sequence[str], **traits: Any) -> Factor:
+    """A factor from labels that may repeat."""
+    return Factor(codes, tuple(labels), **traits).with_levels(list(dict.fromkeys(labels)))
+
+
+def text(codes: Array, labels: Sequence[str]) -> Factor:
+    return Factor(codes, tuple(labels), text=True).with_levels(collated(set(labels)))
+
+
+def logical(truth: Array, missing: Array | None = None) -> Logical:
+    values = truth.astype(float)
+    return Logical(values if missing is None else np.where(missing, np.nan, values))
+
+
+def is_missing(value: Value) -> Array:
+    if isinstance(value, Factor):
+        return value.codes < 0
+    if isinstance(value, Columns):
+        return np.logical_or.reduce([np.isnan(column) for column in value.columns])
+    return np.isnan(value.values if isinstance(value, Logical) else value)
+
+
+def numbers(value: Value) -> Array:
+    """A value in arithmetic. Integers become floats, so that no small type overflows."""
+    if isinstance(value, Logical):
+        return value.values
+    if isinstance(value, Columns):
+        if len(value.columns) > 1:
+            raise GlmkitError(f"one column of numbers is needed, not {len(value.columns)}.")
+        return value.columns[0]
+    if isinstance(value, Factor):
+        if not (used := value.used_levels()):
+            return np.full(len(value), np.nan)
+        words = [level for level in used if np.isnan(parsed_number(level))] or used
+        raise GlmkitError(
+            f"non-numeric argument: it holds {'text' if value.text else 'a factor'}, such as "
+            f"{quoted(words, 3)}. Make the column numeric first, or use as.numeric()."
+        )
+    if not isinstance(value, np.ndarray):
+        raise GlmkitError("numbers are needed here.")
+    return value.astype(float, copy=False)
+
+
+def parsed_number(label: str) -> float:
+    try:
+        return np.nan if "_" in label else float(label)
+    except ValueError:
+        return np.nan
+
+
+def scalar(value: Value, name: str) -> float:
+    values = numbers(value)
+    if len(values) != 1 or not np.isfinite(values[0]):
+        raise GlmkitError(f"'{name}' must be a single number.")
+    return float(values[0])
+
+
+def flag(value: Value | None, name: str, default: bool) -> bool:
+    return default if value is None else bool(scalar(value, name))
+
+
+def as_factor(value: Value) -> Factor:
+    """A factor of the values present, with numbers in numerical order."""
+    if isinstance(value, Factor):
+        return value
+    if isinstance(value, Logical):
+        return Factor(np.nan_to_num(value.values, nan=-1).astype(np.int8), ("FALSE", "TRUE"))
+    plain = value if isinstance(value, np.ndarray) else numbers(value)
+    codes, distinct = pd.factorize(plain, sort=True)
+    return labelled(codes, [label_of(item) for item in distinct.tolist()])
+
+
+def labels(value: Value) -> list[str]:
+    """Each element as text."""
+    factor = as_factor(value)
+    return [factor.levels[code] if code >= 0 else "NA" for code in factor.codes]
+
+
+def to_pandas(value: Value) -> Any:
+    """A value as an array that pandas can hold."""
+    if isinstance(value, Factor):
+        levels = pd.Categorical.from_codes(value.codes.copy(), list(value.levels), value.ordered)
+        return np.asarray(levels, dtype=object) if value.text else levels
+    if isinstance(value, Logical):
+        gaps = np.isnan(value.values).any()
+        return pd.array(value.values, dtype="boolean") if gaps else value.values.astype(bool)
+    return np.column_stack(value.columns) if isinstance(value, Columns) else value.copy()

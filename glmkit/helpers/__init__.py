@@ -1,0 +1,1 @@
+"""R's small functions that a lesson uses between model calls."""

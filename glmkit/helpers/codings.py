@@ -1,0 +1,131 @@
+"""R's contr.* functions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from glmkit.base import checks
+from glmkit.base.calls import public
+from glmkit.formulas import limits
+from glmkit.formulas.contrasts import named_coding
+from glmkit.formulas.deparse import deparse
+from glmkit.formulas.syntax import Text, call
+from glmkit.formulas.values import label_of
+from glmkit.printing.arrays import Matrix
+
+SPELLING = "made by"  # the key in a matrix's attrs of the R code that a Call: line shows for it
+
+
+def _matrix(title: str, n: int | Sequence[str], base: int | str = 1) -> Matrix:
+    if hasattr(n, "__len__"):
+        levels = tuple(map(label_of, n))  # type: ignore[arg-type]
+        code = deparse(call("c", *map(Text, levels)))
+    else:
+        size = int(checks.number("n", n, 2, limits.COLUMNS, closed=True))
+        levels, code = tuple(str(j + 1) for j in range(size)), str(size)
+    coding = named_coding(title, levels, base)
+    rows = [f"[{i + 1},]" for i in range(len(levels))] if title == "contr.poly" else list(levels)
+    matrix = Matrix(coding.dense, rows, list(coding.names or (f"[,{j}]" for j in coding.suffixes)))
+    number = levels.index(base) + 1 if isinstance(base, str) else base
+    matrix.attrs[SPELLING] = f"{title}({code}{'' if number == 1 else f', base = {number}'})"
+    return matrix
+
+
+@public
+def contr_treatment(n: int | Sequence[str], base: int | str = 1) -> Matrix:
+    """Contrasts of each level with a baseline: the default for unordered factors.
+
+    Parameters
+    ----------
+    n : int or list of str
+        The number of levels, or their names.
+    base : int or str
+        The baseline: its number, from 1 as in R, or its name.
+
+    Examples
+    --------
+    >>> contr_treatment(["lo", "mid", "hi"], base="mid")
+        lo hi
+    lo   1  0
+    mid  0  0
+    hi   0  1
+    """
+    return _matrix("contr.treatment", n, base)
+
+
+@public
+def contr_SAS(n: int | Sequence[str]) -> Matrix:
+    """Contrasts of each level with the last.
+
+    Parameters
+    ----------
+    n : int or list of str
+        The number of levels, or their names.
+
+    Examples
+    --------
+    >>> contr_SAS(2)
+      1
+    1 1
+    2 0
+    """
+    return _matrix("contr.SAS", n)
+
+
+@public
+def contr_sum(n: int | Sequence[str]) -> Matrix:
+    """Effects that sum to zero.
+
+    Parameters
+    ----------
+    n : int or list of str
+        The number of levels, or their names.
+
+    Examples
+    --------
+    >>> contr_sum(2)
+      [,1]
+    1    1
+    2   -1
+    """
+    return _matrix("contr.sum", n)
+
+
+@public
+def contr_helmert(n: int | Sequence[str]) -> Matrix:
+    """Contrasts of each level with the mean of those before it.
+
+    Parameters
+    ----------
+    n : int or list of str
+        The number of levels, or their names.
+
+    Examples
+    --------
+    >>> contr_helmert(3)
+      [,1] [,2]
+    1   -1   -1
+    2    1   -1
+    3    0    2
+    """
+    return _matrix("contr.helmert", n)
+
+
+@public
+def contr_poly(n: int | Sequence[str]) -> Matrix:
+    """Orthogonal polynomials in equally spaced levels: the default for ordered factors.
+
+    Parameters
+    ----------
+    n : int or list of str
+        The number of levels, or their names.
+
+    Examples
+    --------
+    >>> round(contr_poly(3), 3)
+             .L     .Q
+    [1,] -0.707  0.408
+    [2,]  0.000 -0.816
+    [3,]  0.707  0.408
+    """
+    return _matrix("contr.poly", n)

@@ -1,0 +1,1 @@
+"""Summaries, tests, intervals, predictions and model choice: plain functions of a model."""

@@ -1,0 +1,297 @@
+"""R's functions that read one thing off a model."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.base import checks
+from glmkit.base.calls import public
+from glmkit.base.errors import GlmkitError
+from glmkit.engine.block import Block
+from glmkit.families.catalog import gaussian
+from glmkit.families.family import Family
+from glmkit.formulas.table import Table, snapshot
+from glmkit.formulas.terms import Formula, as_formula
+from glmkit.formulas.variables import check_codings
+from glmkit.model.model import Model, as_model, codings_of
+from glmkit.model.recipe import RowResult
+from glmkit.model.sample import MemorySample, Sample
+from glmkit.model.specification import Argument, ModelCall, Specification
+from glmkit.printing.arrays import AnnotatedMatrix, Matrix, Vector
+from glmkit.printing.options import settings
+from glmkit.printing.reports import Report
+
+
+@public
+def coef(model: Any, complete: bool = True) -> Any:
+    """The coefficients of a model, or the table of them in a summary.
+
+    Parameters
+    ----------
+    model : Model or summary
+    complete : bool
+        Whether aliased coefficients are there, as NA.
+
+    Examples
+    --------
+    >>> coef(glm("TD ~ Temp", family=binomial, data=datasets.load("challenger")))
+    (Intercept)        Temp
+     15.0429016  -0.2321627
+    """
+    if isinstance(model, Report):
+        return model.coefficients
+    values = as_model(model).coefficients
+    return values if complete else values.iloc[model.solution.problem.columns]
+
+
+def chosen_dispersion(model: Model, given: float | None) -> tuple[float, float]:
+    """The dispersion to use, and its degrees of freedom."""
+    if given is not None:
+        return checks.number("dispersion", given, 0), np.inf
+    return model.dispersion(), np.inf if model.has_known_dispersion else model.df_residual
+
+
+@public
+def vcov(model: Model, complete: bool = True, dispersion: float | None = None) -> Matrix:
+    """The covariance matrix of the coefficients. It is NA for those that are not finite.
+
+    Parameters
+    ----------
+    model : Model
+    complete : bool
+        Whether aliased coefficients are there, as NA.
+    dispersion : float, optional
+        In place of the model's own.
+
+    Examples
+    --------
+    >>> vcov(glm("y ~ width", family=binomial, data=datasets.load("crabs")))
+                (Intercept)       width
+    (Intercept)   6.9101576 -0.26684761
+    width        -0.2668476  0.01035012
+    """
+    scale, _ = chosen_dispersion(as_model(model), dispersion)
+    matrix = Matrix(scale * model.unscaled_covariance(), model.names, model.names)
+    kept = model.solution.problem.columns
+    return matrix if complete else matrix.iloc[kept, kept]
+
+
+@public
+def fitted(model: Model) -> Vector:
+    """The fitted means.
+
+    Parameters
+    ----------
+    model : Model
+
+    Examples
+    --------
+    >>> fitted(glm("cbind(Yes, No) ~ AZT + Race", family=binomial, data=datasets.load("azt")))
+            1         2         3         4
+    0.1496245 0.2653998 0.1427012 0.2547241
+    """
+    return as_model(model).per_row(model.solution.mean)
+
+
+@public
+def weights(model: Model, type: str = "prior") -> Vector:
+    """The weights of the rows.
+
+    Parameters
+    ----------
+    model : Model
+    type : {"prior", "working"}
+
+    Examples
+    --------
+    >>> weights(glm("cbind(Yes, No) ~ AZT", family=binomial, data=datasets.load("azt")))
+      1   2   3   4
+    107 113  63  55
+    """
+    if checks.choice("type", type, ["prior", "working"]) == "working":
+        return as_model(model).per_row(model.solution.working_weights)
+    return as_model(model).per_row(lambda block: block.prior)
+
+
+@public
+def deviance(model: Model) -> float:
+    """The residual deviance; for `lm`, the residual sum of squares.
+
+    Parameters
+    ----------
+    model : Model
+
+    Examples
+    --------
+    >>> round(deviance(glm("y ~ width", family=binomial, data=datasets.load("crabs"))), 2)
+    194.45
+    """
+    return as_model(model).deviance
+
+
+@public
+def df_residual(model: Model) -> int:
+    """The residual degrees of freedom.
+
+    Parameters
+    ----------
+    model : Model
+
+    Examples
+    --------
+    >>> df_residual(glm("y ~ width", family=binomial, data=datasets.load("crabs")))
+    171
+    """
+    return as_model(model).df_residual
+
+
+@public
+def nobs(model: Model) -> int:
+    """The number of rows used, less those of no weight.
+
+    Parameters
+    ----------
+    model : Model
+
+    Examples
+    --------
+    >>> nobs(glm("y ~ width", family=binomial, data=datasets.load("crabs")))
+    173
+    """
+    return as_model(model).estimate.survey.counted
+
+
+@public
+def sigma(model: Model) -> float:
+    """The square root of the deviance per degree of freedom: for `lm`, the residual standard error.
+
+    Parameters
+    ----------
+    model : Model
+
+    Examples
+    --------
+    >>> round(sigma(lm("Volume ~ Girth + Height", data=datasets.load("trees"))), 3)
+    3.882
+    """
+    return float(np.sqrt(as_model(model).deviance / (model.df_residual or np.nan)))
+
+
+@public
+def formula(model: Model | str) -> Formula:
+    """A model's formula, with any dot filled in.
+
+    Parameters
+    ----------
+    model : Model or str
+
+    Examples
+    --------
+    >>> formula(lm("Volume ~ .", data=datasets.load("trees")))
+    Volume ~ Girth + Height
+    """
+    return model.terms.formula if isinstance(model, Model) else as_formula(model)
+
+
+@public
+def family(model: Model) -> Family:
+    """A model's family and link.
+
+    Parameters
+    ----------
+    model : Model
+
+    Examples
+    --------
+    >>> family(glm("y ~ width", family=binomial, data=datasets.load("crabs"))).link
+    'logit'
+    """
+    return as_model(model).family
+
+
+@public
+def model_frame(model: Model) -> pd.DataFrame:
+    """The variables as evaluated, on the rows that were used.
+
+    Parameters
+    ----------
+    model : Model
+
+    Examples
+    --------
+    >>> list(model_frame(lm("log(Volume) ~ Girth", data=datasets.load("trees"))))
+    ['log(Volume)', 'Girth']
+    """
+    return as_model(model).model
+
+
+def _design_rows(block: Block) -> Any:
+    return block.matrix().T
+
+
+def _sample_of(given: object, data: Any, codings: Mapping[str, Any], env: Any) -> Sample:
+    table = None if data is None else Table(snapshot(data))
+    formula, call = as_formula(given), ModelCall("model.matrix", {})
+    spec = Specification("lm", call, formula, gaussian(), table, {}, contrasts=codings)
+    spec = replace(
+        spec, default_contrasts=settings.contrasts, arguments={"env": Argument(env or {}, None)}
+    )
+    sample = MemorySample(spec.knowing([formula.node]), with_response=False)
+    check_codings(codings, sample.recipe.variables)
+    return sample
+
+
+@public
+def model_matrix(
+    model: Model | str | Formula,
+    data: Any = None,
+    contrasts_arg: Mapping[str, Any] | None = None,
+    env: Mapping[str, Any] | None = None,
+) -> Matrix:
+    """The design matrix of a model, or of a formula.
+
+    Parameters
+    ----------
+    model : Model or str
+    data : table, optional
+        For a formula.
+    contrasts_arg : dict, optional
+        For a formula: as `contrasts` in `glm`.
+    env : dict, optional
+        For a formula: as in `glm`.
+
+    Returns
+    -------
+    DataFrame
+        R's "assign" and "contrasts" are in its `attrs`.
+
+    Examples
+    --------
+    >>> model_matrix("~ AZT + Race", datasets.load("azt")).iloc[:2]
+      (Intercept) AZTNo RaceBlack
+    1           1     0         0
+    2           1     1         0
+    """
+    if not isinstance(model, Model):
+        sample = _sample_of(model, data, contrasts_arg or {}, env)
+    elif data is None and contrasts_arg is None:
+        sample = model.sample
+    else:
+        raise GlmkitError(
+            "With a model, model_matrix() takes no data. Pass formula(m) and the data."
+        )
+    design = sample.recipe.design
+    matrix = sample.per_row(RowResult(_design_rows, design.names))
+    if isinstance(matrix, Matrix):
+        matrix = AnnotatedMatrix(matrix)
+        matrix.attrs["assign"] = design.assign.tolist()
+        if codings := codings_of(design):
+            matrix.attrs["contrasts"] = {
+                k: v if isinstance(v, str) else "matrix" for k, v in codings.items()
+            }
+    return matrix

@@ -1,0 +1,289 @@
+"""Sandwich covariances, and tests of the coefficients under any covariance."""
+
+from __future__ import annotations
+
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.base import checks
+from glmkit.base.calls import public, warn
+from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Array
+from glmkit.diagnostics.influence import Influence
+from glmkit.engine.block import Block
+from glmkit.engine.least_squares import normal_equations
+from glmkit.formulas.evaluate import Scope
+from glmkit.formulas.syntax import Name, Node
+from glmkit.formulas.terms import as_formula, expand
+from glmkit.formulas.values import as_factor
+from glmkit.inference.tails import wald_columns
+from glmkit.model.model import Model, as_model
+from glmkit.model.sample import MemorySample
+from glmkit.printing.arrays import Matrix
+from glmkit.printing.options import fewer_digits
+from glmkit.printing.reports import Table
+from glmkit.printing.tables import coefficient_table
+
+_TYPES = ("HC3", "const", "HC", "HC0", "HC1", "HC2", "HC4", "HC4m", "HC5")
+
+
+def _sandwich(model: Model, meat: Array) -> Matrix:
+    """From a meat in the basis where the bread is the identity."""
+    factor, kept = model.solution.raw_factor, model.solution.problem.columns
+    return Matrix(model.blanked(factor @ meat @ factor.T), model.names, model.names).iloc[
+        kept, kept
+    ]
+
+
+def _inflation(kind: str, h: Array, n: int, k: int, largest: float) -> Any:
+    """What each squared residual is multiplied by."""
+    relative = n * h / k
+    powers = {
+        "HC2": 1,
+        "HC3": 2,
+        "HC4": np.minimum(4, relative),
+        "HC4m": np.minimum(1, relative) + np.minimum(1.5, relative),
+        "HC5": np.minimum(relative, max(4, 0.7 * n * largest / k)) / 2,
+    }
+    return np.where(h < 1, 1 - h, np.nan) ** -powers[kind]
+
+
+@public
+def vcovHC(model: Model, type: str = "HC3") -> Matrix:
+    """sandwich's covariance, which does not trust the variance function.
+
+    Parameters
+    ----------
+    model : Model
+        A row of grouped data is one unit, whatever its number of trials.
+    type : {"HC3", "const", "HC", "HC0", "HC1", "HC2", "HC4", "HC4m", "HC5"}
+
+    Examples
+    --------
+    >>> m = glm("satellites ~ width", family=poisson, data=datasets.load("crabs"))
+    >>> vcovHC(m, type="HC1")
+                (Intercept)         width
+    (Intercept)  0.71445830 -0.0258081441
+    width       -0.02580814  0.0009401006
+    """
+    influence, kind = Influence(model, "vcovHC()"), checks.choice("type", type, _TYPES)
+    fit, n, k = model.solution, model.estimate.survey.counted, model.rank
+    largest = (
+        max(model.sample.rows.total(lambda b: [influence.hat(b).max()])) if kind == "HC5" else 0
+    )
+
+    def weigh(block: Block) -> tuple[Any, Array, Array]:
+        w = fit.working_weights(block)
+        squares = np.where(w > 0, w * fit.working_residuals(block), 0) ** 2
+        if kind == "const":
+            return squares.sum(), 0 * w, 1.0 * (w > 0)
+        if kind not in ("HC", "HC0", "HC1"):
+            squares = squares * _inflation(kind, influence.hat(block), n, k, largest)
+        return None, 0 * w, squares
+
+    total, _, gram = model.sample.rows.run(normal_equations(fit.problem, weigh))
+    if np.isnan(gram).any():
+        warn(
+            f"{kind} covariances are numerically unstable for hat values close to 1. Use HC0 or HC1."
+        )
+    scale = {"HC1": n, "const": total}.get(kind, n - k) / (n - k or np.nan)
+    basis = fit.factor[fit.problem.columns]
+    return _sandwich(model, scale * basis.T @ gram @ basis)
+
+
+def _cluster_codes(model: Model, sample: MemorySample, cluster: Any) -> list[Array]:
+    """A code for each row used, from each clustering variable."""
+    spec = model.spec
+    if isinstance(cluster, str):
+        nodes: list[Node] = list(
+            expand(as_formula(cluster if "~" in cluster else f"~ {cluster}", "cluster")).variables
+        )
+        outside = spec.knowing(nodes).outside
+    else:
+        parts = dict(cluster.items()) if isinstance(cluster, pd.DataFrame | dict) else {"": cluster}
+        outside = {f"(cluster {name})": part for name, part in parts.items()}
+        nodes = [Name(name) for name in outside]
+    return [per_row_codes(sample, Scope(spec.data, outside, {}), node, "cluster") for node in nodes]
+
+
+def per_row_codes(sample: MemorySample, scope: Scope, node: Node, argument: str) -> Array:
+    """Group codes for the rows used, from a variable that covers those rows or all of the data's."""
+    given, frame = scope.outside.get(getattr(node, "name", "")), sample.frame
+    if isinstance(given, pd.Series) and len(given) == len(frame) < len(frame.labels):
+        scope = Scope(
+            type(scope.table)(pd.DataFrame(index=frame.index)) if scope.table else None,
+            scope.outside,
+            {},
+        )
+    codes = as_factor(scope.variable(node)).codes
+    if len(codes) == len(frame.labels):
+        codes = codes[frame.positions]
+    if len(codes) != len(frame):
+        raise GlmkitError(
+            f"number of observations in '{argument}' and in the model do not match: {len(codes):,} "
+            f"and {len(frame):,}. Give one value for each row."
+        )
+    if (codes < 0).any():
+        raise GlmkitError(
+            f"cannot handle NAs in '{argument}': {frame.row(codes < 0)}. Refit without those rows."
+        )
+    return codes
+
+
+def _cluster_meat(rows: Array, u: Array, w: Array, groups: Array, kind: str, adjust: bool) -> Array:
+    count = int(groups.max()) + 1
+    if count < 2:
+        raise GlmkitError("'cluster' has only one value. Clustered standard errors need several.")
+    scale = count / (count - 1) if adjust else 1.0
+    if kind in ("HC2", "HC3"):
+        u, scale = u.copy(), scale * (count - 1) / count
+        for members in np.split(np.argsort(groups), np.cumsum(np.bincount(groups))[:-1]):
+            root = np.sqrt(w[members])
+            axes, sizes, _ = np.linalg.svd(rows[members] * root[:, None], full_matrices=False)
+            gain = (
+                np.where(sizes < 1 - 1e-10, 1 - sizes**2, np.nan) ** (-0.5 if kind == "HC2" else -1)
+                - 1
+            )
+            u[members] += axes @ (gain * (axes.T @ (root * u[members]))) / root
+    sums = np.array([np.bincount(groups, u * column) for column in rows.T]).reshape(-1, count)
+    return scale * sums @ sums.T
+
+
+@public
+def vcovCL(
+    model: Model, cluster: Any = None, type: str | None = None, cadjust: bool = True
+) -> Matrix:
+    """sandwich's covariance for rows that are correlated within clusters.
+
+    Parameters
+    ----------
+    model : Model
+    cluster : str, vector or DataFrame, optional
+        A formula such as ``"~ school"``, or each row's cluster. Several variables give multiway
+        clustering. By default each row is its own cluster.
+    type : {"HC0", "HC1", "HC2", "HC3"}, optional
+        By default "HC1" for `lm` and "HC0" otherwise.
+    cadjust : bool
+        Whether to multiply by G / (G - 1) for G clusters.
+
+    Examples
+    --------
+    >>> m = glm("cbind(High, NotHigh) ~ Infl + Cont", family=binomial, data=datasets.load("housing1"))
+    >>> round(float(vcovCL(m, cluster="~ Type").iloc[0, 0] ** 0.5), 5)
+    0.33338
+    """
+    as_model(model).refuse_firth("vcovCL()")
+    kind = checks.choice(
+        "type", type or ("HC1" if model.is_linear else "HC0"), ["HC0", "HC1", "HC2", "HC3", "HC"]
+    )
+    sample, fit = model.sample.in_memory("vcovCL()"), model.solution
+    counted = sample.block.prior > 0
+    ways = [np.arange(len(counted))] if cluster is None else _cluster_codes(model, sample, cluster)
+    w = sample.rows.gather(fit.working_weights)[counted]
+    u = w * sample.rows.gather(fit.working_residuals)[counted]
+    rows = sample.rows.gather(lambda block: block.matrix(fit.problem.centred).T @ fit.factor)[
+        counted
+    ]
+    meat = np.zeros((model.rank, model.rank))
+    for size in range(1, len(ways) + 1):
+        for crossed in combinations(ways, size):
+            groups = np.unique(np.column_stack(crossed)[counted], axis=0, return_inverse=True)[
+                1
+            ].ravel()
+            meat -= (-1) ** size * _cluster_meat(rows, u, w, groups, kind, cadjust)
+    return _sandwich(
+        model, meat * ((len(u) - 1) / (model.df_residual or np.nan) if kind == "HC1" else 1)
+    )
+
+
+def supplied_covariance(model: Model, given: Any) -> Array:
+    """A covariance over all columns, from a matrix, from a function of the model, or the model's own."""
+    if given is None:
+        return model.dispersion() * model.unscaled_covariance()
+    given = given(model) if callable(given) else given
+    names, kept = model.names, model.solution.problem.columns
+    if (
+        isinstance(given, pd.DataFrame)
+        and given.index.is_unique
+        and {names[j] for j in kept} <= set(given.index)
+    ):
+        return model.blanked(given.reindex(index=names, columns=names).to_numpy(float, copy=True))
+    full, size = np.full((len(names), len(names)), np.nan), np.shape(given)
+    foreign = (
+        isinstance(given, pd.DataFrame)
+        and not isinstance(given.index, pd.RangeIndex)
+        and given.index.is_unique
+    )
+    if foreign or size not in (full.shape, (len(kept), len(kept))):
+        raise GlmkitError(
+            f"'vcov' must be this model's {len(kept)} by {len(kept)} covariance matrix, "
+            "or a function such as vcovHC."
+        )
+    places = kept if size != full.shape else np.arange(len(names))
+    full[np.ix_(places, places)] = given
+    return model.blanked(full)
+
+
+class CoefficientTest(Table):
+    """A table of coefficients that also slices as a DataFrame does."""
+
+    @property
+    def coefficients(self) -> Matrix:
+        return Matrix(self.to_frame())
+
+    @property
+    def loc(self) -> Any:
+        return self.coefficients.loc
+
+    @property
+    def iloc(self) -> Any:
+        return self.coefficients.iloc
+
+    def _body(self) -> str:
+        return coefficient_table(self._rows, self._columns, fewer_digits(2)) + "\n"
+
+
+@public
+def coeftest(
+    model: Model, vcov: Any = None, df: float | None = None, **arguments: Any
+) -> CoefficientTest:
+    """lmtest's Wald tests of the coefficients, under a covariance of your choice.
+
+    Parameters
+    ----------
+    model : Model
+    vcov : matrix or function, optional
+        Such as ``vcovHC(m, type="HC0")``, or `vcovHC` itself.
+    df : float, optional
+        By default z tests, and for `lm` t tests on its residual degrees of freedom.
+    **arguments
+        Passed to a function given as `vcov`.
+
+    Examples
+    --------
+    >>> m = glm("satellites ~ width", family=poisson, data=datasets.load("crabs"))
+    >>> round(coeftest(m, vcov=vcovHC, type="HC0")["Std. Error"], 4)
+    (Intercept)       width
+         0.8404      0.0305
+    """
+    vcov = arguments.pop("vcov_", vcov)
+    if arguments and not callable(vcov):
+        raise GlmkitError(
+            f"coeftest() has no argument {next(iter(arguments))!r}, and vcov is not a function."
+        )
+    given = vcov(model, **arguments) if callable(vcov) else vcov
+    errors = np.sqrt(np.diagonal(supplied_covariance(as_model(model), given)))
+    if df is None:
+        df = model.df_residual if model.is_linear else np.inf
+    df = df if df > 0 else np.inf
+    shown = (
+        model.solution.problem.columns
+        if given is not None and len(given) == model.rank
+        else slice(None)
+    )
+    columns = wald_columns(model.reported()[shown], errors[shown], df)
+    heading = f"\n{'z' if np.isinf(df) else 't'} test of coefficients:\n"
+    return CoefficientTest(heading, np.array(model.names)[shown].tolist(), columns)

@@ -1,0 +1,1 @@
+"""The immutable fitted model: its call, its rows, and how it refits itself."""

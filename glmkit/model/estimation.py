@@ -1,0 +1,141 @@
+"""Run the estimator that a specification names."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from glmkit.base.errors import GlmkitError, listing
+from glmkit.base.types import Array
+from glmkit.engine.audit import audited, fitted, nothing_free
+from glmkit.engine.firth import firth
+from glmkit.engine.irls import irls
+from glmkit.engine.passes import Steps, together
+from glmkit.engine.problem import Control, Fit, Problem
+from glmkit.engine.survey import Survey, survey
+from glmkit.engine.theta import Shape, negative_binomial_fit
+from glmkit.families.catalog import with_shape
+from glmkit.formulas.table import is_lazy
+from glmkit.model.partitions import PartitionedSample
+from glmkit.model.recipe import Recipe
+from glmkit.model.sample import MemorySample, Sample
+from glmkit.model.specification import Specification
+
+# Below this many entries in the design, plain QR costs no more than the checks for Cholesky.
+_QR_UP_TO = 20_000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    fit: Fit
+    survey: Survey
+    null_deviance: float
+    shape: Shape | None = None
+
+
+def draw_sample(spec: Specification) -> Sample:
+    return PartitionedSample(spec) if is_lazy(spec.data) else MemorySample(spec)
+
+
+def whole_problem(sample: Sample, family: object = None) -> Problem:
+    recipe = sample.recipe
+    by_qr = sample.rows.count * recipe.layout.width <= _QR_UP_TO
+    return Problem.of(recipe.layout, family or recipe.family, by_qr)  # type: ignore[arg-type]
+
+
+def _start(spec: Specification, recipe: Recipe, problem: Problem) -> Array | None:
+    if spec.start is None or "(etastart)" in spec.extras:
+        return None
+    if len(spec.start) != len(recipe.design.names):
+        raise GlmkitError(
+            f"length of 'start' should equal {len(recipe.design.names)} and correspond to initial "
+            f"coefs for {listing(recipe.design.names, 12)}; it is {len(spec.start)}."
+        )
+    return problem.working(spec.start)
+
+
+def _null_problem(problem: Problem, has_offset: bool) -> Problem | None:
+    """The null model, unless it is simply the mean of the response."""
+    if problem.layout.intercept and not has_offset:
+        return None
+    return problem.on(np.arange(int(problem.layout.intercept)))
+
+
+def _null_deviance(null: Problem | None, facts: Survey, control: Control) -> Steps[float]:
+    if null is None:
+        return facts.deviance
+    fit = yield from fitted(null, facts, Control(rank_tolerance=control.rank_tolerance))
+    return fit.deviance if fit else np.nan
+
+
+def _require_weight(facts: Survey) -> None:
+    if not facts.counted:
+        raise GlmkitError(
+            "no observations informative: every row has a weight, or trials, of zero."
+        )
+
+
+def _maximum_likelihood(
+    problem: Problem, control: Control, start: Array | None, has_offset: bool
+) -> Steps[Estimate | None]:
+    def main() -> Steps[tuple[Fit | None, Survey]]:
+        first = irls(problem, control, start) if len(problem.columns) else nothing_free(problem)
+        found, facts = yield from together([first, survey(problem.family)])
+        _require_weight(facts)
+        if isinstance(found, Fit):
+            return found, facts
+        return (yield from audited(problem, facts, control, found)), facts
+
+    def null() -> Steps[float | None]:
+        if (small := _null_problem(problem, has_offset)) is None:
+            return None
+        facts = yield from survey(problem.family)
+        _require_weight(facts)
+        return (yield from _null_deviance(small, facts, control))
+
+    (fit, facts), deviance = yield from together([main(), null()])
+    return fit and Estimate(fit, facts, facts.deviance if deviance is None else deviance)
+
+
+def _negative_binomial(
+    problem: Problem, control: Control, start: Array | None, has_offset: bool, rows: int
+) -> Steps[Estimate | None]:
+    _require_weight((yield from survey(problem.family)))
+    found = yield from negative_binomial_fit(problem, control, rows, start)
+    if found is None:
+        return None
+    fit, shape = found
+    facts = yield from survey(fit.problem.family)
+    null = _null_problem(
+        replace(problem, family=with_shape(shape.theta, problem.family.link_function)), has_offset
+    )
+    return Estimate(fit, facts, (yield from _null_deviance(null, facts, control)), shape)
+
+
+def _penalised(problem: Problem, control: Control, has_offset: bool) -> Steps[Estimate | None]:
+    facts = yield from survey(problem.family)
+    _require_weight(facts)
+    fit = yield from firth(problem, control)
+    null = yield from _null_deviance(_null_problem(problem, has_offset), facts, control)
+    return fit and Estimate(fit, facts, null)
+
+
+def estimate(spec: Specification, sample: Sample) -> Estimate:
+    problem, control = whole_problem(sample), spec.control
+    has_offset = bool(sample.recipe.request.terms.offsets) or "(offset)" in spec.extras
+    start = _start(spec, sample.recipe, problem)
+    if spec.estimator == "firth":
+        steps = _penalised(problem, control, has_offset)
+    elif spec.estimator == "negbin":
+        steps = _negative_binomial(problem, control, start, has_offset, sample.rows.count)
+    else:
+        steps = _maximum_likelihood(problem, control, start, has_offset)
+    found = sample.rows.run(steps)
+    if found is None:
+        raise GlmkitError(
+            "no valid set of coefficients has been found: none gives every row a finite mean that "
+            f"the {spec.family.family} family allows under the {spec.family.link} link. "
+            "Add an intercept, check the offset and the variables' scales, or use another link."
+        )
+    return found

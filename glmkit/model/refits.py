@@ -1,0 +1,126 @@
+"""Submodels: the model's own estimator on some of a design's columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from glmkit.base.calls import warn
+from glmkit.base.errors import GlmkitError, SeparationWarning
+from glmkit.base.types import Array
+from glmkit.engine.audit import fitted
+from glmkit.engine.firth import penalised_minimum
+from glmkit.engine.passes import Steps, together
+from glmkit.engine.problem import Fit, Problem
+from glmkit.engine.shortcut import Quadratic, quadratic
+from glmkit.engine.survey import survey
+from glmkit.model.estimation import whole_problem
+from glmkit.model.model import Model
+from glmkit.model.sample import Sample
+
+# With fewer rows, refits follow R's own path, and so have R's digits even where R has few.
+SHORTCUT_FROM_ROWS = 5000
+
+
+@dataclass(frozen=True)
+class Refit:
+    deviance: float  # penalised, for a Firth fit; infinite where no valid fit exists
+    rank: int
+    raw: Array
+    fit: Fit | None = None
+
+
+class Refitter:
+    """Fits submodels of a model's design, or of a wider one that add1() has built."""
+
+    def __init__(self, model: Model, wider: Sample | None = None, keep_fits: bool = False) -> None:
+        self.model, self.sample, self.keep_fits = model, wider or model.sample, keep_fits
+        family = model.family
+        if family.is_exact and model.spec.estimator != "firth":
+            family = replace(family, link_function=model.spec.family.link_function, is_exact=False)
+        self.whole = whole_problem(self.sample, family)
+        self.control = replace(model.spec.control, trace=False)
+        same_rows = self.sample.rows.count == model.sample.rows.count
+        self.survey = model.estimate.survey if same_rows else self.sample.rows.run(survey(family))
+        self.quiet = False
+        self.quadratic = self._quadratic() if same_rows and self._is_large_and_plain else None
+
+    @property
+    def _is_large_and_plain(self) -> bool:
+        fit, control = self.model.solution, self.control
+        unusual = fit.separation or fit.boundary or fit.departure or not fit.converged
+        tied = self.keep_fits or control.epsilon_given or self.model.spec.estimator == "firth"
+        enough = self.sample.rows.count >= max(SHORTCUT_FROM_ROWS, 20 * self.model.rank)
+        return enough and not (unusual or tied)
+
+    def _quadratic(self) -> Quadratic:
+        def parts(name: str) -> frozenset[str]:  # a wider formula may reorder an interaction
+            return frozenset(name.split(":"))
+
+        known = dict(zip(map(parts, self.model.names), self.model.solution.raw, strict=True))
+        raw = np.array([known.get(parts(name), 0.0) for name in self.sample.recipe.design.names])
+        raw = self.model.solution.raw if self.sample is self.model.sample else raw
+        scale = self.survey.scale(self.model.deviance, self.model.rank)
+        return self.sample.rows.run(quadratic(self.whole, raw, scale))
+
+    @cached_property
+    def own(self) -> Refit:
+        """The model itself, on the scale of its submodels."""
+        fit = self.model.solution
+        return Refit(fit.deviance - fit.penalty, fit.rank, fit.raw, fit)
+
+    def on_columns(self, column_sets: Iterable[Array]) -> list[Refit]:
+        """Fit each set of columns. The fits share their passes over the data."""
+        refits = self.run(self.steps(self.whole.on(columns)) for columns in column_sets)
+        if any(np.isinf(refit.deviance) and refit.rank for refit in refits):
+            raise GlmkitError(
+                "no valid set of coefficients has been found for a submodel: without an intercept "
+                f"or with this offset, the {self.model.family.link} link cannot give valid means."
+            )
+        return refits
+
+    def run(self, algorithms: Iterable[Steps[object]]) -> list:
+        return self.sample.rows.run(together(algorithms, self.whole.layout.width))
+
+    def steps(self, problem: Problem, after: Array | None = None) -> Steps[Refit]:
+        """One submodel. `after` is a neighbour's coefficients, as along a profile."""
+        if self.model.spec.estimator == "firth":
+            return (yield from self._penalised(problem, after))
+        if found := (yield from self._shortcut(problem, after)):
+            return found
+        start = None if after is None else problem.working(after)
+        fit = yield from fitted(problem, self.survey, self.control, start, in_model=False)
+        if fit is None:
+            return Refit(np.inf, len(problem.columns), problem.held)
+        for warning in () if self.quiet else fit.warnings:
+            warn(warning)
+        if fit.separation and not self.model.solution.separation and not self.quiet:
+            message = "Separation: some of the models compared have infinite estimates."
+            warn(f"{message} Their deviances and tests still hold.", SeparationWarning)
+        return Refit(fit.deviance, fit.rank, fit.raw, fit if self.keep_fits else None)
+
+    def _shortcut(self, problem: Problem, after: Array | None) -> Steps[Refit | None]:
+        near = self.quadratic
+        if (
+            near is None
+            or not len(problem.columns)
+            or (covariance := near.covariance(problem)) is None
+        ):
+            return None
+        start = near.guess(problem, covariance, after)
+        found = yield from near.refit(problem, covariance, start)
+        return found and Refit(found[1], len(problem.columns), problem.raw(found[0]))
+
+    def _penalised(self, problem: Problem, after: Array | None) -> Steps[Refit]:
+        own = self.model.solution
+        problem = problem.on(np.intersect1d(problem.columns, own.problem.columns))
+        starts = [
+            problem.starting_at(raw) for raw in (own.raw, 0 * own.raw, after) if raw is not None
+        ]
+        found = yield from penalised_minimum(own.problem, problem, starts, self.control)
+        if found is None:
+            return Refit(np.inf, len(problem.columns), problem.held)
+        return Refit(found[1], len(problem.columns), problem.raw(found[0]))

@@ -1,0 +1,1 @@
+"""R's number formats, tables, vectors and matrices. Nothing here knows of models."""

@@ -1,0 +1,72 @@
+"""Cells of text arranged as R's named vectors and matrices, wrapped at the page width."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Sequence
+
+from glmkit.printing.options import settings
+
+
+def text_width(text: str) -> int:
+    """The columns that text takes in a terminal."""
+    if text.isascii():
+        return len(text)
+    spacing = (c for c in text if not unicodedata.combining(c))
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in spacing)
+
+
+def _pad(text: str, width: int, right: bool) -> str:
+    padding = " " * (width - text_width(text))
+    return padding + text if right else text + padding
+
+
+def _escaped(label: str) -> str:
+    """Spell out control characters, which would break the columns."""
+    if label.isprintable():
+        return label
+    return "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in label)
+
+
+def named_vector(names: Sequence[str], cells: Sequence[str], gap: int = 1) -> str:
+    """Names above values, all in one column width."""
+    names = [_escaped(name) for name in names]
+    width = max(map(text_width, [*names, *cells]))
+    per_line = max(1, settings.width // (width + gap))
+    return "\n".join(
+        "".join(_pad(text, width, True) + " " * gap for text in row[start : start + per_line])
+        for start in range(0, len(cells), per_line)
+        for row in (names, cells)
+    )
+
+
+def matrix(
+    rows: Sequence[str],
+    headings: Sequence[str],
+    columns: Sequence[Sequence[str]],
+    right: bool = True,
+) -> str:
+    """Labelled columns of cells, in as many panels as the page width demands."""
+    labels = ["", *map(_escaped, rows)]
+    margin = max(map(text_width, labels))
+    stub = [_pad(label, margin, False) for label in labels]
+    panels, used = [[stub]], margin
+    for heading, cells in zip(headings, columns, strict=True):
+        texts = [_escaped(heading), *cells]
+        width = max(map(text_width, texts))
+        if len(panels[-1]) > 1 and used + width + 1 >= settings.width:
+            panels.append([stub])
+            used = margin
+        panels[-1].append([_pad(text, width, right) for text in texts])
+        used += width + 1
+    return "\n".join(" ".join(line) for panel in panels for line in zip(*panel, strict=True))
+
+
+def plain_vector(cells: Sequence[str]) -> str:
+    """Values without names, each line led by the position of its first."""
+    margin = len(f"[{len(cells)}]")
+    per_line = max(1, (settings.width - margin) // (max(map(text_width, cells), default=0) + 1))
+    return "\n".join(
+        " ".join([f"[{start + 1}]".rjust(margin), *cells[start : start + per_line]])
+        for start in range(0, len(cells), per_line)
+    )

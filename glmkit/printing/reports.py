@@ -1,0 +1,146 @@
+"""Results that show R's text and hold their numbers as attributes."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.base.errors import quoted, suggestion
+from glmkit.base.types import Array
+from glmkit.printing import layout
+from glmkit.printing.arrays import Vector
+from glmkit.printing.numbers import format_number, format_numbers, format_p_values
+from glmkit.printing.options import settings
+from glmkit.printing.tables import anova_table
+
+
+def paragraph(text: str) -> str:
+    """Wrap a note of our own to the page."""
+    return textwrap.fill(text, settings.width - 1, break_on_hyphens=False, break_long_words=False)
+
+
+def no_attribute(owner: object, name: str, hints: Mapping[str, str]) -> AttributeError:
+    """The error for a missing field, with the likeliest meaning."""
+    if name.startswith("_"):
+        return AttributeError(name)
+    known = (known for known in dir(owner) if not known.startswith("_"))
+    hint = f" {hints[name]}" if name in hints else suggestion(name, known)
+    return AttributeError(f"{type(owner).__name__} has no field {name!r}.{hint}")
+
+
+class Report:
+    """A result whose repr is its printed form, made afresh under the current options."""
+
+    def _text(self) -> str:
+        raise NotImplementedError
+
+    def to_frame(self) -> pd.DataFrame:
+        """The result's main numbers as a plain DataFrame."""
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        with np.errstate(all="ignore"):
+            return self._text()
+
+    def __getattr__(self, name: str) -> Any:
+        raise no_attribute(self, name, {})
+
+
+class Table(Report):
+    """Labelled rows of numbers under a heading, indexed by column: ``a["Pr(>Chi)"]``."""
+
+    def __init__(
+        self, heading: str, rows: Sequence[str], columns: Mapping[str, Sequence[float] | Array]
+    ) -> None:
+        self.heading = heading
+        self._rows = list(rows)
+        self._columns = {name: [float(x) for x in values] for name, values in columns.items()}
+
+    @property
+    def columns(self) -> pd.Index:
+        return pd.Index(self._columns)
+
+    @property
+    def index(self) -> pd.Index:
+        return pd.Index(self._rows)
+
+    def __getitem__(self, column: str | list[str]) -> Any:
+        if isinstance(column, list):
+            return self.to_frame()[column]
+        if column not in self._columns:
+            raise KeyError(f"No column {column!r}. The table has {quoted(self._columns, 10)}.")
+        return Vector(self._columns[column], index=self._rows, name=column)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
+        return self.to_frame().to_numpy(dtype)
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self._columns, index=self._rows)
+
+    def _body(self) -> str:
+        return anova_table(self._rows, self._columns)
+
+    def _text(self) -> str:
+        return f"{self.heading}\n{self._body()}" if self.heading else self._body()
+
+
+def p_value_text(p_value: float) -> str:
+    """'p-value = 0.03' or 'p-value < 2.2e-16'."""
+    text = format_p_values([p_value], max(1, settings.digits - 3))[0]
+    return f"p-value {text}" if text.startswith("<") else f"p-value = {text}"
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class HypothesisTest(Report):
+    """A classical test, as R's htest prints it."""
+
+    method: str
+    data_name: str
+    statistic_name: str
+    statistic: float
+    p_value: float
+    parameter: float | None = None
+    alternative: str = ""
+    estimate_name: str = ""
+    estimate: float | None = None
+    conf_int: tuple[float, float] | None = None
+    level: float = 0.95
+
+    def _text(self) -> str:
+        digits = max(1, settings.digits - 2)
+        facts = [f"{self.statistic_name} = {format_number(self.statistic, digits)}"]
+        if self.parameter is not None:
+            facts.append(f"df = {format_number(self.parameter, digits)}")
+        width = math.ceil(0.9 * settings.width) - 1
+        lines = ["", *(f"\t{line}" for line in textwrap.wrap(self.method, width)), ""]
+        lines.append(f"data:  {self.data_name}")
+        lines += textwrap.wrap(
+            ", ".join([*facts, p_value_text(self.p_value)]), width, break_on_hyphens=False
+        )
+        if self.alternative:
+            lines.append(f"alternative hypothesis: {self.alternative}")
+        if self.conf_int is not None:
+            lines.append(f"{format_number(100 * self.level)} percent confidence interval:")
+            lines.append(" " + " ".join(format_numbers(self.conf_int)))
+        if self.estimate is not None:
+            lines.append("sample estimates:")
+            lines.append(layout.named_vector([self.estimate_name], [format_number(self.estimate)]))
+        return "\n".join(lines) + "\n"
+
+    def to_frame(self) -> pd.DataFrame:
+        lower, upper = self.conf_int or (None, None)
+        row = {"estimate": self.estimate, "statistic": self.statistic, "p.value": self.p_value}
+        row |= {"parameter": self.parameter, "conf.low": lower, "conf.high": upper}
+        return pd.DataFrame([{name: value for name, value in row.items() if value is not None}])

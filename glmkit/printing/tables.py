@@ -1,0 +1,84 @@
+"""Tables of coefficients and of tests, with p-values and stars."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Mapping, Sequence
+
+from glmkit.printing import layout
+from glmkit.printing.numbers import format_numbers, format_p_values, zapsmall
+from glmkit.printing.options import fewer_digits, settings
+
+Columns = Mapping[str, Sequence[float]]
+
+_STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
+_LEGEND = "0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"
+
+
+def _test_digits(digits: int) -> int:
+    return max(1, min(5, digits - 1))
+
+
+def _statistics(values: Sequence[float], digits: int) -> list[str]:
+    return format_numbers([round(value, _test_digits(digits)) for value in values], digits)
+
+
+def _estimates(values: Sequence[float], digits: int) -> list[str]:
+    """Estimates and standard errors share the decimals that the smallest of them needs."""
+    smallest = min((abs(x) for x in values if x and math.isfinite(x)), default=1.0)
+    places = max(1, digits - 1 - math.floor(math.log10(smallest)))
+    return format_numbers([round(value, places) for value in values], digits)
+
+
+def _legend() -> str:
+    if len(line := f"Signif. codes:  {_LEGEND}") <= settings.width:
+        return f"---\n{line}"
+    if len(_LEGEND) <= settings.width:
+        return f"---\nSignif. codes:  \n{_LEGEND}"
+    lines = textwrap.wrap(_LEGEND, settings.width - 5)
+    return "---\nSignif. codes:  \n" + "\n".join(f"  {line}" for line in lines)
+
+
+def _assemble(
+    rows: Sequence[str], columns: Columns, cells: list[list[str]], digits: int, gaps: list[str]
+) -> str:
+    """Finish a table. A column beyond those in `cells` holds p-values; `gaps` is each row's NA."""
+    headings, values = list(columns), list(columns.values())
+    if tested := len(cells) < len(values):
+        cells = [*cells, format_p_values(values[-1], _test_digits(digits))]
+    cells = [
+        [gap if x != x else text for x, text, gap in zip(column, texts, gaps, strict=True)]
+        for column, texts in zip(values, cells, strict=True)
+    ]
+    if not (tested and settings.show_signif_stars and any(p < 0.1 for p in values[-1])):
+        return layout.matrix(rows, headings, cells)
+    stars = [next((mark for cut, mark in _STARS if p <= cut), "") for p in values[-1]]
+    width = max(map(len, stars))
+    cells.append([mark.ljust(width) for mark in stars])
+    return layout.matrix(rows, [*headings, ""], cells) + "\n" + _legend()
+
+
+def coefficient_table(rows: Sequence[str], columns: Columns, digits: int) -> str:
+    """Estimates, standard errors, test statistics and p-values, as R's printCoefmat shows them."""
+    estimate, error, statistic, _ = columns.values()
+    shared = _estimates([*estimate, *error], digits)
+    cells = [shared[: len(rows)], shared[len(rows) :], _statistics(statistic, digits)]
+    gaps = ["NaN" if math.isfinite(value) else "NA" for value in estimate]
+    return _assemble(rows, columns, cells, digits, gaps)
+
+
+def anova_table(rows: Sequence[str], columns: Columns) -> str:
+    """A table of sums of squares or deviances. Each column's heading decides its format."""
+    digits = fewer_digits(2)
+    cells = []
+    for heading, values in columns.items():
+        if heading.startswith("Pr("):
+            continue
+        if heading in ("F", "Cp", "Chisq") or heading[1:7] == " value":
+            cells.append(_statistics(values, digits))
+        elif heading.endswith("Df"):
+            cells.append(format_numbers(values, digits))
+        else:
+            cells.append(format_numbers(zapsmall(values, digits), digits))
+    return _assemble(rows, columns, cells, digits, [""] * len(rows))
