@@ -57,6 +57,19 @@ from glmkit.inference.robust import coeftest, vcovCL, vcovHC
 from glmkit.inference.single_terms import add1, drop1
 from glmkit.inference.stepwise import step, stepAIC
 from glmkit.inference.summary import summary
+from glmkit.logistic.checking import deletion_diagnostics, glm_diag, qres_binom, qresid
+from glmkit.logistic.classification import classification_table, roc
+from glmkit.logistic.effects import compare, dose_p, odds_ratios
+from glmkit.logistic.exact import exact_logistic
+from glmkit.logistic.goodness import gof_test, hoslem_test, pseudo_r2
+from glmkit.logistic.marginal import marginal_effects
+from glmkit.logistic.planning import sample_size_logistic, sample_size_proportions
+from glmkit.logistic.stratified import breslow_day_test, mantelhaen_test
+from glmkit.plots.diagnostic import glm_diag_plots
+from glmkit.plots.dispatch import plot
+from glmkit.plots.fit_curve import plot_fit
+from glmkit.plots.quantiles import qqnorm
+from glmkit.plots.residual_plots import plot_residuals
 from glmkit.printing.options import options
 
 __version__ = "0.1.0"
@@ -73,9 +86,12 @@ __all__ = [
     "anova",
     "augment",
     "binomial",
+    "breslow_day_test",
     "cbind",
+    "classification_table",
     "coef",
     "coeftest",
+    "compare",
     "confint",
     "confint_default",
     "contr_SAS",
@@ -86,12 +102,15 @@ __all__ = [
     "cooks_distance",
     "cut",
     "datasets",
+    "deletion_diagnostics",
     "deviance",
     "df_residual",
     "dfbeta",
     "dfbetas",
     "dffits",
+    "dose_p",
     "drop1",
+    "exact_logistic",
     "expand_grid",
     "extractAIC",
     "factor",
@@ -103,8 +122,12 @@ __all__ = [
     "glance",
     "glm",
     "glm_control",
+    "glm_diag",
+    "glm_diag_plots",
     "glm_nb",
+    "gof_test",
     "hatvalues",
+    "hoslem_test",
     "ifelse",
     "influence_measures",
     "inverse_gaussian",
@@ -112,6 +135,8 @@ __all__ = [
     "lm",
     "logLik",
     "lrtest",
+    "mantelhaen_test",
+    "marginal_effects",
     "model_frame",
     "model_matrix",
     "na_exclude",
@@ -119,19 +144,27 @@ __all__ = [
     "na_omit",
     "negative_binomial",
     "nobs",
+    "odds_ratios",
     "options",
     "ordered",
     "pchisq",
     "pf",
     "plogis",
+    "plot",
+    "plot_fit",
+    "plot_residuals",
     "pnorm",
     "poisson",
     "power",
     "predict",
+    "pseudo_r2",
     "pt",
     "qchisq",
     "qlogis",
     "qnorm",
+    "qqnorm",
+    "qres_binom",
+    "qresid",
     "qt",
     "quasi",
     "quasibinomial",
@@ -139,8 +172,11 @@ __all__ = [
     "relevel",
     "resid",
     "residuals",
+    "roc",
     "rstandard",
     "rstudent",
+    "sample_size_logistic",
+    "sample_size_proportions",
     "sigma",
     "simulate",
     "step",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
 
@@ -50,9 +50,6 @@ class Block:
         """The block in parts short enough to expand into full columns."""
         slices = self.slices(max(2 * self.layout.width, 2**20 // max(1, self.layout.width)))
         return iter([self]) if len(slices) == 1 else (self[rows] for rows in slices)
-
-    def with_layout(self, layout: Layout) -> Block:
-        return replace(self, layout=layout)
 
     @property
     def prior(self) -> Array:
@@ -120,19 +117,21 @@ class Block:
                 full[piece.columns] = self._expand(piece)
         return full
 
-    def times(self, coefficients: Array, centred: bool) -> Array:
-        """X b."""
-        layout = self.layout
-        if not layout.groups:
-            return coefficients @ self.dense(centred)
-        total = coefficients[layout.dense_columns] @ self.dense(centred)
+    def times(self, coefficients: Array, centred: bool, tied: bool = False) -> Array:
+        """X b. BLAS rounds a row by its position; if `tied`, equal rows give equal results."""
+        layout, dense = self.layout, self.dense(centred)
+        of_dense = coefficients[layout.dense_columns] if layout.groups else coefficients
+        if tied:
+            total = sum(map(np.multiply, of_dense, dense), np.zeros(len(self)))
+        else:
+            total = of_dense @ dense
         for group, (cell, numbers) in zip(layout.groups, self._coded(), strict=True):
             total += _scaled((group.coding @ coefficients).take(cell), numbers)
         return total
 
-    def predictor(self, coefficients: Array, centred: bool) -> Array:
+    def predictor(self, coefficients: Array, centred: bool, tied: bool = False) -> Array:
         """X b plus the offset."""
-        eta = self.times(coefficients, centred)
+        eta = self.times(coefficients, centred, tied)
         return eta if self.offset is None else eta + self.offset
 
     def score(self, u: Array, centred: bool) -> tuple[Array, ...]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -118,7 +118,7 @@ class Fit:
     departure: str = ""  # why R's path was left, if it was
     trace: tuple[str, ...] = ()
     separation: Separation | None = None
-    penalty: float = field(default=0.0)  # Firth's log determinant of the information
+    penalty: float = 0.0  # Firth's log determinant of the information
 
     @property
     def rank(self) -> int:
@@ -141,7 +141,7 @@ class Fit:
         return self.problem.raw(self.factor)
 
     def predictor(self, block: Block) -> Array:
-        return self.problem.predictor(block, self.coefficients)
+        return block.predictor(self.coefficients, self.problem.centred, tied=True)
 
     def mean(self, block: Block) -> Array:
         return self.problem.family.link_function.mean(self.predictor(block))

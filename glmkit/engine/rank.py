@@ -43,7 +43,7 @@ class Norms:
     @classmethod
     def of(cls, problem: Problem, squares: Array, sums: Array, tolerance: float) -> Norms:
         """From the diagonal and the first row of X'WX."""
-        if not problem.centred:
+        if not problem.centred or not squares[0]:
             return cls(np.sqrt(squares), tolerance * np.sqrt(squares))
         weight = squares[0]
         spread = np.maximum(squares - sums * sums / weight, 0)

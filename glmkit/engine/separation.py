@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 
-from glmkit.base.merging import Span
 from glmkit.base.types import Array
 from glmkit.engine.block import Block
 from glmkit.engine.least_squares import qr_triangle
@@ -49,13 +48,13 @@ class _Cone:
     def along(self, direction: Array, block: Block) -> Array:
         return np.concatenate([self.rows(part) @ direction for part in block.thin_parts()])
 
-    def pull(self, direction: Array, block: Block) -> tuple[Array, Span]:
-        """The sum of the rows that a direction leaves in place, and the range of its moves."""
+    def pull(self, direction: Array, block: Block) -> Array:
+        """The sum of the rows that a direction leaves in place."""
         total = np.zeros(len(direction))
         for part in block.thin_parts():
             rows = self.rows(part)
             total += rows[rows @ direction <= _MOVES].sum(axis=0)
-        return total, Span.of(self.along(direction, block))
+        return total
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,20 +68,26 @@ class Separation:
     def separated(self, block: Block) -> Array:
         return self.cone.along(self.direction, block) > _MOVES
 
-    def signs(self) -> Steps[dict[int, float]]:
-        """Map each column whose estimate is not finite to inf, -inf or, if either will do, NaN."""
+    def unfixed(self, combinations: Array) -> Steps[tuple[Array, int]]:
+        """Which combinations of the free coefficients the other rows leave open, and in how many ways."""
         problem = self.cone.problem
         rest = yield from _triangle(problem, lambda block: ~self.separated(block))
         free = _in_raw_terms(problem, _orthonormal(null_space(problem, rest), self.whole))
-        errors = np.linalg.norm(_in_raw_terms(problem, inverse_triangle(self.whole)), axis=1)
-        loose = np.linalg.norm(free, axis=1) > 1e-7 * errors
+        spread = combinations @ _in_raw_terms(problem, inverse_triangle(self.whole))
+        loose = np.linalg.norm(combinations @ free, axis=1) > 1e-7 * np.linalg.norm(spread, axis=1)
+        return loose, free.shape[1]
+
+    def signs(self) -> Steps[dict[int, float]]:
+        """Map each column whose estimate is not finite to inf, -inf or, if either will do, NaN."""
+        problem = self.cone.problem
+        loose, ways = yield from self.unfixed(np.eye(len(problem.columns)))
         effects = _in_raw_terms(problem, self.cone.basis)
         programme = Programme(self.cone.constraints, len(self.direction))
         signs = {}
         for column, effect in zip(problem.columns[loose], effects[loose], strict=True):
             effect = effect / np.linalg.norm(effect)
             sign = np.sign(effect @ self.direction) or 1.0
-            if free.shape[1] > 1:
+            if ways > 1:
                 other = yield from programme.maximise(-sign * effect, [(-1, 1)] * len(effect))
                 sign = np.nan if other is not None and -sign * effect @ other > 1e-6 else sign
             signs[int(column)] = float(sign * np.inf)
@@ -119,8 +124,8 @@ def _suspect_sides(fit: Fit, survey: Survey, block: Block) -> Array:
     """At the end of a thorough fit, only rows fitted close to their limit can be separated."""
     mu, sides = fit.mean(block), np.zeros(len(block))
     influence = np.minimum(1, block.prior * survey.counted / survey.totals.weight)
-    near = 1e-3 * min(1.0, survey.size or 1.0) if survey.family.variance.counts else 1e-3
-    near *= 1.0 if survey.family.variance.counts else survey.size or 1.0
+    size = survey.size or 1.0
+    near = 1e-3 * (min(1.0, size) if survey.family.variance.counts else size)
     for mean, eta in open_limits(survey):
         at_limit = block.y >= mean if mean else block.y <= mean
         sides[at_limit & (np.abs(mu - mean) * influence < near) & (influence > 0)] = np.sign(eta)
@@ -148,7 +153,7 @@ def _widest_direction(cone: _Cone) -> Steps[Array]:
     programme = Programme(cone.constraints, size)
     direction = np.zeros(size)
     for _ in range(size):
-        pull, _ = yield partial(cone.pull, direction)
+        pull = yield partial(cone.pull, direction)
         if np.linalg.norm(pull) < _MOVES:
             break
         found = yield from programme.maximise(pull / np.linalg.norm(pull), [(-1, 1)] * size)

@@ -151,8 +151,8 @@ def natural_spline(x: Array, inner: Array, ends: Array, intercept: bool = False)
     knots = np.pad([ends[0], *inner, ends[1]], 3, mode="edge")
     splines = BSpline(knots, np.eye(len(knots) - 4)[:, int(not intercept) :], 3)
     straight = np.linalg.qr(splines(ends, nu=2).T, mode="complete")[0][:, 2:]
-    inside = np.clip(x, *ends)
-    return ((splines(inside) + (x - inside)[:, None] * splines(inside, nu=1)) @ straight).T
+    natural, inside = BSpline(knots, splines.c @ straight, 3), np.clip(x, *ends)
+    return (natural(inside) + (x - inside)[:, None] * natural(inside, nu=1)).T
 
 
 def _ns(

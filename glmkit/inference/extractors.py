@@ -168,7 +168,7 @@ def nobs(model: Model) -> int:
 
 @public
 def sigma(model: Model) -> float:
-    """The square root of the deviance per degree of freedom: for `lm`, the residual standard error.
+    """The square root of the dispersion: for `lm`, the residual standard error.
 
     Parameters
     ----------
@@ -179,7 +179,7 @@ def sigma(model: Model) -> float:
     >>> round(sigma(lm("Volume ~ Girth + Height", data=datasets.load("trees"))), 3)
     3.882
     """
-    return float(np.sqrt(as_model(model).deviance / (model.df_residual or np.nan)))
+    return float(np.sqrt(as_model(model).dispersion()))
 
 
 @public

@@ -96,7 +96,7 @@ class Predictor:
         )
 
 
-def _warn_if_not_estimable(model: Model, block: Block) -> None:
+def warn_if_not_estimable(model: Model, block: Block) -> None:
     """With aliased columns, a prediction is arbitrary unless its row obeys the same aliasing."""
     if model.rank == len(model.names) or not len(block):
         return
@@ -126,7 +126,7 @@ class _Target:
         if newdata is not None and not is_lazy(newdata):
             self.data = snapshot(newdata, "newdata")
             self.block, self.complete = model.sample.recipe.new_block(self.data)
-            _warn_if_not_estimable(model, self.block)
+            warn_if_not_estimable(model, self.block)
 
     def __call__(self, per_row: PerRow, columns: Sequence[str] | None = None) -> Any:
         if self.data is None:

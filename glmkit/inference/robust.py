@@ -15,13 +15,9 @@ from glmkit.base.types import Array
 from glmkit.diagnostics.influence import Influence
 from glmkit.engine.block import Block
 from glmkit.engine.least_squares import normal_equations
-from glmkit.formulas.evaluate import Scope
-from glmkit.formulas.syntax import Name, Node
-from glmkit.formulas.terms import as_formula, expand
-from glmkit.formulas.values import as_factor
 from glmkit.inference.tails import wald_columns
+from glmkit.model.groups import crossed_codes, group_codes
 from glmkit.model.model import Model, as_model
-from glmkit.model.sample import MemorySample
 from glmkit.printing.arrays import Matrix
 from glmkit.printing.options import fewer_digits
 from glmkit.printing.reports import Table
@@ -94,45 +90,6 @@ def vcovHC(model: Model, type: str = "HC3") -> Matrix:
     return _sandwich(model, scale * basis.T @ gram @ basis)
 
 
-def _cluster_codes(model: Model, sample: MemorySample, cluster: Any) -> list[Array]:
-    """A code for each row used, from each clustering variable."""
-    spec = model.spec
-    if isinstance(cluster, str):
-        nodes: list[Node] = list(
-            expand(as_formula(cluster if "~" in cluster else f"~ {cluster}", "cluster")).variables
-        )
-        outside = spec.knowing(nodes).outside
-    else:
-        parts = dict(cluster.items()) if isinstance(cluster, pd.DataFrame | dict) else {"": cluster}
-        outside = {f"(cluster {name})": part for name, part in parts.items()}
-        nodes = [Name(name) for name in outside]
-    return [per_row_codes(sample, Scope(spec.data, outside, {}), node, "cluster") for node in nodes]
-
-
-def per_row_codes(sample: MemorySample, scope: Scope, node: Node, argument: str) -> Array:
-    """Group codes for the rows used, from a variable that covers those rows or all of the data's."""
-    given, frame = scope.outside.get(getattr(node, "name", "")), sample.frame
-    if isinstance(given, pd.Series) and len(given) == len(frame) < len(frame.labels):
-        scope = Scope(
-            type(scope.table)(pd.DataFrame(index=frame.index)) if scope.table else None,
-            scope.outside,
-            {},
-        )
-    codes = as_factor(scope.variable(node)).codes
-    if len(codes) == len(frame.labels):
-        codes = codes[frame.positions]
-    if len(codes) != len(frame):
-        raise GlmkitError(
-            f"number of observations in '{argument}' and in the model do not match: {len(codes):,} "
-            f"and {len(frame):,}. Give one value for each row."
-        )
-    if (codes < 0).any():
-        raise GlmkitError(
-            f"cannot handle NAs in '{argument}': {frame.row(codes < 0)}. Refit without those rows."
-        )
-    return codes
-
-
 def _cluster_meat(rows: Array, u: Array, w: Array, groups: Array, kind: str, adjust: bool) -> Array:
     count = int(groups.max()) + 1
     if count < 2:
@@ -181,7 +138,7 @@ def vcovCL(
     )
     sample, fit = model.sample.in_memory("vcovCL()"), model.solution
     counted = sample.block.prior > 0
-    ways = [np.arange(len(counted))] if cluster is None else _cluster_codes(model, sample, cluster)
+    ways = [np.arange(len(counted))] if cluster is None else group_codes(model, cluster, "cluster")
     w = sample.rows.gather(fit.working_weights)[counted]
     u = w * sample.rows.gather(fit.working_residuals)[counted]
     rows = sample.rows.gather(lambda block: block.matrix(fit.problem.centred).T @ fit.factor)[
@@ -190,9 +147,7 @@ def vcovCL(
     meat = np.zeros((model.rank, model.rank))
     for size in range(1, len(ways) + 1):
         for crossed in combinations(ways, size):
-            groups = np.unique(np.column_stack(crossed)[counted], axis=0, return_inverse=True)[
-                1
-            ].ravel()
+            groups = crossed_codes([codes[counted] for codes in crossed])
             meat -= (-1) ** size * _cluster_meat(rows, u, w, groups, kind, cadjust)
     return _sandwich(
         model, meat * ((len(u) - 1) / (model.df_residual or np.nan) if kind == "HC1" else 1)

@@ -20,8 +20,9 @@ from glmkit.formulas.deparse import deparse
 from glmkit.formulas.design import Design, build_design
 from glmkit.formulas.evaluate import Scope
 from glmkit.formulas.frame import Frame, Request, gaps_in, of_length, refuse_infinities
-from glmkit.formulas.syntax import Name
+from glmkit.formulas.syntax import Name, Node, names_in
 from glmkit.formulas.table import Table
+from glmkit.formulas.values import Value
 from glmkit.formulas.variables import Census, Variable, conformed, describe
 from glmkit.model import response
 from glmkit.model.specification import Specification
@@ -73,35 +74,51 @@ class Recipe:
         start = response.starting_predictor(frame, self.family)
         return Block(self.layout, codes, numbers, y, weights, offset, trials, start), warnings
 
-    def new_block(self, data: pd.DataFrame) -> tuple[Block, Array | None]:
-        """The complete rows of new data, and which those are if any is not."""
+    @property
+    def predictors(self) -> dict[str, Node]:
+        """The variables that a prediction needs: those in terms, and the offsets."""
         terms, extras = self.request.terms, self.request.extras
         needed = sorted({v for term in terms.terms for v in term} | set(terms.offsets))
         nodes = {terms.frame_names[v]: terms.variables[v] for v in needed}
-        if extras.get("(offset)") == Name("(offset)"):
+        return nodes | {name: node for name, node in extras.items() if name == "(offset)"}
+
+    @property
+    def covariates(self) -> list[str]:
+        """The names that the terms mention, in formula order."""
+        terms = self.request.terms
+        nodes = (terms.variables[v] for v in sorted({v for term in terms.terms for v in term}))
+        return list(dict.fromkeys(name for node in nodes for name in names_in(node)))
+
+    def replayed(self, nodes: Mapping[str, Node], data: pd.DataFrame) -> tuple[Frame, list[str]]:
+        """Some variables on new data, as the fit would have had them, and R's warnings."""
+        if nodes.get("(offset)") == Name("(offset)") and "(offset)" not in data.columns:
             raise GlmkitError(
                 "The offset was given as a vector, which has no values for newdata. Refit with "
                 'the offset as text, such as offset="log(t)", and put t in newdata.'
             )
-        nodes |= {name: node for name, node in extras.items() if name == "(offset)"}
-        scope = Scope(
-            Table(data), self.outside, dict(self.state), False, self.columns, self.available
-        )
+        state = dict(self.state)
+        scope = Scope(Table(data), self.outside, state, False, self.columns, self.available)
         values = {k: of_length(scope.variable(node), k, len(data)) for k, node in nodes.items()}
         frame = Frame(values, data.index, None, None, {})
         values = {k: conformed(v, self.variables[k], k, frame) for k, v in values.items()}
-        gaps = gaps_in(values)
-        refuse_infinities(replace(frame, values=values), list(gaps))
-        for warning in scope.warnings:
+        return replace(frame, values=values), scope.warnings
+
+    def predictor_block(self, values: Mapping[str, Value], rows: int) -> Block:
+        offset = response.total_offset(self.request.terms, values)
+        return Block(self.layout, *self.design.encode(values), np.zeros(rows), None, offset)
+
+    def new_block(self, data: pd.DataFrame) -> tuple[Block, Array | None]:
+        """The complete rows of new data, and which those are if any is not."""
+        frame, warnings = self.replayed(self.predictors, data)
+        gaps = gaps_in(frame.values)
+        refuse_infinities(frame, list(gaps))
+        for warning in warnings:
             warn(warning)
-        complete = ~np.logical_or.reduce(list(gaps.values())) if gaps else None
-        if complete is not None:
-            values = {name: value[complete] for name, value in values.items()}
-        rows = len(data) if complete is None else int(complete.sum())
-        offset = response.total_offset(terms, values)
-        return Block(
-            self.layout, *self.design.encode(values), np.zeros(rows), None, offset
-        ), complete
+        if not gaps:
+            return self.predictor_block(frame.values, len(data)), None
+        complete = ~np.logical_or.reduce(list(gaps.values()))
+        values = {name: value[complete] for name, value in frame.values.items()}
+        return self.predictor_block(values, int(complete.sum())), complete
 
     def on_new_rows(
         self, per_row: PerRow, columns: Sequence[str] | None, data: pd.DataFrame

@@ -12,7 +12,7 @@ from glmkit.engine.block import typical_values
 from glmkit.engine.passes import MemoryRows, Rows
 from glmkit.formulas.evaluate import Scope
 from glmkit.formulas.frame import read_frame
-from glmkit.formulas.syntax import Name
+from glmkit.formulas.syntax import Name, names_in
 from glmkit.formulas.values import Columns, to_pandas
 from glmkit.formulas.variables import Census
 from glmkit.model.recipe import Recipe, RowResult
@@ -79,6 +79,12 @@ class MemorySample(Sample):
             else:
                 columns[name] = to_pandas(value)
         return pd.DataFrame(columns, index=self.frame.index.copy(), copy=True)
+
+    def predictor_rows(self) -> pd.DataFrame:
+        """The columns from which predictions for the rows used could be made again."""
+        return self.source_rows(
+            name for node in self.recipe.predictors.values() for name in names_in(node)
+        )
 
     def source_rows(self, names: Iterable[str]) -> pd.DataFrame:
         """The named variables as they were given, where they have a value for each row."""

@@ -1,2 +1,64 @@
-def plot():
-    pass
+"""plot(), which draws what suits its argument."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from glmkit.base.calls import public, reject_keywords
+from glmkit.base.errors import GlmkitError
+from glmkit.logistic.checking import QuantileResiduals
+from glmkit.logistic.classification import Roc
+from glmkit.logistic.effects import OddsRatios
+from glmkit.model.model import Model
+from glmkit.plots.diagnostic import diagnostic_panels
+from glmkit.plots.quantiles import qqnorm
+from glmkit.plots.results import forest, roc_curve
+
+_DRAWERS: dict[type, Callable[..., Any]] = {
+    Model: diagnostic_panels,
+    Roc: roc_curve,
+    OddsRatios: forest,
+    QuantileResiduals: qqnorm,
+}
+
+
+@public
+def plot(x: Any, which: Any = None, ax: Any = None, id_n: int | None = None) -> Any:
+    """Draw a model's diagnostic panels, a ROC curve, a forest of odds ratios, or a Q-Q plot.
+
+    Parameters
+    ----------
+    x : Model, or the result of `roc`, `odds_ratios` or `qresid`
+    which : int or list, optional
+        For a model, R's panel numbers: 1 residuals against the fit, 2 Q-Q, 3 scale-location,
+        4 Cook's distance, 5 residuals against leverage, 6 Cook's distance against leverage.
+        By default 1, 2, 3 and 5.
+    ax : Axes, or one for each panel, optional
+    id_n : int, optional
+        How many of the most extreme rows to label, by default 3.
+
+    Returns
+    -------
+    Axes, or an array of them
+
+    Examples
+    --------
+    >>> m = glm("TD ~ Temp", family=binomial, data=datasets.load("challenger"))
+    >>> plot(m, which=4).get_title()
+    "Cook's distance"
+    """
+    for kind, draw in _DRAWERS.items():
+        if isinstance(x, kind):
+            given = {
+                k: v for k, v in {"which": which, "ax": ax, "id_n": id_n}.items() if v is not None
+            }
+            reject_keywords(
+                f"For a {kind.__name__}, plot", given, inspect.signature(draw).parameters
+            )
+            return draw(x, **given)
+    raise GlmkitError(
+        f"plot() draws a model, roc(m), odds_ratios(m) or qresid(m), not a {type(x).__name__}. "
+        "For a curve over the data use plot_fit(); for anything else, matplotlib."
+    )

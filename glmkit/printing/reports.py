@@ -144,3 +144,15 @@ class HypothesisTest(Report):
         row = {"estimate": self.estimate, "statistic": self.statistic, "p.value": self.p_value}
         row |= {"parameter": self.parameter, "conf.low": lower, "conf.high": upper}
         return pd.DataFrame([{name: value for name, value in row.items() if value is not None}])
+
+
+def estimate_lines(
+    name: str, estimate: float, ends: tuple[float, float], level: float, p_value: float
+) -> list[str]:
+    """An estimate with its test and its interval, in the manner of R's tests."""
+    digits = max(1, settings.digits - 2)
+    return [
+        f"{name} = {format_number(estimate, digits)}, {p_value_text(p_value)}",
+        f"{format_number(100 * level)} percent confidence interval:",
+        " " + " ".join(text.strip() for text in format_numbers(ends, digits)),
+    ]

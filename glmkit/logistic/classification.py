@@ -1,0 +1,213 @@
+"""Fitted probabilities as a classifier: the table at one cutoff, and the ROC curve over all."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from glmkit.base import checks
+from glmkit.base.calls import public
+from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Array
+from glmkit.inference.tails import quantile, two_sided_p
+from glmkit.logistic.trials import Tally, tally
+from glmkit.model.model import Model, as_model
+from glmkit.printing.arrays import Matrix, frame_text
+from glmkit.printing.layout import named_vector
+from glmkit.printing.numbers import format_number, format_numbers
+from glmkit.printing.options import fewer_digits
+from glmkit.printing.reports import Report, estimate_lines
+
+_RATES = ("accuracy", "sensitivity", "specificity", "false_positive_rate", "false_negative_rate")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Classification(Report):
+    table: Matrix
+    cutoff: float
+    accuracy: float
+    sensitivity: float
+    specificity: float
+    false_positive_rate: float
+    false_negative_rate: float
+    event: str
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.DataFrame([{name: getattr(self, name) for name in ("cutoff", *_RATES)}])
+
+    def _text(self) -> str:
+        names = ["accuracy", "sensitivity", "specificity", "false pos.", "false neg."]
+        rates = format_numbers([getattr(self, name) for name in _RATES], fewer_digits(3))
+        heading = (
+            f"Classification table: positive when p > {format_number(self.cutoff, fewer_digits(3))}"
+        )
+        lines = [heading, *([self.event] if self.event else []), "", frame_text(self.table), ""]
+        return "\n".join([*lines, named_vector(names, rates)])
+
+
+def _cheapest(trials: Tally, costs: Any) -> int:
+    if np.shape(costs) != (2,):
+        raise GlmkitError(f"'costs' must be [false positive, false negative], not {costs!r}.")
+    false_positive, false_negative = (
+        checks.number("costs", cost, 0, closed=True) for cost in costs
+    )
+    missed, rejected = trials.below()
+    return int(np.argmin(false_positive * (rejected[-1] - rejected) + false_negative * missed))
+
+
+@public
+def classification_table(
+    model: Model, cutoff: float | str = 0.5, costs: Any = None
+) -> Classification:
+    """Cross predicted with observed outcomes. A trial is positive when its probability exceeds the cutoff.
+
+    Parameters
+    ----------
+    model : Model
+    cutoff : float or "best"
+        "best" makes the fewest errors; of equally good cutoffs it takes the lowest.
+    costs : pair of float, optional
+        For "best": the costs of a false positive and of a false negative.
+
+    Returns
+    -------
+    Classification
+        With `table`, `cutoff`, `accuracy`, `sensitivity`, `specificity`, `false_positive_rate`
+        and `false_negative_rate`.
+
+    Examples
+    --------
+    >>> m = glm("y ~ color + width", family=binomial, data=datasets.load("crabs"))
+    >>> classification_table(m).table
+                       observed positive observed negative
+    predicted positive                96                31
+    predicted negative                15                31
+    """
+    trials = tally(as_model(model), None, "classification_table()")
+    if isinstance(cutoff, str):
+        checks.choice("cutoff", cutoff, ["best"])
+        place = _cheapest(trials, (1, 1) if costs is None else costs)
+        cutoff = float(trials.cutoffs()[place])
+    elif costs is not None:
+        raise GlmkitError('costs only matter when the cutoff is chosen. Add cutoff="best".')
+    else:
+        cutoff = checks.number("cutoff", cutoff, 0, 1, closed=True)
+        place = int(np.searchsorted(trials.scores, cutoff, "right"))
+    missed, rejected = trials.below()
+    negatives = np.array([missed[place], rejected[place]])
+    totals = np.array([missed[-1], rejected[-1]])
+    counts = np.array([totals - negatives, negatives])
+    (sensitivity, false_positives), (false_negatives, specificity) = (counts / totals).tolist()
+    sides = ("positive", "negative")
+    table = Matrix(
+        counts.astype(np.int64), *([f"{w} {s}" for s in sides] for w in ("predicted", "observed"))
+    )
+    rates = (
+        float(np.trace(counts) / totals.sum()),
+        sensitivity,
+        specificity,
+        false_positives,
+        false_negatives,
+    )
+    return Classification(table, cutoff, *rates, trials.event)
+
+
+class BestCutoff(NamedTuple):
+    cutoff: float
+    sensitivity: float
+    specificity: float
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Roc(Report):
+    auc: float
+    se: float
+    conf_int: tuple[float, float]
+    p_value: float
+    curve: Matrix
+    best: BestCutoff
+    level: float
+    cases: int
+    controls: int
+    event: str
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.curve.to_frame()
+
+    def _text(self) -> str:
+        se, cutoff, sensitivity, specificity = (
+            format_number(x, fewer_digits(3)) for x in (self.se, *self.best)
+        )
+        lines = [
+            "\n\tROC curve\n",
+            self.event,
+            f"data:  {self.cases} positives, {self.controls} negatives",
+        ]
+        lines += estimate_lines(
+            "area under the curve", self.auc, self.conf_int, self.level, self.p_value
+        )
+        lines.append(f"standard error (DeLong) = {se}; the p-value tests an area of 0.5")
+        lines.append(
+            f"best cutoff (Youden) = {cutoff}: sensitivity {sensitivity}, specificity {specificity}"
+        )
+        return "\n".join(line for line in lines if line) + "\n"
+
+
+def _delong(trials: Tally) -> tuple[float, float]:
+    """The area and its standard error, from the share of the other outcome that each trial beats."""
+    missed, rejected = trials.below()
+
+    def variance(counts: Array, shares: Array, mean: float) -> float:
+        return counts @ (shares - mean) ** 2 / (counts.sum() * (counts.sum() - 1))
+
+    beaten = (rejected[:-1] + trials.failures / 2) / rejected[-1]
+    beating = 1 - (missed[:-1] + trials.successes / 2) / missed[-1]
+    area = float(trials.successes @ beaten / missed[-1])
+    return area, float(
+        np.sqrt(variance(trials.successes, beaten, area) + variance(trials.failures, beating, area))
+    )
+
+
+@public
+def roc(y: Any, p: Any = None, level: float = 0.95) -> Roc:
+    """The ROC curve and the area under it. A higher score always points to a positive.
+
+    Parameters
+    ----------
+    y : Model or vector
+        A binomial model, or the outcomes.
+    p : vector, optional
+        Any score, if `y` is not a model.
+    level : float
+
+    Returns
+    -------
+    Roc
+        With `auc`, DeLong's `se`, `conf_int` and `p_value`, the `curve`, and Youden's `best`
+        point. Cutoffs lie midway between scores, as in pROC.
+
+    Examples
+    --------
+    >>> m = glm("y ~ color + width", family=binomial, data=datasets.load("crabs"))
+    >>> round(roc(m).auc, 4)
+    0.7714
+    """
+    trials = tally(y, p, "roc()")
+    trials.require_both("roc()")
+    (area, error), (missed, rejected) = _delong(trials), trials.below()
+    lower, upper = np.clip(area + error * quantile(checks.tail_areas(level)), 0, 1).tolist()
+    columns = {"cutoff": trials.cutoffs(), "sensitivity": 1 - missed / missed[-1]}
+    curve = Matrix(
+        columns | {"specificity": rejected / rejected[-1]}, pd.RangeIndex(1, len(missed) + 1)
+    )
+    best = BestCutoff(
+        *curve.iloc[np.argmax(rejected * missed[-1] - missed * rejected[-1])].tolist()
+    )
+    p_value, sizes = (
+        float(two_sided_p(np.divide(area - 0.5, error))),
+        (int(missed[-1]), int(rejected[-1])),
+    )
+    return Roc(area, error, (lower, upper), p_value, curve, best, level, *sizes, trials.event)

@@ -1,0 +1,183 @@
+"""Exact conditional logistic regression for one coefficient."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from math import lcm
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.base import checks
+from glmkit.base.calls import public
+from glmkit.base.errors import GlmkitError, quoted, suggestion
+from glmkit.base.types import Array
+from glmkit.families.catalog import binomial
+from glmkit.formulas.table import Table, snapshot
+from glmkit.formulas.terms import as_formula
+from glmkit.logistic.conditional import Conditional
+from glmkit.logistic.counting import conditional_distribution
+from glmkit.logistic.trials import event_of
+from glmkit.model.groups import crossed_codes
+from glmkit.model.sample import MemorySample
+from glmkit.model.specification import ModelCall, Specification
+from glmkit.printing.options import settings
+from glmkit.printing.reports import Report, estimate_lines
+
+_FINEST_GRID = 10_000
+_MOST_ENTRIES = 20_000_000
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ExactLogistic(Report):
+    of: str
+    estimate: float
+    conf_int: tuple[float, float]
+    p_value: float
+    median_unbiased: bool
+    level: float
+    formula: str
+    event: str
+
+    def to_frame(self) -> pd.DataFrame:
+        values = [[self.estimate, *self.conf_int, self.p_value]]
+        return pd.DataFrame(values, [self.of], ["estimate", "conf.low", "conf.high", "p.value"])
+
+    def _text(self) -> str:
+        lines = [
+            "\n\tExact conditional logistic regression\n",
+            f"model:  {self.formula}",
+            self.event,
+        ]
+        lines += estimate_lines(
+            f"log odds ratio for {self.of}", self.estimate, self.conf_int, self.level, self.p_value
+        )
+        kind = "median unbiased, since the data are as extreme as possible"
+        lines.append(
+            f"The estimate is {kind if self.median_unbiased else 'by conditional maximum likelihood'}."
+        )
+        return "\n".join(line for line in lines if line) + "\n"
+
+
+def _on_grid(column: Array, name: str) -> tuple[Array, float]:
+    """A column as the smallest whole numbers in proportion to it, and the size of their unit."""
+    distinct, denominator = np.unique(column), 1
+    for value in distinct[distinct % 1 != 0]:
+        denominator = lcm(denominator, Fraction(value).limit_denominator(_FINEST_GRID).denominator)
+        if denominator > _FINEST_GRID:
+            break
+    scaled = column * denominator
+    if (
+        denominator > _FINEST_GRID
+        or not np.allclose(scaled, np.rint(scaled), 0, 1e-7)
+        or abs(scaled).max() > 1e15
+    ):
+        raise GlmkitError(
+            f"Exact inference needs values on a grid, and those of {name} have more than four "
+            'decimals. Round it, or use glm(..., method="firth").'
+        )
+    whole = np.rint(scaled).astype(np.int64)
+    divisor = int(np.gcd.reduce(whole)) or 1
+    return whole // divisor, divisor / denominator
+
+
+def _distribution(sample: MemorySample, of: int) -> Conditional:
+    block, names = sample.block[sample.block.prior > 0], sample.recipe.design.names
+    if sample.warnings or (block.prior % 1).any():
+        raise GlmkitError(
+            "Exact inference needs whole counts: use 0 and 1, or cbind(successes, failures)."
+        )
+    offset = np.zeros(len(block)) if block.offset is None else block.offset
+    patterns = crossed_codes([*block.codes, *block.numbers, offset])
+    first = np.unique(patterns, return_index=True)[1]
+    if len(first) * len(names) > _MOST_ENTRIES or not len(first):
+        raise GlmkitError(
+            'This problem is too large for exact inference. Use glm(..., method="firth").'
+        )
+    successes, trials = (
+        np.rint(np.bincount(patterns, v)).astype(np.int64)
+        for v in (block.prior * block.y, block.prior)
+    )
+    columns, conditioned = block[first].matrix(), block.layout.intercept and of > 0
+    if conditioned:  # given the total of successes, a shift in a column changes nothing
+        columns = np.vstack([columns[:1], columns[1:] - columns[1:].min(axis=1, keepdims=True)])
+    grids = [
+        _on_grid(columns[j], names[j]) for j in [*(j for j in range(len(names)) if j != of), of]
+    ]
+    x = np.column_stack([whole for whole, _ in grids])
+    found = conditional_distribution(x, successes, trials, offset[first], conditioned)
+    return replace(found, excess=found.excess * grids[-1][1])
+
+
+def _position(of: Any, names: list[str]) -> int:
+    if of is None and len(candidates := [name for name in names if name != "(Intercept)"]) == 1:
+        of = candidates[0]
+    if of not in names:
+        raise GlmkitError(
+            f"'of' must name one coefficient, not {of!r}.{suggestion(str(of), names)} "
+            f"The model has {quoted(names, 12)}."
+        )
+    return names.index(of)
+
+
+@public
+def exact_logistic(
+    formula: str, data: Any = None, of: str | None = None, level: float = 0.95
+) -> ExactLogistic:
+    """Exact inference on one coefficient, conditional on the others' sufficient statistics.
+
+    Parameters
+    ----------
+    formula : str
+        As in `glm`, with a binary or `cbind` response. Predictors must lie on a grid, with at
+        most four decimals. Ordered factors get treatment contrasts.
+    data : table, optional
+    of : str
+        The coefficient's name. It may be left out where there is only one predictor.
+    level : float
+
+    Returns
+    -------
+    ExactLogistic
+        In log odds: the `estimate` (conditional maximum likelihood, or median unbiased where that
+        is infinite), `conf_int`, and `p_value` (twice the smaller tail).
+
+    Examples
+    --------
+    >>> formula = "cbind(Cases, N - Cases) ~ Cephalexin + Age + Stay"
+    >>> result = exact_logistic(formula, datasets.load("diarrhea"), of="Cephalexin")
+    >>> [round(end, 2) for end in result.conf_int]
+    [2.95, inf]
+    """
+    parsed, (tail, _) = as_formula(formula), checks.tail_areas(level)
+    if parsed.response is None:
+        raise GlmkitError(f"The formula {parsed} has no response. Write it before the ~.")
+    table = None if data is None else Table(snapshot(data))
+    spec = Specification("ml", ModelCall("exact_logistic", {}), parsed, binomial(), table, {})
+    spec = replace(spec, default_contrasts=(settings.contrasts[0], "contr.treatment"))
+    sample = MemorySample(spec.knowing([parsed.node]))
+    design = sample.recipe.design
+    column = _position(of, design.names)
+    found = _distribution(sample, column)
+    if len(found.excess) == 1:
+        raise GlmkitError(
+            f"Given the other terms, the data could not have been otherwise for {design.names[column]}, "
+            'so they say nothing of it. Drop a continuous term, or use glm(..., method="firth").'
+        )
+    estimate = found.maximum_likelihood()
+    if extreme := bool(np.isinf(estimate)):
+        estimate = found.limit(-int(np.sign(estimate)), 0.5)
+    ends = found.limit(-1, tail), found.limit(1, tail)
+    p_value = min(1.0, 2 * found.tail(0, 1), 2 * found.tail(0, -1))
+    return ExactLogistic(
+        design.names[column],
+        estimate,
+        ends,
+        p_value,
+        extreme,
+        level,
+        repr(parsed),
+        event_of(design),
+    )

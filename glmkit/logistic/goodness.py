@@ -1,0 +1,225 @@
+"""How well a binomial model fits: Hosmer-Lemeshow, grouped chi-squared tests and pseudo R-squared."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from glmkit.base import checks
+from glmkit.base.caller import Caller
+from glmkit.base.calls import public, warn
+from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Array
+from glmkit.inference.tails import chi_squared_p
+from glmkit.logistic.trials import Tally, counts_of, require_binomial, tally
+from glmkit.model.groups import crossed_codes, group_codes
+from glmkit.model.model import Model
+from glmkit.printing.arrays import Matrix, Vector
+from glmkit.printing.reports import HypothesisTest, Report, paragraph
+from glmkit.printing.tables import anova_table
+
+
+def name_of(value: Any, default: str) -> str:
+    """The caller's name for an argument, for the data: line of a test."""
+    home = Caller().home_of(value)
+    return home.name if home else default
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class HosmerLemeshow(HypothesisTest):
+    observed: Matrix
+    expected: Matrix
+
+
+def _inner_breaks(trials: Tally, groups: int) -> Array:
+    """The distinct type-7 quantiles of the single trials' scores, less the least and greatest."""
+    through = np.cumsum(trials.trials)
+    places = (through[-1] - 1) * np.arange(1, groups) / groups
+    low, high = (
+        trials.scores[np.searchsorted(through, f(places), "right")] for f in (np.floor, np.ceil)
+    )
+    return np.setdiff1d(low + places % 1 * (high - low), trials.scores[[0, -1]])
+
+
+def _pearson(observed: Array, expected: Array) -> float:
+    return float(np.sum((observed - expected) ** 2 / expected, where=observed != expected))
+
+
+@public
+def hoslem_test(y: Any, p: Any = None, g: int = 10) -> HosmerLemeshow:
+    """The Hosmer-Lemeshow test, over bins that end at quantiles of the fitted probabilities.
+
+    Parameters
+    ----------
+    y : Model or vector
+        A binomial model, or the outcomes.
+    p : vector, optional
+        The fitted probabilities, if `y` is not a model.
+    g : int
+        The number of bins. Tied probabilities stay together, which may leave fewer.
+
+    Returns
+    -------
+    HosmerLemeshow
+        With `statistic`, `parameter`, `p_value`, `observed` and `expected`.
+
+    Examples
+    --------
+    >>> m = glm("y ~ width", family=binomial, data=datasets.load("crabs"))
+    >>> round(hoslem_test(m).statistic, 4)
+    4.3855
+    """
+    if isinstance(y, Model):
+        require_binomial(y, "hoslem_test()", quasi=False)
+    trials, g = tally(y, p, "hoslem_test()"), checks.whole("g", g, 3)
+    if trials.scores[0] < 0 or trials.scores[-1] > 1:
+        raise GlmkitError(
+            "'p' must be probabilities, between 0 and 1. Use fitted(m), not predict(m)."
+        )
+    inner = _inner_breaks(trials, min(g, int(trials.trials.sum()) + 1))
+    used, bins = np.unique(np.searchsorted(inner, trials.scores), return_inverse=True)
+    if len(used) < 3:
+        raise GlmkitError(
+            f"The fitted probabilities fill {len(used)} bin(s), and the test needs 3. Use gof_test()."
+        )
+    if len(used) != g:
+        warn("The data did not allow for the requested number of bins.")
+    parts = (
+        trials.failures,
+        trials.successes,
+        trials.trials * (1 - trials.scores),
+        trials.trials * trials.scores,
+    )
+    sums = np.column_stack([np.bincount(bins, part) for part in parts])
+    ends = np.concatenate([trials.scores[:1], inner, trials.scores[-1:]])
+    rows = [f"{'(' if j else '['}{ends[j]:.3g},{ends[j + 1]:.3g}]" for j in used]
+    statistic, model = _pearson(sums[:, :2], sums[:, 2:]), name_of(y, "m")
+    return HosmerLemeshow(
+        method="Hosmer and Lemeshow goodness of fit (GOF) test",
+        data_name=f"{model}$y, fitted({model})"
+        if p is None
+        else f"{name_of(y, 'y')}, {name_of(p, 'p')}",
+        statistic_name="X-squared",
+        statistic=statistic,
+        parameter=len(used) - 2,
+        p_value=float(chi_squared_p(statistic, len(used) - 2)),
+        observed=Matrix(sums[:, :2], rows, ["y0", "y1"]),
+        expected=Matrix(sums[:, 2:], rows, ["yhat0", "yhat1"]),
+    )
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class GoodnessOfFit(Report):
+    deviance: float
+    pearson: float
+    df: int
+    p_deviance: float
+    p_pearson: float
+    expected: Array
+    grouping: str
+
+    def to_frame(self) -> pd.DataFrame:
+        columns = {"Chisq": [self.deviance, self.pearson], "Df": [self.df] * 2}
+        return pd.DataFrame(
+            columns | {"Pr(>Chi)": [self.p_deviance, self.p_pearson]}, ["Deviance", "Pearson"]
+        )
+
+    def _text(self) -> str:
+        table = self.to_frame()
+        lines = [f"Goodness of fit over {len(self.expected):,} {self.grouping}\n"]
+        lines.append(anova_table(list(table.index), table.to_dict("list")))
+        small = self.expected < 5
+        if self.df <= 0:
+            lines.append(
+                paragraph(
+                    "Note: the model has a coefficient for every group, so there is nothing to test."
+                )
+            )
+        elif small.mean() > 0.2 or self.expected.min() < 1:  # Cochran's rule
+            note = (
+                f"Note: {small.sum():,} of {small.size:,} expected counts are below 5, too small for "
+                "these p-values to hold. Pass coarser groups=, or use hoslem_test()."
+            )
+            lines.append(paragraph(note))
+        return "\n".join(lines)
+
+
+@public
+def gof_test(model: Model, groups: Any = None) -> GoodnessOfFit:
+    """Deviance and Pearson tests of fit, on counts summed within groups. Nothing is refitted.
+
+    Parameters
+    ----------
+    model : Model
+    groups : vector or str, optional
+        Each row's group, or a formula such as ``"~ cut(width, 8)"``. By default, rows with the
+        same predictors form a group.
+
+    Returns
+    -------
+    GoodnessOfFit
+        With `deviance`, `pearson`, `df`, `p_deviance` and `p_pearson`.
+
+    Examples
+    --------
+    >>> m = glm("cbind(Yes, No) ~ AZT + Race", family=binomial, data=datasets.load("azt"))
+    >>> round(gof_test(m).p_deviance, 4)
+    0.2395
+    """
+    require_binomial(model, "gof_test()", quasi=False)
+    p, successes, failures = counts_of(model, "gof_test()")
+    block, trials = model.sample.in_memory("gof_test()").block, successes + failures
+    patterns = [*block.codes, *block.numbers, 0 * p if block.offset is None else block.offset]
+    keys = patterns if groups is None else group_codes(model, groups, "groups")
+    codes = crossed_codes([key[trials > 0] for key in keys])
+    parts = successes, failures, trials * p, trials * (1 - p)
+    sums = np.column_stack([np.bincount(codes, part[trials > 0]) for part in parts])
+    observed, expected, df = sums[:, :2], sums[:, 2:], len(sums) - model.rank
+    if df < 0:
+        raise GlmkitError(
+            f"There are {len(sums)} groups for {model.rank} coefficients. Give more groups."
+        )
+    deviance, pearson = (
+        float(2 * special.rel_entr(observed, expected).sum()),
+        _pearson(observed, expected),
+    )
+    p_deviance, p_pearson = chi_squared_p([max(deviance, 0), pearson], df).tolist()
+    grouping = "covariate patterns" if groups is None else "groups"
+    return GoodnessOfFit(max(deviance, 0), pearson, df, p_deviance, p_pearson, expected, grouping)
+
+
+@public
+def pseudo_r2(model: Model) -> Vector:
+    """Five analogues of R-squared, counting each trial as an observation.
+
+    Parameters
+    ----------
+    model : Model
+
+    Returns
+    -------
+    Series
+        McFadden's, Cox and Snell's, Nagelkerke's and Tjur's, and the correlation (not squared) of
+        outcome with probability. The null model is one common probability.
+
+    Examples
+    --------
+    >>> round(pseudo_r2(glm("y ~ width", family=binomial, data=datasets.load("crabs"))), 3)
+       McFadden    CoxSnell  Nagelkerke        Tjur Correlation
+          0.139       0.166       0.227       0.166       0.402
+    """
+    require_binomial(model, "pseudo_r2()", quasi=False)
+    trials = tally(model, None, "pseudo_r2()")
+    trials.require_both("pseudo_r2()")
+    p, yes, no, n = trials.scores, trials.successes, trials.failures, trials.trials.sum()
+    rate = yes.sum() / n
+    fitted, null = (np.sum(special.xlogy(yes, q) + special.xlog1py(no, -q)) for q in (p, rate))
+    cox_snell, gap = -np.expm1(2 * (null - fitted) / n), yes @ p / yes.sum() - no @ p / no.sum()
+    spread = trials.trials @ (p - trials.trials @ p / n) ** 2 / n if len(p) > 1 else np.nan
+    values = {"McFadden": 1 - fitted / null, "CoxSnell": cox_snell}
+    values |= {"Nagelkerke": cox_snell / -np.expm1(2 * null / n), "Tjur": gap}
+    return Vector(values | {"Correlation": gap * np.sqrt(rate * (1 - rate) / spread)})

@@ -1,0 +1,137 @@
+"""Binomial data as single trials, tallied by score. Grouped and ungrouped data come out alike."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.base.errors import GlmkitError, quoted
+from glmkit.base.types import Array
+from glmkit.families.distributions import not_whole
+from glmkit.formulas.design import Design
+from glmkit.formulas.evaluate import Scope
+from glmkit.formulas.syntax import Name
+from glmkit.formulas.table import Table, as_value
+from glmkit.formulas.values import Columns, Factor, is_missing, numbers
+from glmkit.model.model import Model, as_model
+
+# Scores this close, relative to their size, differ only by rounding.
+_TIE = 5e-14
+
+
+def require_binomial(model: Model, purpose: str, quasi: bool = True) -> None:
+    family = as_model(model).family
+    if not family.models_proportion or not (quasi or family.fixed_dispersion):
+        raise GlmkitError(
+            f"{purpose} is for binomial models, and this one's family is {family.family}. "
+            "Fit it with family=binomial."
+        )
+
+
+def _event(name: str, levels: tuple[str, ...]) -> str:
+    if len(levels) == 2:
+        return f'Event modelled: {name} is "{levels[1]}", not "{levels[0]}"'
+    return f'Event modelled: {name} is anything but "{levels[0]}"'
+
+
+def event_of(design: Design) -> str:
+    """A line that says which level of a factor response is the success, or nothing."""
+    variable = design.variables[0]
+    return _event(design.terms.frame_names[0], variable.levels) if variable.kind == "factor" else ""
+
+
+def counts_of(model: Model, purpose: str) -> tuple[Array, Array, Array]:
+    """Each row's fitted probability, successes and failures."""
+    require_binomial(model, purpose)
+    sample = model.sample.in_memory(purpose)
+    trials = sample.block.prior
+    successes = trials * sample.block.y
+    if (faulty := not_whole(successes, 1e-3) | not_whole(trials, 1e-3)).any():
+        raise GlmkitError(
+            f"{purpose} counts trials, but {sample.frame.row(faulty)} has "
+            f"{successes[faulty][0]:g} successes in {trials[faulty][0]:g}. "
+            "Give whole counts, or proportions with their totals as weights."
+        )
+    successes, trials = np.rint(successes), np.rint(trials)
+    return sample.rows.gather(model.solution.mean), successes, trials - successes
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The distinct scores in rising order, with the outcomes at each."""
+
+    scores: Array
+    successes: Array
+    failures: Array
+    event: str
+
+    @classmethod
+    def of(cls, scores: Array, successes: Array, failures: Array, event: str) -> Tally:
+        order = np.argsort(scores)
+        order = order[(successes + failures)[order] > 0]
+        ranked = scores[order]
+        starts = np.flatnonzero(np.diff(ranked, prepend=-np.inf) > _TIE * np.abs(ranked))
+        sums = (np.add.reduceat(counts[order], starts) for counts in (successes, failures))
+        return cls(ranked[starts], next(sums), next(sums), event)
+
+    @property
+    def trials(self) -> Array:
+        return self.successes + self.failures
+
+    def require_both(self, purpose: str) -> None:
+        if not (self.successes.any() and self.failures.any()):
+            raise GlmkitError(f"{purpose} needs both outcomes, and the data has only one.")
+
+    def cutoffs(self) -> Array:
+        """From minus to plus infinity, midway between the scores."""
+        return np.concatenate([[-np.inf], self.scores[:-1] + np.diff(self.scores) / 2, [np.inf]])
+
+    def below(self) -> tuple[Array, Array]:
+        """The successes and the failures under each cutoff."""
+        return np.append(0, np.cumsum(self.successes)), np.append(0, np.cumsum(self.failures))
+
+
+def _outcomes(y: Any) -> tuple[Array, Array, str]:
+    value = as_value(y, "y")
+    if isinstance(value, Columns) and len(value.columns) == 2:
+        successes, failures, event = *value.columns, ""
+    elif isinstance(value, Factor):
+        levels = tuple(value.used_levels())
+        if len(levels) != 2:
+            raise GlmkitError(f"'y' must have two values, not {len(levels)}: {quoted(levels)}.")
+        successes = value.with_levels(levels).ranks() - 1
+        failures, event = 1 - successes, _event("y", levels)
+    else:
+        successes, failures, event = numbers(value), 1 - numbers(value), ""
+    faulty = (np.minimum(successes, failures) < 0) | not_whole(successes) | not_whole(failures)
+    if faulty.any():
+        raise GlmkitError(
+            f"'y' must be 0 and 1, two labels, or cbind(successes, failures); it holds "
+            f"{successes[faulty][0]:g}. For grouped data, pass the model itself."
+        )
+    return successes, failures, event
+
+
+def tally(y: Any, p: Any, purpose: str) -> Tally:
+    """From a model, or from outcomes and scores. Incomplete pairs are left out."""
+    if isinstance(y, Model) and p is None:
+        return Tally.of(*counts_of(y, purpose), event_of(y.design))
+    if p is None or isinstance(y, Model):
+        raise GlmkitError(f"{purpose} takes a model alone, or outcomes y and scores p.")
+    labelled = isinstance(y, pd.Series | pd.DataFrame) and isinstance(p, pd.Series)
+    if labelled and y.index.is_unique and len(p) < len(y) and p.index.isin(y.index).all():
+        y = y.loc[p.index]  # the fit left some rows out
+    table = Table(pd.DataFrame(index=y.index)) if labelled else None
+    scores = numbers(Scope(table, {"p": p}, {}).variable(Name("p")))
+    successes, failures, event = _outcomes(y)
+    if len(scores) != len(successes):
+        raise GlmkitError(
+            f"y has {len(successes):,} values and p has {len(scores):,}. They must pair up."
+        )
+    known = ~is_missing(scores + successes + failures)
+    if np.isinf(scores).any() or not known.any():
+        raise GlmkitError("'p' must hold finite scores, with at least one complete pair.")
+    return Tally.of(scores[known], successes[known], failures[known], event)

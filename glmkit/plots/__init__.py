@@ -1,0 +1,1 @@
+"""Plots. matplotlib is imported when the first is drawn."""

@@ -1,0 +1,129 @@
+"""What the plots share: axes, points that stay legible by the million, smooths and labels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Array
+
+POINTS, CURVE, GUIDE = "0.25", "tab:red", {"color": "0.6", "linestyle": ":", "linewidth": 1}
+_MOST_POINTS = 4000
+
+
+@contextmanager
+def panels(count: int, ax: Any, height: float = 3.8) -> Iterator[list[Any]]:
+    """The user's axes, or new ones. Text drawn on them is plain, whatever dollar signs it holds."""
+    try:
+        import matplotlib.pyplot as plt
+    except ImportError:
+        raise GlmkitError(
+            "Plots need matplotlib, which is not installed. Run: pip install matplotlib "
+            "(it is glmkit's extra 'plot')."
+        ) from None
+    with plt.rc_context({"text.parse_math": False, "text.usetex": False}):
+        if ax is not None:
+            axes = list(np.ravel(ax))
+            if len(axes) != count or not all(hasattr(item, "scatter") for item in axes):
+                raise GlmkitError(f"This plot has {count} panel(s), so ax= must hold {count} Axes.")
+        else:
+            across = min(count, 2 if count <= 4 else 3)
+            down = -(-count // across)
+            size = (6.4, height + 0.6) if count == 1 else (4.4 * across, 0.9 * height * down)
+            figure = plt.figure(figsize=size, layout="constrained")
+            axes = [figure.add_subplot(down, across, j + 1) for j in range(count)]
+        yield axes
+
+
+def returned(axes: list[Any]) -> Any:
+    """Axes rather than a figure, which a notebook would show twice."""
+    return axes[0] if len(axes) == 1 else np.array(axes, dtype=object)
+
+
+def thinned(x: Array, y: Array) -> Array:
+    """The points to draw: a sample for the density, and one from every occupied cell for the outliers."""
+    known = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
+    if len(known) <= _MOST_POINTS:
+        return known
+    cells = [((v - v.min()) / (np.ptp(v) or 1) * 79).astype(int) for v in (x[known], y[known])]
+    occupant = np.full(80 * 80, -1)
+    occupant[80 * cells[0] + cells[1]] = known
+    sample = np.random.default_rng(0).choice(known, _MOST_POINTS, replace=False)
+    return np.union1d(sample, occupant[occupant >= 0])
+
+
+def points(ax: Any, x: Array, y: Array, color: Any = POINTS) -> None:
+    shown = thinned(x, y)
+    size, alpha = (18, 0.8) if len(shown) < 500 else (5, 0.3)
+    ax.scatter(
+        x[shown], y[shown], size, facecolors="none", edgecolors=color, linewidths=0.8, alpha=alpha
+    )
+
+
+def equal_count_bins(x: Array, count: int) -> Array:
+    """Bin numbers from 0. Equal values share a bin, and few values get a bin each."""
+    distinct = np.unique(x)
+    edges = (
+        distinct
+        if len(distinct) <= count
+        else np.unique(np.quantile(x, np.arange(1, count) / count))
+    )
+    bins = np.searchsorted(edges, x)
+    return (np.cumsum(np.bincount(bins) > 0) - 1)[bins]
+
+
+def bin_means(bins: Array, weights: Array, *values: Array) -> list[Array]:
+    """Each bin's total weight, followed by the weighted means."""
+    totals = np.bincount(bins, weights)
+    return [totals, *(np.bincount(bins, weights * v) / totals for v in values)]
+
+
+def trend(ax: Any, x: Array, y: Array) -> None:
+    """A local linear smooth with tricube weights over two thirds of the data."""
+    known = np.isfinite(x) & np.isfinite(y)
+    x, y = x[known], y[known]
+    if len(x) < 4 or np.ptp(x) <= 1e-9 * np.abs(x).max():
+        return
+    counts, x, y = bin_means(equal_count_bins(x, 200), np.ones(len(x)), x, y)
+    offsets = x - x[:, None]
+    order = np.argsort(np.abs(offsets), axis=1)
+    enough = np.argmax(np.cumsum(counts[order], axis=1) >= 2 / 3 * counts.sum(), axis=1)
+    reach = np.abs(offsets[np.arange(len(x)), order[np.arange(len(x)), enough]]) + 1e-9 * np.ptp(x)
+    w = counts * np.clip(1 - (np.abs(offsets) / reach[:, None]) ** 3, 0, None) ** 3
+    w /= w.sum(axis=1, keepdims=True)
+    centre = (w * offsets).sum(axis=1)
+    spread = (w * offsets**2).sum(axis=1) - centre**2
+    slope = np.where(spread > 1e-6 * reach**2, ((w * offsets) @ y - centre * (w @ y)) / spread, 0)
+    ax.plot(x, w @ y - slope * centre, color=CURVE, linewidth=1.2)
+
+
+def label_extremes(
+    ax: Any, x: Array, y: Array, size: Array, labels: Sequence[Any], count: int
+) -> None:
+    """Name the rows where `size` is greatest, on the side that has room."""
+    size = np.where(np.isfinite(x + y + size), size, -np.inf)
+    extreme = np.argpartition(-size, count)[:count] if count < len(size) else np.arange(len(size))
+    middle = np.mean(ax.get_xlim())
+    for i in extreme[np.isfinite(size[extreme])]:
+        side = -1 if x[i] > middle else 1
+        ax.annotate(
+            str(labels[i]),
+            (x[i], y[i]),
+            (5 * side, 0),
+            textcoords="offset points",
+            fontsize=8,
+            va="center",
+            ha="left" if side > 0 else "right",
+        )
+
+
+def legend(ax: Any, entries: dict[str, Any], **placing: Any) -> None:
+    shown = ax.legend(
+        list(entries.values()), ["x"] * len(entries), frameon=False, fontsize=9, **placing
+    )
+    for text, label in zip(shown.get_texts(), entries, strict=True):
+        text.set_text(label)  # set afterwards, since matplotlib may drop a label that starts with _

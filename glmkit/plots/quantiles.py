@@ -1,0 +1,69 @@
+"""Normal Q-Q plots."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from glmkit.base.calls import public
+from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Array
+from glmkit.formulas.table import as_value
+from glmkit.formulas.values import numbers
+from glmkit.plots import canvas
+
+
+def draw_quantiles(
+    ax: Any, values: Array, labels: Sequence[Any], named: int, half: bool = False
+) -> None:
+    """Values against normal scores, with a line through the quartiles."""
+    values = np.abs(values) if half else values
+    order = np.flatnonzero(np.isfinite(values))
+    order = order[np.argsort(values[order])]
+    n, scores = len(order), np.full(len(values), np.nan)
+    shift = 3 / 8 if n <= 10 else 0.5
+
+    def score(share: Array) -> Array:
+        return special.ndtri((1 + share) / 2 if half else share)
+
+    scores[order] = score((np.arange(1, n + 1) - shift) / (n + 1 - 2 * shift))
+    canvas.points(ax, scores, values)
+    if n:
+        x, y = score(np.array([0.25, 0.75])), np.quantile(values[order], [0.25, 0.75])
+        ax.axline((x[0], y[0]), (x[1], y[1]), **canvas.GUIDE)
+    canvas.label_extremes(ax, scores, values, np.abs(values), labels, named)
+    ax.set_xlabel("Theoretical Quantiles")
+
+
+@public
+def qqnorm(y: Any, ax: Any = None, id_n: int = 3) -> Any:
+    """A normal Q-Q plot, with a line through the quartiles.
+
+    Parameters
+    ----------
+    y : vector
+        Such as ``qresid(m)``.
+    ax : Axes, optional
+    id_n : int
+        How many of the most extreme values to label.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> m = glm("y ~ width", family=binomial, data=datasets.load("crabs"))
+    >>> qqnorm(qresid(m, seed=1)).get_title()
+    'Normal Q-Q Plot'
+    """
+    values = numbers(as_value(y, "y"))
+    if not np.isfinite(values).any():
+        raise GlmkitError("y is empty or has only NAs.")
+    with canvas.panels(1, ax) as (axes,):
+        draw_quantiles(axes, values, y.index if hasattr(y, "iloc") else range(len(values)), id_n)
+        axes.set(title="Normal Q-Q Plot", ylabel="Sample Quantiles")
+    return axes

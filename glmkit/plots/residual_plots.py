@@ -1,0 +1,129 @@
+"""Residuals against the fit or against predictors."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.base import checks
+from glmkit.base.calls import public
+from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Array
+from glmkit.diagnostics.residuals import KINDS
+from glmkit.model.model import Model, as_model
+from glmkit.plots import canvas
+from glmkit.plots.predictors import Axis, is_binary, jitter
+
+
+def _binned(
+    ax: Any, along: Axis, residuals: Array, variances: Array | None, weights: Array, count: int
+) -> None:
+    """Mean residuals, with two standard errors about zero."""
+    known = ~np.isnan(along.places)
+    x, residuals, weights = along.places[known], residuals[known], weights[known]
+    bins = canvas.equal_count_bins(x, max(count, len(along.levels)))
+    squares = residuals**2 if variances is None else variances[known]
+    totals, x, means, spread = canvas.bin_means(bins, weights, x, residuals, squares * weights)
+    margin = 2 * np.sqrt(spread / totals)
+    if along.levels:
+        ax.vlines(x, -margin, margin, color="0.85", linewidth=8)
+    else:
+        ax.fill_between(x, -margin, margin, color="0.88", linewidth=0)
+    ax.scatter(
+        x,
+        means,
+        20,
+        color=np.where(np.abs(means) > margin, canvas.CURVE, canvas.POINTS).tolist(),
+        zorder=3,
+    )
+
+
+def _axes_wanted(model: Model, by: Any, means: Array) -> list[Axis]:
+    if by is None:
+        return [Axis("Fitted values", pd.Series(means), means)]
+    sample = model.sample.in_memory("plot_residuals()")
+    every = [name for name in sample.recipe.covariates if name in sample.predictor_rows()]
+    names = (
+        every if isinstance(by, str) and by == "." else [by] if isinstance(by, str) else list(by)
+    )
+    if not 0 < len(names) <= 30:
+        raise GlmkitError(f"'by' must name between 1 and 30 variables, not {len(names)}.")
+    return [Axis.of(model, name) for name in names]
+
+
+@public
+def plot_residuals(
+    model: Model,
+    by: Any = None,
+    type: str | None = None,
+    bins: int | bool | None = None,
+    ax: Any = None,
+) -> Any:
+    """Residuals against the fitted values, or against predictors.
+
+    Binary outcomes are binned, since their single residuals show only two curves. About 95% of
+    the bins should then lie within the grey band; those outside it are red.
+
+    Parameters
+    ----------
+    model : Model
+    by : str or list of str, optional
+        Columns of the data, a panel each; "." is every predictor. By default, the fitted values.
+    type : {"deviance", "pearson", "response", "working"}, optional
+        By default "deviance", and "response" when binned, since its mean should be zero.
+    bins : int or False, optional
+        The number of bins, or False for single points.
+    ax : Axes, or one for each panel, optional
+
+    Returns
+    -------
+    Axes, or an array of them
+
+    Examples
+    --------
+    >>> m = glm("y ~ width + color", family=binomial, data=datasets.load("crabs"))
+    >>> [ax.get_xlabel() for ax in plot_residuals(m, by=".")]
+    ['width', 'color']
+    """
+    sample, fit = as_model(model).sample.in_memory("plot_residuals()"), model.solution
+    binning = is_binary(model) if bins is None else bool(bins)
+    kind = checks.choice("type", type or ("response" if binning else "deviance"), list(KINDS))
+    residuals, means = (
+        sample.block.counted(sample.rows.gather(f)) for f in (partial(KINDS[kind], fit), fit.mean)
+    )
+    weights = sample.block.counted(sample.block.prior)
+    count = (
+        int(np.clip(np.sqrt(len(means)), 4, 60))
+        if bins in (None, True, False)
+        else checks.whole("bins", bins, 2)
+    )
+    variances = (
+        model.dispersion() * model.family.variance(means) / weights if kind == "response" else None
+    )
+    wanted = _axes_wanted(model, by, means)
+    with canvas.panels(len(wanted), ax) as axes:
+        for along, panel in zip(wanted, axes, strict=True):
+            if binning:
+                _binned(
+                    panel,
+                    along,
+                    residuals,
+                    variances,
+                    weights if kind == "response" else weights**0,
+                    count,
+                )
+            else:
+                canvas.points(
+                    panel, along.places + jitter(len(means), 0.12 * bool(along.levels)), residuals
+                )
+            if not (binning or along.levels):
+                canvas.trend(panel, along.places, residuals)
+            panel.axhline(0, **canvas.GUIDE)
+            panel.set_ylabel(
+                f"Mean {kind} residual in bin" if binning else f"{kind.capitalize()} residuals"
+            )
+            along.label(panel)
+    return canvas.returned(axes)
