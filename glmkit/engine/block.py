@@ -85,15 +85,12 @@ class Block:
         """The columns that are not held as codes."""
         if ("dense", centred) not in self._made:
             columns = np.empty((len(self.layout.dense_columns), len(self)))
-            row = 0
-            for piece in self.layout.dense_pieces:
-                target = columns[row : row + len(piece.columns)]
+            for piece, places in self.layout.dense_pieces:
                 if centred and piece.numbers and piece.coding is None:
                     centre = self.layout.centre[piece.columns[0]]
-                    np.subtract(self._expand(piece), centre, out=target[0])
+                    np.subtract(self._expand(piece), centre, out=columns[places[0]])
                 else:
-                    target[:] = self._expand(piece)
-                row += len(piece.columns)
+                    columns[places] = self._expand(piece)
             self._made["dense", centred] = columns
         return self._made["dense", centred]
 

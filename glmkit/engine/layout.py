@@ -62,9 +62,11 @@ class Layout:
         self.pieces, self.sizes, self.intercept = pieces, sizes, intercept
         self.width = sum(len(piece.columns) for piece in pieces)
         coded = [piece for piece in pieces if compact and self._worth_coding(piece)]
-        self.dense_pieces = [piece for piece in pieces if piece not in coded]
-        dense = [piece.columns for piece in self.dense_pieces]
-        self.dense_columns = np.concatenate(dense) if dense else np.zeros(0, dtype=int)
+        dense = [piece for piece in pieces if piece not in coded]
+        columns = [piece.columns for piece in dense]
+        self.dense_columns = np.sort(np.concatenate(columns)) if dense else np.zeros(0, dtype=int)
+        # Each dense piece, with the places of its columns among the dense ones.
+        self.dense_pieces = [(p, self.dense_columns.searchsorted(p.columns)) for p in dense]
         self.groups = self._grouped(coded)
         self.centre = np.zeros(self.width)
 

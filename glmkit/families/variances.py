@@ -12,6 +12,8 @@ from glmkit.base.types import Array
 
 def _y_log_ratio(y: Array, mu: Array) -> Array:
     """y log(y / mu), which is zero where y is."""
+    if mu.min(initial=1) <= 0:
+        mu = np.where(y > 0, mu, 1)
     return y * np.log(np.maximum(y, 1e-300) / mu)
 
 
@@ -82,7 +84,7 @@ class Linear(Variance):
         return 1 / mu
 
     def deviance(self, y: Array, mu: Array) -> Array:
-        return 2 * (_y_log_ratio(y, np.where(y > 0, mu, 1) if mu.min() <= 0 else mu) - (y - mu))
+        return 2 * (_y_log_ratio(y, mu) - (y - mu))
 
 
 class Quadratic(Variance):

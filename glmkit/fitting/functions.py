@@ -11,7 +11,6 @@ from glmkit.fitting.arguments import ARGUMENTS, specification
 from glmkit.fitting.fitted import FittedModel
 from glmkit.fitting.spelling import argument
 from glmkit.formulas.terms import Formula, as_formula
-from glmkit.formulas.variables import check_codings
 
 
 class _Default:
@@ -39,9 +38,7 @@ def _fit(function: str, given: dict[str, Any]) -> FittedModel:
         for name, value in given.items()
         if value is not None and not isinstance(value, _Default)
     }
-    model = FittedModel(specification(function, arguments, caller))
-    check_codings(model.spec.contrasts, model.sample.recipe.variables)
-    return model
+    return FittedModel(specification(function, arguments, caller))
 
 
 @public

@@ -11,7 +11,6 @@ from glmkit.fitting.arguments import ARGUMENTS, specification
 from glmkit.fitting.spelling import argument
 from glmkit.formulas.table import is_data, is_lazy
 from glmkit.formulas.terms import as_formula, updated
-from glmkit.formulas.variables import check_codings
 from glmkit.model.model import Model, as_model
 from glmkit.model.specification import Argument, Specification
 
@@ -72,6 +71,4 @@ def update(model: M, formula: Any = None, **changes: Any) -> M:
         for name, pair in _outside_now(spec).items()
         if name not in (changes.get("env") or ())
     }
-    refitted = type(model)(specification(function, arguments, caller, known))
-    check_codings(refitted.spec.contrasts, refitted.sample.recipe.variables)
-    return refitted
+    return type(model)(specification(function, arguments, caller, known))

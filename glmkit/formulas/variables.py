@@ -147,10 +147,11 @@ def describe(
             coding = _coding(name, variable, value, codings.get(name), defaults)
             variable = replace(variable, coding=coding)
         variables[name] = variable
+    _check_codings(codings, variables)
     return variables
 
 
-def check_codings(codings: Any, variables: Mapping[str, Variable]) -> None:
+def _check_codings(codings: Any, variables: Mapping[str, Variable]) -> None:
     """R ignores contrasts for an absent variable, with a warning, and refuses them for a number."""
     for name in codings:
         if name not in variables:

@@ -17,7 +17,6 @@ from glmkit.families.catalog import gaussian
 from glmkit.families.family import Family
 from glmkit.formulas.table import Table, snapshot
 from glmkit.formulas.terms import Formula, as_formula
-from glmkit.formulas.variables import check_codings
 from glmkit.model.model import Model, as_model, codings_of
 from glmkit.model.recipe import RowResult
 from glmkit.model.sample import MemorySample, Sample
@@ -241,9 +240,7 @@ def _sample_of(given: object, data: Any, codings: Mapping[str, Any], env: Any) -
     spec = replace(
         spec, default_contrasts=settings.contrasts, arguments={"env": Argument(env or {}, None)}
     )
-    sample = MemorySample(spec.knowing([formula.node]), with_response=False)
-    check_codings(codings, sample.recipe.variables)
-    return sample
+    return MemorySample(spec.knowing([formula.node]), with_response=False)
 
 
 @public

@@ -28,7 +28,9 @@ from glmkit.model.model import Model, as_model
 from glmkit.model.partitions import on_new_partitions
 from glmkit.model.recipe import PerRow, gathered, labelled, padded
 from glmkit.model.sample import in_r_manner
-from glmkit.printing.numbers import format_number
+from glmkit.printing.arrays import MOST_ENTRIES
+from glmkit.printing.layout import plain_vector
+from glmkit.printing.numbers import format_number, format_numbers
 from glmkit.printing.reports import Report
 
 
@@ -40,6 +42,7 @@ class Prediction(Report):
     se_fit: Any
     residual_scale: float
     df: int | None = None
+    errors_named: bool = True
 
     def __getitem__(self, name: str) -> Any:
         return getattr(self, str(name).replace(".", "_"))
@@ -59,6 +62,8 @@ class Prediction(Report):
 
     def _text(self) -> str:
         parts = {"fit": repr(self.fit), "se.fit": repr(self.se_fit)}
+        if not self.errors_named and len(self.se_fit) <= MOST_ENTRIES:
+            parts["se.fit"] = plain_vector(format_numbers(self.se_fit))
         parts |= {} if self.df is None else {"df": f"[1] {self.df}"}
         parts["residual.scale"] = f"[1] {format_number(self.residual_scale, na='NaN')}"
         return "\n".join(f"${name}\n{text}\n" for name, text in parts.items())
@@ -156,6 +161,15 @@ def _check_interval(model: Model, interval: str | None, kind: str, newdata: Any)
     return chosen
 
 
+def _r_names_errors(model: Model, errors: Any, kind: str, own_rows: bool) -> bool:
+    """R prints standard errors without row labels in a few cases. Ours always have them."""
+    if not isinstance(errors, pd.Series) or (kind == "response" and not model.is_linear):
+        return True
+    if model.is_linear and own_rows and "(weights)" not in model.spec.extras:
+        return False
+    return len(errors) > 1 and model.rank > 1
+
+
 @public
 def predict(
     model: Model,
@@ -221,6 +235,7 @@ def predict(
         errors = rows(predictor.errors) if se_fit else None
     if not se_fit:
         return values
+    named = _r_names_errors(model, errors, kind, newdata is None)
     return Prediction(
-        values, errors, float(np.sqrt(scale)), model.df_residual if model.is_linear else None
+        values, errors, scale**0.5, model.df_residual if model.is_linear else None, named
     )

@@ -15,7 +15,7 @@ from glmkit.base.types import Array
 from glmkit.formulas.syntax import Node
 from glmkit.inference import scopes
 from glmkit.inference.likelihood import selection_criterion
-from glmkit.inference.score_test import score_statistic
+from glmkit.inference.score_test import score_between, score_statistic
 from glmkit.inference.tails import chi_squared_p, f_p
 from glmkit.model.estimation import draw_sample
 from glmkit.model.model import Model, as_model
@@ -61,11 +61,20 @@ def adding(
         warn(f"using the {rows}/{model.sample.rows.count} rows from a combined fit")
     number = {key: j + 1 for j, key in enumerate(design.terms.keys)}
     base = np.isin(design.assign, [0, *(number[key] for key in model.terms.keys)])
+    if base.sum() != len(model.names) and rows == model.sample.rows.count:
+        return _adding_apart(model, [node for _, node, _ in terms], rao)
     sets = [np.flatnonzero(base | (design.assign == number.get(key))) for key, _, _ in terms]
     refitter = Refitter(model, wider, keep_fits=rao)
     fits = refitter.on_columns([np.flatnonzero(base), *sets])
     tests = (score_statistic(fits[0].fit, refitter.whole.on(columns)) for columns in sets)
     return _changes(1, fits, rows, refitter.run(tests) if rao else None)
+
+
+def _adding_apart(model: Model, nodes: Sequence[Node], rao: bool) -> Changes:
+    """A new margin changes how the model's own terms are coded, so no one design holds them all."""
+    larger = [model.refit(scopes.changed(model.terms, "+", [node])) for node in nodes]
+    scores = [score_between(model, other) for other in larger] if rao else None
+    return _changes(1, [model, *larger], model.sample.rows.count, scores)
 
 
 def _changes(direction: int, fits: Sequence[Any], rows: int, scores: list[float] | None) -> Changes:
@@ -77,8 +86,9 @@ def _changes(direction: int, fits: Sequence[Any], rows: int, scores: list[float]
 
 def _misfit(model: Model, changes: Changes, scale: float) -> Array:
     """-2 log likelihood, up to a constant."""
+    dispersion = scale or model.dispersion()
     if model.family.family != "gaussian":
-        return changes.deviances / (scale or model.dispersion())
+        return changes.deviances / dispersion
     n = changes.rows
     return changes.deviances / scale - n if scale else n * np.log(changes.deviances / n)
 

@@ -152,7 +152,7 @@ def _select(model: M, search: _Search, steps: int) -> M:
 
     path = [entry("")]
     if not np.isfinite(path[0][-1]):
-        cause = "its counts are not whole numbers, or it fits exactly"
+        cause = "it has fractional counts or rows of no weight, or it fits exactly"
         cause = cause if model.family.distribution else "a quasi family has no likelihood"
         raise GlmkitError(
             f"AIC is not defined for this model, so 'step' cannot proceed: {cause}. "

@@ -12,6 +12,7 @@ import warnings
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import check
 import numpy as np
@@ -20,6 +21,7 @@ import record
 import transcript
 
 import glmkit
+from glmkit.engine import audit
 
 BATCH = 50
 FAMILIES = {
@@ -228,6 +230,29 @@ def departure(model):
     return "R's path left" if "Note:" in repr(glmkit.summary(model)) else ""
 
 
+def stated_cause(step, model, left_path):
+    """The stated departure that accounts for a difference in one output, if any does."""
+    text = "\n".join(step.output)
+    if left_path:
+        return "R gets a refit wrong or gives it up"
+    if step.python.startswith("confint") and " NA" in text:
+        return "R's profile stops short of an end"
+    if step.python.startswith("step") and "AIC=Inf" in text:
+        return "R steps on an infinite AIC"
+    if (
+        step.python.startswith(("drop1", "add1"))
+        and "Rao" in step.python
+        and (model.offset is not None or not model.terms.intercept)
+    ):
+        return "R's single-term Rao test is wrong with an offset or no intercept"
+    keys = model.terms.keys
+    if ("add1" in step.python or "^2" in step.python) and any(
+        len(key) > 1 and key - {name} not in keys for key in keys for name in key
+    ):
+        return "R's add1 recodes a model that lacks a margin"
+    return ""
+
+
 def outcome(step, namespace):
     if step.output[-1:] == ["R ERROR"]:
         try:
@@ -236,18 +261,17 @@ def outcome(step, namespace):
             return "both refuse", ""
         return "R fails, glmkit answers", ""
     try:
-        mismatch = check.step_mismatch(step, namespace)
+        with mock.patch.object(audit, "_why_left", wraps=audit._why_left) as left_path:
+            mismatch = check.step_mismatch(step, namespace)
     except Exception as error:
         mismatch = f"{type(error).__name__}: {error}"
     if not mismatch:
         return "same", ""
+    if cause := stated_cause(step, namespace["m"], left_path.called):
+        return f"stated departure: {cause}", ""
     if mismatch.startswith(("R also warns", "R does not warn")):
         return "same text, other warnings", mismatch
-    troubled = any(
-        re.search("converge|truncated|boundary|numerically|NaN|collapsing", w)
-        for w in step.warnings
-    )
-    return "differs, and R warns of its own refit" if troubled else "differs", mismatch
+    return "differs", mismatch
 
 
 def compare(case, steps, folder, tally, verbose):
