@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import combinations
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from glmkit.base.types import Array
 from glmkit.engine.layout import Layout, Piece
@@ -48,8 +50,8 @@ class Block:
 
     def thin_parts(self) -> Iterator[Block]:
         """The block in parts short enough to expand into full columns."""
-        slices = self.slices(max(2 * self.layout.width, 2**20 // max(1, self.layout.width)))
-        return iter([self]) if len(slices) == 1 else (self[rows] for rows in slices)
+        size = max(2 * self.layout.width, 2**20 // max(1, self.layout.width))
+        return iter([self]) if len(self) <= size else (self[rows] for rows in self.slices(size))
 
     @property
     def prior(self) -> Array:
@@ -121,7 +123,7 @@ class Block:
         if tied:
             total = sum(map(np.multiply, of_dense, dense), np.zeros(len(self)))
         else:
-            total = of_dense @ dense
+            total = np.dot(of_dense, dense)
         for group, (cell, numbers) in zip(layout.groups, self._coded(), strict=True):
             total += _scaled((group.coding @ coefficients).take(cell), numbers)
         return total
@@ -137,27 +139,37 @@ class Block:
             np.bincount(cell, _scaled(u, numbers), group.cells)
             for group, (cell, numbers) in zip(self.layout.groups, self._coded(), strict=True)
         )
-        return self.dense(centred) @ u, *counts
+        return np.dot(self.dense(centred), u), *counts
 
     def gram(self, w: Array, centred: bool, rows: Array | None = None) -> tuple[Any, ...]:
         """X'WX in parts, which `Layout.gram` puts together. `rows` picks from a dense layout."""
         dense = self.dense(centred)
         rooted = (dense if rows is None else dense[rows]) * np.sqrt(w)
         groups = list(zip(self.layout.groups, self._coded(), strict=True))
-        weighted = dense * w if groups else dense
+        by_row = np.ascontiguousarray(dense.T) if groups else dense
         own, mixed = [], []
         for group, (cell, numbers) in groups:
-            sums = [np.bincount(cell, _scaled(x, numbers), group.cells) for x in weighted]
-            mixed.append(np.reshape(sums, (len(dense), group.cells)))
+            mixed.append(_indicators(cell, _scaled(w, numbers), group.cells) @ by_row)
             if self.layout.intercept and numbers is None:
-                own.append(sums[0])
+                own.append(mixed[-1][:, 0])
             else:
                 own.append(np.bincount(cell, _scaled(_scaled(w, numbers), numbers), group.cells))
         pairs = (
             np.bincount(i * b.cells + j, _scaled(_scaled(w, x), z), a.cells * b.cells)
             for (a, (i, x)), (b, (j, z)) in combinations(groups, 2)
         )
-        return rooted @ rooted.T, tuple(own), tuple(mixed), tuple(pairs)
+        # Unlike @, np.dot lets other threads run even when its result is small.
+        return np.dot(rooted, rooted.T), tuple(own), tuple(mixed), tuple(pairs)
+
+
+def _indicators(cell: Array, values: Array, cells: int) -> Any:
+    """A sparse matrix, cells by rows, with each row's value in its cell."""
+    return sparse.csc_array((values, cell, _row_numbers(len(cell))), shape=(cells, len(cell)))
+
+
+@lru_cache(maxsize=4)
+def _row_numbers(rows: int) -> Array:
+    return np.arange(rows + 1)
 
 
 def _scaled(values: Array, by: Array | None) -> Array:

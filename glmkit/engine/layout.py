@@ -17,6 +17,7 @@ from glmkit.base.types import Array
 # Small factors are merged into one code of at most this many cells, so that a pass makes fewer
 # tables of counts. The table for two such codes still fits in the processor's cache.
 _MERGED_CELLS = 160
+_SINGLE_CODE_CELLS = 4096  # the limit where one code can hold every factor, and no pair is needed
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,15 @@ class Group:
     def cells(self) -> int:
         return int(self.coding.shape[0])
 
+    @cached_property
+    def columns(self) -> Array:
+        return np.concatenate([piece.columns for piece in self.pieces])
+
+    @cached_property
+    def transposed(self) -> Any:
+        """The coding of the group's own columns, a row for each."""
+        return sparse.csr_array(self.coding.T)[self.columns]
+
 
 class Layout:
     """The pieces of a design. In a compact layout, factors stay codes and are never expanded.
@@ -62,7 +72,7 @@ class Layout:
         self.pieces, self.sizes, self.intercept = pieces, sizes, intercept
         self.width = sum(len(piece.columns) for piece in pieces)
         coded = [piece for piece in pieces if compact and self._worth_coding(piece)]
-        dense = [piece for piece in pieces if piece not in coded]
+        dense = [piece for piece in pieces if not (compact and self._worth_coding(piece))]
         columns = [piece.columns for piece in dense]
         self.dense_columns = np.sort(np.concatenate(columns)) if dense else np.zeros(0, dtype=int)
         # Each dense piece, with the places of its columns among the dense ones.
@@ -78,10 +88,15 @@ class Layout:
 
     def _grouped(self, pieces: list[Piece]) -> list[Group]:
         groups: list[Group] = []
+        every = {factor for piece in pieces for factor in piece.factors}
+        single = (
+            len({piece.numbers for piece in pieces}) == 1
+            and self._cells([*every]) <= _SINGLE_CODE_CELLS
+        )
         for piece in sorted(pieces, key=lambda piece: -self._cells(piece.factors)):
             for group in groups:
                 union = tuple(dict.fromkeys(group.factors + piece.factors))
-                fits = union == group.factors or self._cells(union) <= _MERGED_CELLS
+                fits = single or union == group.factors or self._cells(union) <= _MERGED_CELLS
                 if fits and group.numbers == piece.numbers:
                     group.factors = union
                     break
@@ -117,9 +132,9 @@ class Layout:
     def block_rows(self) -> int:
         """Rows to a block: few enough to stay in cache, many enough to outweigh its tables."""
         if not self.groups:
-            return int(np.clip(2**19 // max(1, self.width), 1024, 16384))
+            return min(max(2**19 // max(1, self.width), 1024), 16384)
         tables = [a.cells * b.cells for a, b in combinations(self.groups, 2)]
-        wanted = max(32768, 2 * max(tables, default=0))
+        wanted = max(65536, 2 * max(tables, default=0))
         return min(wanted, max(1024, 2**22 // max(1, len(self.dense_columns))))
 
     def score(self, parts: tuple[Array, ...]) -> Array:
@@ -127,21 +142,28 @@ class Layout:
         dense, *counts = parts
         if not counts:
             return dense
-        score = sum(count @ group.coding for group, count in zip(self.groups, counts, strict=True))
-        score[self.dense_columns] += dense  # type: ignore[index]
-        return np.asarray(score)
+        score = np.empty(self.width)
+        score[self.dense_columns] = dense
+        for group, count in zip(self.groups, counts, strict=True):
+            score[group.columns] = group.transposed @ count
+        return score
 
     def gram(self, parts: tuple[Any, ...]) -> Array:
         """X'WX from the merged results of `Block.gram`."""
         dense, own, mixed, pairs = parts
         if not self.groups:
             return dense
-        half = np.zeros((self.width, self.width))
-        half[np.ix_(self.dense_columns, self.dense_columns)] = dense / 2
+        gram = np.zeros((self.width, self.width))
+
+        def place(rows: Array, columns: Array, entries: Array) -> None:
+            gram[np.ix_(rows, columns)], gram[np.ix_(columns, rows)] = entries, entries.T
+
+        place(self.dense_columns, self.dense_columns, dense)
         for group, counts, sums in zip(self.groups, own, mixed, strict=True):
-            within = (group.coding.T @ group.coding.multiply(counts[:, None] / 2)).tocoo()
-            half[within.row, within.col] += within.data
-            half[self.dense_columns] += sums @ group.coding
+            within = (group.transposed.multiply(counts) @ group.transposed.T).tocoo()
+            gram[group.columns[within.row], group.columns[within.col]] = within.data
+            place(group.columns, self.dense_columns, group.transposed @ sums)
         for (a, b), table in zip(combinations(self.groups, 2), pairs, strict=True):
-            half += a.coding.T @ (table.reshape(a.cells, b.cells) @ b.coding)
-        return half + half.T
+            half = b.transposed @ table.reshape(a.cells, b.cells).T
+            place(a.columns, b.columns, a.transposed @ half.T)
+        return gram

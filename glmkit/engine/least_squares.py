@@ -47,14 +47,16 @@ def cholesky(gram: Array) -> Array | None:
     if not len(gram):
         return gram
     scale = np.sqrt(np.diagonal(gram))
-    scaled = gram / np.outer(scale, scale)
-    norm = np.abs(scaled).sum(axis=0).max()
+    scaled = gram / scale
+    scaled /= scale[:, None]
+    norm = lapack.dlange("1", scaled.T)
     if not np.isfinite(norm):
         return None
     triangle, failed = lapack.dpotrf(scaled.T, overwrite_a=True)
-    if failed or lapack.dpocon(triangle, norm)[0] < _LEAST_RECIPROCAL_CONDITION:
+    if failed or not lapack.dpocon(triangle, norm)[0] >= _LEAST_RECIPROCAL_CONDITION:
         return None
-    return triangle * scale
+    triangle *= scale
+    return triangle
 
 
 def _gram_task(problem: Problem, weigh: Weighing, rows: Array | None, block: Block) -> Any:

@@ -138,6 +138,9 @@ class MemoryRows(Rows):
 
     @contextmanager
     def _mapping(self) -> Iterator[Callable[[Task], Iterator[Any]]]:
+        # Once glibc has freed an array this large, it reuses the memory of smaller ones, where it
+        # would otherwise hand each block's work space back to the system and fault it in again.
+        np.empty(3_000_000)
         pool = ThreadPoolExecutor(thread_count())
 
         def mapped(task: Task) -> Iterator[Any]:

@@ -99,7 +99,7 @@ class Problem:
 
 
 def inverse_triangle(triangle: Array) -> Array:
-    return np.triu(lapack.dtrtri(triangle)[0]) if len(triangle) else triangle
+    return lapack.dtrtri(triangle)[0] if len(triangle) else triangle
 
 
 @dataclass(frozen=True, eq=False)

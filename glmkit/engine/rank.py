@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy.linalg import lapack
@@ -16,11 +17,17 @@ _ROUNDING = 1e-14
 def triangle_of(rows: Array) -> Array:
     """The square R of a QR decomposition."""
     width = rows.shape[1]
-    triangle = np.zeros((width, width))
-    if rows.size:
-        top = lapack.dgeqrf(rows, lwork=64 * width, overwrite_a=True)[0][:width]
-        triangle[: len(top)] = np.triu(top)
-    return triangle
+    if len(rows) < width:
+        rows = np.vstack([rows, np.zeros((width - len(rows), width))])
+    if not width:
+        return np.zeros((0, 0))
+    top = lapack.dgeqrf(rows, lwork=64 * width, overwrite_a=True)[0][:width]
+    return np.where(_upper(width), top, 0.0)
+
+
+@lru_cache(maxsize=8)
+def _upper(width: int) -> Array:
+    return np.tri(width, dtype=bool).T
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import wraps
+from functools import cache, wraps
 from typing import Any, ParamSpec
 
 import numpy as np
@@ -249,15 +249,20 @@ def with_shape(theta: float, link: Link) -> Family:
     return Family(name, link, variance, distributions.NegativeBinomial(theta), _sixth_for_zero)
 
 
+@cache
+def _default_family(name: str, given: str) -> Family:
+    return replace(FAMILIES[name](), given=given)
+
+
 def as_family(given: Any) -> Family:
     """The family that a user gave bare, called or by name, spelled as they gave it."""
     if isinstance(given, Family):
         return given
     for name, make in FAMILIES.items():
         if given is make:
-            return replace(make(), given=name)
+            return _default_family(name, name)
         if isinstance(given, str) and given.replace("_", ".") == name:
-            return replace(make(), given=f'"{name}"')
+            return _default_family(name, f'"{name}"')
     if hasattr(given, "columns") or isinstance(given, dict):
         raise GlmkitError("The second argument of glm() is the family. Pass the table as data=...")
     raise GlmkitError(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 _SIGNS = "\t\n\v\f\r _-‐–—,;:!¡?¿.·'‘’\"“”«»()[]{}§¶@*/\\&#%‰`´^°©®+±÷×<=>¬|¦~−≤≥¤¢$£¥€"
 _ACCENTS = "\u0301\u0300\u0306\u0302\u030c\u030a\u0308\u030b\u0303\u0307\u0338\u0327\u0328\u0304"
@@ -37,6 +37,7 @@ def _weights(character: str) -> tuple[tuple[int, ...], tuple[int, ...], tuple[in
     return tuple(letters), tuple(accents), (int(character != lower),) * len(letters)
 
 
+@lru_cache(maxsize=4096)
 def collation_key(text: str) -> tuple[object, ...]:
     weights = [_weights(character) for character in unicodedata.normalize("NFC", text)]
     return *([w for weight in weights for w in weight[level]] for level in range(3)), text

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from glmkit.formulas.parse import NAME
 from glmkit.formulas.syntax import (
@@ -124,6 +125,7 @@ def deparse(node: Node, cutoff: float = float("inf")) -> str:
     return "\n".join(writer.lines)
 
 
+@lru_cache(maxsize=64)
 def printed(node: Node) -> str:
     return deparse(node, 60)
 

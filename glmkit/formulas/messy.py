@@ -34,6 +34,8 @@ def refuse_numbers_as_text(
     name: str, levels: Sequence[str], counts: Array, where: Callable[[str], str] = lambda _: ""
 ) -> None:
     """Refuse text that is mostly numbers, unless it is a few codes such as "1", "2" and "3+"."""
+    if not re.search(r"\d", "".join(levels)):
+        return
     present = {level: count for level, count in zip(levels, counts, strict=True) if count}
     patterns = (_PLAIN, _COMMA, _GROUPED, _DRESSED)
     numeric = [level for level in present if any(p.fullmatch(level) for p in patterns)]

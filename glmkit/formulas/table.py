@@ -12,10 +12,11 @@ import pandas as pd
 
 from glmkit.base.errors import GlmkitError, listing, quoted
 from glmkit.formulas.deparse import backticked
-from glmkit.formulas.values import Columns, Logical, Value, label_of, labelled, text
+from glmkit.formulas.values import Columns, Logical, Value, label_of, labelled, short_text, text
 
 # From pandas 3 a shallow copy is a safe snapshot: whichever frame is edited is copied first.
 _COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
+_FEW_ROWS = 200  # up to here, plain Python codes text faster than pandas can start to
 _NUMBER_KINDS = ("integer", "floating", "mixed-integer-float", "decimal")
 _TIME_KINDS = ("date", "datetime", "datetime64", "timedelta", "timedelta64", "period", "time")
 
@@ -89,9 +90,11 @@ def _from_series(column: pd.Series, name: str) -> Value:
         levels = [label_of(level) for level in dtype.categories.to_numpy(object)]
         return labelled(column.array.codes, levels, ordered=bool(dtype.ordered))
     if isinstance(dtype, np.dtype) and dtype.kind in "iuf":
-        return column.to_numpy(float if dtype.kind == "f" else dtype)
+        return column.to_numpy(float) if dtype.kind == "f" else column.values
     if isinstance(dtype, pd.ArrowDtype) and hasattr(dtype.pyarrow_dtype, "index_type"):
         return _from_series(pd.Series(column.array.__arrow_array__().to_pandas()), name)
+    if isinstance(dtype, pd.StringDtype) and len(column) <= _FEW_ROWS:
+        return short_text(column.array.tolist())
     kind = "string" if isinstance(dtype, pd.StringDtype) else _kind_of(column)
     if kind in _TIME_KINDS:
         raise _date_error(name, next(iter(column.dropna()), "NaT"))

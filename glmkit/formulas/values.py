@@ -41,7 +41,9 @@ class Factor:
         return len(self.codes)
 
     def __getitem__(self, rows: Any) -> Factor:
-        return replace(self, codes=self.codes[rows])
+        return Factor(
+            self.codes[rows], self.levels, self.ordered, self.text, self.contrasts, self.unseen
+        )
 
     def spread(self, per_level: Sequence[Any] | Array, missing: Any) -> Array:
         """One value for each row from one for each level."""
@@ -124,6 +126,15 @@ def labelled(codes: Array, labels: Sequence[str], **traits: Any) -> Factor:
 
 def text(codes: Array, labels: Sequence[str]) -> Factor:
     return Factor(codes, tuple(labels), text=True).with_levels(collated(set(labels)))
+
+
+def short_text(items: list[Any]) -> Factor:
+    """As `text`, from a list in which whatever is not a string is missing."""
+    levels = collated(item for item in set(items) if isinstance(item, str))
+    place = {level: code for code, level in enumerate(levels)}
+    return Factor(
+        np.array([place.get(item, -1) for item in items], np.int16), tuple(levels), text=True
+    )
 
 
 def logical(truth: Array, missing: Array | None = None) -> Logical:

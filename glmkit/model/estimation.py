@@ -87,15 +87,16 @@ def _maximum_likelihood(
             return found, facts
         return (yield from audited(problem, facts, control, found)), facts
 
-    def null() -> Steps[float | None]:
-        if (small := _null_problem(problem, has_offset)) is None:
-            return None
+    def null() -> Steps[float]:
         facts = yield from survey(problem.family)
         _require_weight(facts)
         return (yield from _null_deviance(small, facts, control))
 
+    if (small := _null_problem(problem, has_offset)) is None:
+        fit, facts = yield from main()
+        return fit and Estimate(fit, facts, facts.deviance)
     (fit, facts), deviance = yield from together([main(), null()])
-    return fit and Estimate(fit, facts, facts.deviance if deviance is None else deviance)
+    return fit and Estimate(fit, facts, deviance)
 
 
 def _negative_binomial(

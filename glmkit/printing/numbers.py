@@ -21,6 +21,12 @@ def _common_format(finite: Sequence[float], digits: int, nsmall: int, scipen: in
     """The narrower of the fixed and scientific formats that show every number to `digits`."""
     left, decimals, figures, exponent_width, negative = 1, 0, 1, 4, False
     for value in finite:
+        settled = figures == digits and (negative or value > 0) and left + decimals < 99
+        if (
+            settled
+            and 10.0 ** (digits - 1 - decimals) <= abs(value) < 10.0 ** (left - (value < 0)) - 1
+        ):
+            continue  # it fits the format so far, whatever its digits
         power, needed = _needs(value, digits)
         # 99999.2 rounds to 1e+05, yet in fixed notation it keeps five places.
         rounded_up = 0 < power < 23 and needed == 1 and abs(value) < 10.0**power - 0.5

@@ -100,7 +100,9 @@ def time_r(tool, name):
     with tempfile.TemporaryDirectory() as folder:
         frame.to_csv(data := Path(folder, "data.csv"), index=False)
         arguments = [data, formula, workload.family, workload.job, tool, str(SECONDS_OF_REPEATS)]
-        done = subprocess.run(["Rscript", HERE / "peers.R", *arguments], stdout=subprocess.PIPE, check=True)
+        done = subprocess.run(
+            ["Rscript", HERE / "peers.R", *arguments], stdout=subprocess.PIPE, check=True
+        )
     seconds, memory, *values = map(float, done.stdout.split())
     return {"seconds": seconds, "megabytes": memory, "values": values}
 
@@ -120,24 +122,36 @@ def takes_part(tool, name):
 
 
 def compare(names, tools):
-    print(f"{'workload':10} {'tool':12} {'seconds':>9} {'x glmkit':>9} {'MB':>6}  largest gap in coefficients")
+    print(
+        f"{'workload':10} {'tool':12} {'seconds':>9} {'x glmkit':>9} {'MB':>6}  largest gap in coefficients"
+    )
     agreed = True
     for name in names:
         for tool in (tool for tool in tools if takes_part(tool, name)):
-            found = in_child(tool, name, WORKLOADS[name].rows) if tool in PYTHON_JOBS else time_r(tool, name)
+            found = (
+                in_child(tool, name, WORKLOADS[name].rows)
+                if tool in PYTHON_JOBS
+                else time_r(tool, name)
+            )
             ours = found if tool == "glmkit" else ours  # noqa: F821
             # Peers order their columns differently.
             gap = np.abs(np.sort(found["values"]) - np.sort(ours["values"])).max()
             agreed &= bool(gap < 1e-3)
             ratio = found["seconds"] / ours["seconds"]
-            print(f"{name:10} {tool:12} {found['seconds']:9.4f} {ratio:9.1f} {found['megabytes']:6.0f}  {gap:.1e}", flush=True)
+            print(
+                f"{name:10} {tool:12} {found['seconds']:9.4f} {ratio:9.1f} {found['megabytes']:6.0f}  {gap:.1e}",
+                flush=True,
+            )
     return agreed
 
 
 def scaling(names):
     for name in (name for name in names if name in ("dense", "insurance", "wide")):
         small, large = (in_child("glmkit", name, WORKLOADS[name].rows * k) for k in (1, 10))
-        growth = {key: f"{large[key]:.2f} ({large[key] / small[key]:.1f} x)" for key in ("seconds", "megabytes")}
+        growth = {
+            key: f"{large[key]:.2f} ({large[key] / small[key]:.1f} x)"
+            for key in ("seconds", "megabytes")
+        }
         print(f"{name} at ten times the rows: {growth['seconds']} s, {growth['megabytes']} MB")
 
 
@@ -146,7 +160,10 @@ def import_cost():
         "import time, pandas, scipy.linalg, scipy.special, formulaic; start = time.perf_counter(); "
         "import glmkit; print(time.perf_counter() - start)"
     )
-    runs = (subprocess.run([sys.executable, "-c", code], stdout=subprocess.PIPE, check=True) for _ in range(5))
+    runs = (
+        subprocess.run([sys.executable, "-c", code], stdout=subprocess.PIPE, check=True)
+        for _ in range(5)
+    )
     print(f"import glmkit adds {min(float(run.stdout) for run in runs):.3f} s")
 
 
@@ -187,13 +204,21 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", default=list(WORKLOADS))
     parser.add_argument("--only", nargs="+", help="the peers to run")
-    parser.add_argument("--scaling", action="store_true", help="glmkit alone, at ten times the rows")
-    parser.add_argument("--dask", type=int, metavar="ROWS", help="the insurance workload from Parquet")
+    parser.add_argument(
+        "--scaling", action="store_true", help="glmkit alone, at ten times the rows"
+    )
+    parser.add_argument(
+        "--dask", type=int, metavar="ROWS", help="the insurance workload from Parquet"
+    )
     parser.add_argument("--child", nargs=3, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.child:
         tool, name, rows = options.child
-        print(json.dumps(time_dask(name, rows) if tool == "dask" else time_here(tool, name, int(rows))))
+        print(
+            json.dumps(
+                time_dask(name, rows) if tool == "dask" else time_here(tool, name, int(rows))
+            )
+        )
     elif options.dask:
         dask_run(options.dask)
     elif options.scaling:
