@@ -92,7 +92,8 @@ def influence_measures(model: Model) -> InfluenceMeasures:
     Examples
     --------
     >>> m = glm("TD ~ Temp", family=binomial, data=datasets.load("challenger"))
-    >>> influence_measures(m).to_frame().query("inf").index.tolist()
+    >>> table = influence_measures(m).to_frame()
+    >>> table.index[table["inf"]].tolist()
     [9, 14, 21, 23]
     """
     influence, dispersion = Influence(model, "influence_measures()"), model.dispersion()

@@ -342,7 +342,8 @@ def _united(level_sets: list[tuple[str, ...]], text: bool) -> tuple[str, ...]:
 
 def _by_label(given: Any, index: pd.Index, name: str) -> Any:
     """Line a Series up with the data's rows. One of another length is left for later checks."""
-    if given.index.equals(index) or given.index[:1].tolist() == ["[1,]"]:  # cbind() of arrays
+    unlabelled = len(given) > 0 and str(given.index[0]).strip() == "[1,]"  # from cbind() of arrays
+    if unlabelled or given.index.equals(index):
         return given
     if given.index.is_unique and index.isin(given.index).all():
         if index.is_unique or len(given) != len(index):

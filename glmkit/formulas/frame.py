@@ -12,7 +12,7 @@ import pandas as pd
 
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
-from glmkit.formulas.deparse import deparse
+from glmkit.formulas.deparse import deparse, frame_name
 from glmkit.formulas.evaluate import Scope
 from glmkit.formulas.syntax import Node, names_in
 from glmkit.formulas.terms import Terms
@@ -145,16 +145,16 @@ def gaps_in(values: Mapping[str, Value]) -> dict[str, Array]:
     return {name: is_missing(value) for name, value in values.items() if not _all_finite(value)}
 
 
-def refuse_infinities(frame: Frame, names: list[str]) -> None:
+def refuse_infinities(frame: Frame, names: list[str], nodes: Mapping[str, Node]) -> None:
     for name in names:
         value: Any = frame.values.get(name)
         for column in value.columns if isinstance(value, Columns) else [value]:
             if isinstance(column, np.ndarray) and (infinite := np.isinf(column)).any():
                 cure = "Mend the value, or make it NaN so that the row is left out."
-                if "log" in name or name == "(offset)":
+                if "log" in (label := frame_name(nodes[name])):
                     cure = "The log of 0 is -Inf: leave such rows out with subset=, or shift by 1."
                 raise GlmkitError(
-                    f"NA/NaN/Inf in '{name}': it is {'-' if column[infinite][0] < 0 else ''}Inf "
+                    f"NA/NaN/Inf in '{label}': it is {'-' if column[infinite][0] < 0 else ''}Inf "
                     f"in {frame.row(infinite)}. {cure}"
                 )
 
@@ -181,5 +181,5 @@ def read_frame(request: Request, scope: Scope) -> Frame:
         values = {name: value[complete] for name, value in values.items()}
     counts = {name: int(rows.sum()) for name, rows in gaps.items()}
     frame = Frame(values, labels, chosen, complete, counts)
-    refuse_infinities(frame, suspects)
+    refuse_infinities(frame, suspects, request.variables)
     return frame

@@ -10,10 +10,10 @@ from glmkit.base.errors import GlmkitError, listing
 from glmkit.base.types import Array
 
 _PLAIN = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
-_WHOLE = re.compile(r"\s*[-+]?\d+\s*")
 _COMMA = re.compile(r"\s*[-+−]?(\d+|\d{1,3}(\.\d{3})+)?,\d+\s*")
 _GROUPED = re.compile(r"\s*[-+−]?\d{1,3}([,.'’ \u00a0\u202f]\d{3})+([.,]\d+)?\s*")
 _DRESSED = re.compile(r"\s*[-−(]?[$€£¥]?\s?[-−]?\d[\d.,]*\s?(%|[$€£¥]|\))?\s*")
+_WITH_UNIT = re.compile(r"\s*-?\d[\d.,]*\s?[^\W\d_]{1,6}\.?\s*")
 _MOST_CODES = 12
 
 
@@ -39,6 +39,14 @@ def refuse_numbers_as_text(
     present = {level: count for level, count in zip(levels, counts, strict=True) if count}
     patterns = (_PLAIN, _COMMA, _GROUPED, _DRESSED)
     numeric = [level for level in present if any(p.fullmatch(level) for p in patterns)]
+    measured = [level for level in present if _WITH_UNIT.fullmatch(level)]
+    # "10 mg" and "20 mg" are doses to compare, but dozens of values in one unit are a measurement.
+    if (
+        len(measured)
+        > _MOST_CODES * len({re.sub(r"[-\d.,\s]", "", level) for level in measured})
+        > 0
+    ):
+        numeric += measured
     if 2 * sum(present[level] for level in numeric) <= sum(present.values()):
         return
     awkward = [level for level in present if not _PLAIN.fullmatch(level)]

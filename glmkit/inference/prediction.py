@@ -207,9 +207,9 @@ def predict(
     --------
     >>> m = glm("TD ~ Temp", family=binomial, data=datasets.load("challenger"))
     >>> round(predict(m, {"Temp": [31, 70]}, type="response", interval="confidence"), 3)
-       fit   lwr   upr
-    0 1.00 0.482 1.000
-    1 0.23 0.085 0.491
+       fit   lwr  upr
+    0 1.00 0.482 1.00
+    1 0.23 0.085 0.49
     """
     kind = checks.choice("type", type or "link", ["link", "response", "terms"])
     band, fit = _check_interval(as_model(model), interval, kind, newdata), model.solution

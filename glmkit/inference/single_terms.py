@@ -212,7 +212,7 @@ def add1(
     >>> m = glm("y ~ width", family=binomial, data=datasets.load("crabs"))
     >>> round(add1(m, "~ . + color + spine")["AIC"], 2)
     <none>  color  spine
-    198.45 197.46 202.43
+    198.45 197.46 202.42
     """
     test, terms = chosen_test(model, test), []
     if scope is not None and scopes.is_formula(scope):

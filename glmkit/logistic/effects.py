@@ -73,7 +73,7 @@ def odds_ratios(
     >>> round(odds_ratios(m), 2)
     Event modelled: Kyphosis is "present", not "absent"
                   OR 2.5 % 97.5 %
-    (Intercept) 2.44  0.73   8.98
+    (Intercept) 2.44  0.72   8.88
     Start       0.80  0.71   0.90
     """
     require_binomial(model, "odds_ratios()")

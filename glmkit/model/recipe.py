@@ -111,7 +111,7 @@ class Recipe:
         """The complete rows of new data, and which those are if any is not."""
         frame, warnings = self.replayed(self.predictors, data)
         gaps = gaps_in(frame.values)
-        refuse_infinities(frame, list(gaps))
+        refuse_infinities(frame, list(gaps), self.predictors)
         for warning in warnings:
             warn(warning)
         if not gaps:
@@ -137,7 +137,7 @@ def gathered(block: Block, per_row: PerRow, columns: Sequence[str] | None) -> Ar
 def padded(values: Array, complete: Array | None, fill: float = np.nan) -> Array:
     if complete is None:
         return values
-    full = np.full((len(complete), *values.shape[1:]), fill)
+    full = np.full((len(complete), *values.shape[1:]), fill, dtype=float)
     full[complete] = values
     return full
 

@@ -172,7 +172,47 @@ def reports(rng, family, name):
     ]
 
 
-def make_case(seed):
+def further_reports(rng, family, name):
+    """The diagnostics, and the calls from car, lmtest, sandwich and MASS."""
+    kind, third = rng.choice(["HC0", "HC1", "HC2", "HC3"]), rng.choice(["II", "III"])
+    other = rng.choice(["const", "HC4", "HC4m", "HC5", kind, kind])
+    statistic = "F" if family == "lm" else rng.choice(["LR", "Wald", "F"])
+    test = rng.choice(["F", "Chisq"] if family in ("lm", "glm.nb") else ["Rao", "F", "Cp", "LRT"])
+    alike = [
+        "vif(m)",
+        "logLik(m)",
+        "lrtest(m)",
+        "coeftest(m)",
+        "rstandard(m)",
+        "rstudent(m)",
+        "dffits(m)",
+    ]
+    alike += ["hatvalues(m)", "round(dfbetas(m), 4)", "stepAIC(m)", "formula(m)"]
+    return [
+        *((line, line) for line in alike),
+        ("cooks.distance(m)", "cooks_distance(m)"),
+        ("influence.measures(m)", "influence_measures(m)"),
+        ("summary(m, correlation = TRUE)", "summary(m, correlation=True)"),
+        ('residuals(m, type = "partial")', 'residuals(m, type="partial")'),
+        (
+            f'Anova(m, type = "{third}", test.statistic = "{statistic}")',
+            f'Anova(m, type="{third}", test_statistic="{statistic}")',
+        ),
+        (f'coeftest(m, vcovHC(m, type = "{other}"))', f'coeftest(m, vcovHC(m, type="{other}"))'),
+        (f'vcovCL(m, cluster = ~ o, type = "{kind}")', f'vcovCL(m, cluster="~ o", type="{kind}")'),
+        ("vcovCL(m, cluster = ~ o + k)", 'vcovCL(m, cluster="~ o + k")'),
+        (
+            f'anova(m, update(m, . ~ . + t + b), test = "{test}")',
+            f'anova(m, update(m, ". ~ . + t + b"), test="{test}")',
+        ),
+        (
+            "linearHypothesis(m, c(-1, 2.5, 1, numeric(99))[seq_along(coef(m))], -1)",
+            "linearHypothesis(m, [-1, 2.5, 1, *[0] * 99][: len(coef(m))], -1)",
+        ),
+    ]
+
+
+def make_case(seed, further=False):
     rng, name = np.random.default_rng(seed), f"d{seed}"
     family = rng.choice(list(FAMILIES), p=FAMILY_SHARES / FAMILY_SHARES.sum())
     link = rng.choice(FAMILIES[family])
@@ -194,7 +234,7 @@ def make_case(seed):
         f"m <- {function}({formula}, data = {name}{r})",
         f'm = {function.replace(".", "_")}("{formula}", data={name}{python})',
     )
-    return Case(name, data, [fit, *reports(rng, family, name)])
+    return Case(name, data, [fit, *(further_reports if further else reports)(rng, family, name)])
 
 
 def write_data(case, folder):
@@ -211,7 +251,10 @@ def ask_r(cases, folder):
     path = folder / "cases" / "random" / "batch.txt"
     path.parent.mkdir(parents=True, exist_ok=True)
     (folder / "data").mkdir(exist_ok=True)
-    lines = ["data: " + " ".join(case.name for case in cases), "R> library(MASS); library(splines)"]
+    lines = [
+        "data: " + " ".join(case.name for case in cases),
+        "R> library(MASS); library(splines); library(car); library(lmtest); library(sandwich)",
+    ]
     for case in cases:
         write_data(case, folder / "data")
         for place, (r, python) in enumerate(case.steps):
@@ -295,11 +338,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("-n", type=int, default=1000, help="how many models")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--further", action="store_true", help="compare the other reports")
     parser.add_argument("-v", "--verbose", action="store_true", help="show every mismatch")
     options, tally = parser.parse_args(), Counter()
     seeds = range(options.first, options.first + options.n)
     for start in range(0, len(seeds), BATCH):
-        cases = [make_case(seed) for seed in seeds[start : start + BATCH]]
+        cases = [make_case(seed, options.further) for seed in seeds[start : start + BATCH]]
         with tempfile.TemporaryDirectory() as scratch:
             answers = ask_r(cases, Path(scratch))
             for case in cases:

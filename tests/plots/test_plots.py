@@ -1,0 +1,175 @@
+"""What each plot draws."""
+
+import subprocess
+import sys
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special
+
+import glmkit as g
+
+
+@pytest.fixture
+def m(crabs):
+    return g.glm("y ~ width + color", g.binomial, crabs)
+
+
+def points(ax, which=0):
+    scatters = [c for c in ax.collections if type(c).__name__ == "PathCollection"]
+    return np.asarray(scatters[which].get_offsets()).T
+
+
+def texts(ax):
+    return {text.get_text() for text in ax.texts}
+
+
+def test_the_panels_show_r_s_quantities_and_label_the_extremes(m):
+    fit, quantiles, scale, cook, leverage, ratio = g.plot(m, which=range(1, 7))
+    pearson, standardised, h = g.residuals(m, "pearson"), g.rstandard(m, "pearson"), g.hatvalues(m)
+    np.testing.assert_allclose(points(fit), [g.predict(m), pearson])
+    np.testing.assert_allclose(points(quantiles)[1], abs(g.rstandard(m)))
+    np.testing.assert_allclose(points(scale)[1], np.sqrt(abs(standardised)))
+    np.testing.assert_allclose(
+        [s[1, 1] for s in cook.collections[0].get_segments()], g.cooks_distance(m)
+    )
+    np.testing.assert_allclose(points(leverage), [h, standardised])
+    np.testing.assert_allclose(points(ratio), [h / (1 - h), g.cooks_distance(m)])
+    assert texts(fit) == set(map(str, abs(pearson).nlargest(3).index))
+    assert texts(cook) == set(map(str, g.cooks_distance(m).nlargest(3).index))
+    assert [ax.get_title() for ax in m.plot()][-1] == "Residuals vs Leverage"
+
+
+def test_boot_s_panels(m):
+    axes, d = g.glm_diag_plots(m), g.glm_diag(m)
+    np.testing.assert_allclose(points(axes[0])[1], d.res)
+    np.testing.assert_allclose(points(axes[1])[1], d.rd)
+    assert axes[3].lines[0].get_ydata()[0] == pytest.approx(8 / (173 - 10))
+
+
+def test_the_fitted_curve_is_the_prediction_over_observed_proportions(m, crabs):
+    ax = g.plot_fit(m, "width", by="color", bins=4)
+    x, y = ax.lines[3].get_data()
+    band = g.predict(m, {"width": x, "color": "dark"}, "response", interval="confidence")
+    np.testing.assert_allclose(y, band["fit"])
+    outline = ax.collections[6].get_paths()[0].vertices[:, 1]
+    assert (outline.min(), outline.max()) == pytest.approx((band["lwr"].min(), band["upr"].max()))
+    dark = crabs[crabs["color"] == "dark"]
+    np.testing.assert_allclose(
+        points(ax, 3)[1], dark.groupby(pd.qcut(dark["width"], 4), observed=True)["y"].mean()
+    )
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == m.xlevels["color"]
+
+
+def test_empirical_logits_and_the_smooth():
+    beetles = g.datasets.load("beetles")
+    m = g.glm("cbind(NoKilled, NoBeetles - NoKilled) ~ Dose", g.binomial, beetles)
+    ax = g.plot_fit(m, "Dose", type="link", smooth=True)
+    np.testing.assert_allclose(
+        points(ax)[1], special.logit((beetles["NoKilled"] + 0.5) / (beetles["NoBeetles"] + 1))
+    )
+    line, smooth = (np.abs(np.diff(curve.get_ydata(), 2)).max() for curve in ax.lines)
+    assert line < 1e-10 < smooth
+
+
+def test_jittered_outcomes_stay_near_their_values(m, crabs):
+    x, y = points(g.plot_fit(m, "width", points="jitter"))
+    np.testing.assert_allclose([x, np.round(y)], [crabs["width"], crabs["y"]])
+
+
+def test_the_roc_curve_with_its_area_and_best_cutoff(m):
+    result = g.roc(m)
+    ax = g.plot(result)
+    x, y = ax.lines[0].get_data()
+    assert -np.sum(np.diff(x) * (y[1:] + y[:-1]) / 2) == pytest.approx(result.auc)
+    np.testing.assert_allclose(
+        ax.lines[1].get_xydata(), [[1 - result.best.specificity, result.best.sensitivity]]
+    )
+    assert ax.get_legend().get_texts()[0].get_text().startswith("AUC 0.771")
+
+
+def test_the_forest_shows_each_interval_on_a_log_axis(m):
+    ratios = g.odds_ratios(m)
+    ax = g.plot(ratios)
+    np.testing.assert_allclose(
+        [s[:, 0] for s in ax.collections[0].get_segments()], ratios.iloc[1:, 1:]
+    )
+    assert ax.get_xscale() == "log" and [t.get_text() for t in ax.get_yticklabels()] == list(
+        ratios.index[1:]
+    )
+
+
+def test_quantile_residuals_against_normal_scores(m):
+    residuals = g.qresid(m, seed=1)
+    x, y = np.sort(points(g.plot(residuals)))
+    np.testing.assert_allclose(
+        [x, y], [special.ndtri((np.arange(173) + 0.5) / 173), np.sort(residuals)]
+    )
+
+
+def test_residuals_are_binned_for_binary_data_only(m, crabs):
+    means = g.residuals(m, "response").groupby(crabs["color"], observed=True).mean()
+    np.testing.assert_allclose(points(g.plot_residuals(m, "color"))[1], means, atol=1e-12)
+    assert len(points(g.plot_residuals(m))[0]) == 13
+    counts = g.glm("satellites ~ width", g.poisson, crabs)
+    np.testing.assert_allclose(
+        points(g.plot_residuals(counts, "weight", "pearson")),
+        [crabs["weight"], g.residuals(counts, "pearson")],
+    )
+
+
+def test_given_axes_are_used(m):
+    _, ax = plt.subplots()
+    for draw in (
+        lambda: g.plot(m, 1, ax=ax),
+        lambda: g.plot_fit(m, "width", ax=ax),
+        lambda: g.plot(g.roc(m), ax=ax),
+    ):
+        assert draw() is ax
+    assert len(plt.get_fignums()) == 1
+    with pytest.raises(g.GlmkitError, match="4 Axes"):
+        g.plot(m, ax=ax)
+
+
+def test_names_are_drawn_as_plain_text(mixed):
+    name = r"$\bad{$"
+    data = mixed.assign(
+        **{name: mixed["x"]}, g=mixed["g"].map({"a": "_a", "b": "$x^$", "c": name})
+    ).set_axis([f"${j}^$" for j in range(60)])
+    m = g.glm(r"y ~ `$\\bad{$` + g", g.binomial, data)
+    curves = g.plot_fit(m, name, by="g")
+    for ax in (
+        curves,
+        g.plot_fit(m, "g"),
+        g.plot(m, 1),
+        g.plot(g.odds_ratios(m)),
+        *g.plot_residuals(m, "."),
+    ):
+        ax.figure.canvas.draw()  # mathtext would raise here
+    assert curves.get_xlabel() == name and "_a" in [
+        text.get_text() for text in curves.get_legend().get_texts()
+    ]
+
+
+def test_many_rows_are_thinned_but_keep_their_outliers():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.normal(size=100_000), "y": rng.normal(size=100_000)})
+    data.loc[123, "y"] = 30
+    ax = g.plot(g.lm("y ~ x", data), 1)
+    assert len(points(ax)[0]) < 11_000 and points(ax)[1].max() > 29 and "123" in texts(ax)
+
+
+def test_without_matplotlib_the_message_says_what_to_install(m, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
+    with pytest.raises(g.GlmkitError, match="pip install matplotlib"):
+        g.plot(m)
+
+
+def test_importing_glmkit_loads_no_extra():
+    code = "import sys, glmkit; print({'matplotlib', 'dask', 'tqdm', 'polars'} & set(sys.modules))"
+    assert (
+        subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip()
+        == "set()"
+    )
