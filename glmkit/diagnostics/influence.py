@@ -13,6 +13,7 @@ from glmkit.base.types import Array
 from glmkit.diagnostics.residuals import deviance_residuals, pearson_residuals
 from glmkit.engine.block import Block, QuadraticForm
 from glmkit.model.model import Model, as_model
+from glmkit.printing.numbers import UNDEFINED
 
 _FULL_LEVERAGE = 1 - 1e-12
 
@@ -36,7 +37,7 @@ class Influence:
     def _rest(self, block: Block) -> Array:
         """1 - h. A row of full leverage fits itself, so its deletion measures are undefined."""
         rest = 1 - self.hat(block)
-        return np.where(rest > 0, rest, np.nan)
+        return np.where(rest > 0, rest, UNDEFINED)
 
     def sigma(self, block: Block) -> Array:
         """The residual scale without each row."""
@@ -70,8 +71,8 @@ class Influence:
         return deviance_residuals(self.fit, block) * np.sqrt(1 - rest) / (self.sigma(block) * rest)
 
     def covariance_ratio(self, block: Block) -> Array:
-        return (self.sigma(block) ** 2 * self.df / self.fit.deviance) ** self.fit.rank / (
-            1 - self.hat(block)
+        return (self.sigma(block) ** 2 * self.df / self.fit.deviance) ** self.fit.rank / self._rest(
+            block
         )
 
     def dfbeta(self, block: Block) -> Array:

@@ -109,6 +109,7 @@ def influence_measures(model: Model) -> InfluenceMeasures:
     table = each_row(model, measures, headings)
     left_out = table["hat"].isna().to_numpy()
     table.iloc[left_out, [*range(len(names)), -1]] = 0.0
+    table.loc[left_out, "cov.r"] = 1.0
     values, k, n = table.to_numpy(), model.rank, int((table["hat"] > 0).sum())
     flags = [
         np.abs(values[:, :k]) > 1,

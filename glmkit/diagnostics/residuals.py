@@ -66,7 +66,8 @@ def residuals(model: Model, type: str | None = None) -> Any:
     partials = model.per_row(
         lambda block: shares.values(block) + fit.working_residuals(block)[:, None], shares.labels
     )
-    return shares.with_constant(partials)
+    padded = model.spec.na_action == "na.exclude" and model.sample.omitted
+    return partials if padded else shares.with_constant(partials)
 
 
 resid = residuals

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,17 @@ def _finite(x: Value) -> Array:
 def _scale(
     learn: Learner, x: Value, center: Value | None = None, scale: Value | None = None
 ) -> Value:
-    values = _finite(x)
+    if not isinstance(x, Columns):
+        return _standardised(learn, _finite(x), center, scale)
+    columns = (
+        _standardised(learn.part(j), _finite(v), center, scale) for j, v in enumerate(x.columns)
+    )
+    return Columns(tuple(columns), x.names)
+
+
+def _standardised(
+    learn: Learner, values: Array, center: Value | None, scale: Value | None
+) -> Array:
     known = values[~np.isnan(values)]
     middle, spread = 0.0, 1.0
     if center is not None and not isinstance(center, Logical):
@@ -60,11 +71,28 @@ def _next_moments(x: Array, alpha: dict[int, float], norms: dict[int, float]) ->
 
 
 def _poly(
-    learn: Learner, x: Value, degree: Value | None = None, *, raw: Value | None = None
+    learn: Learner, x: Value, *others: Value, degree: Value | None = None, raw: Value | None = None
 ) -> Value:
-    values, top = _finite(x), 1 if degree is None else _count(degree, "degree")
-    if flag(raw, "raw", False):
-        return Columns.numbered(transforms.poly(values, top, raw=True).T)
+    """A second unnamed argument is the degree if it is one number, and else another variable."""
+    if degree is None and len(others) == 1 and len(others[0]) == 1:
+        degree, others = others[0], ()
+    top, plain = 1 if degree is None else _count(degree, "degree"), flag(raw, "raw", False)
+    bases = [_powers(learn.part(j), _finite(v), top, plain) for j, v in enumerate((x, *others))]
+    if not others:
+        return Columns.numbered(bases[0])
+    if (top + 1) ** len(bases) > limits.COLUMNS or len({len(v) for v in (x, *others)}) > 1:
+        raise GlmkitError("it needs a few variables of one length, and a low degree.")
+    degrees = [d[::-1] for d in product(range(top + 1), repeat=len(bases)) if 0 < sum(d) <= top]
+    columns = (
+        np.prod([b[k - 1] for b, k in zip(bases, d, strict=True) if k], axis=0) for d in degrees
+    )
+    return Columns(tuple(columns), tuple(".".join(map(str, d)) for d in degrees))
+
+
+def _powers(learn: Learner, values: Array, top: int, raw: bool) -> Array:
+    """A row for each degree from 1."""
+    if raw:
+        return np.asarray(transforms.poly(values, top, raw=True)).T
     if not learn.replaying and np.isnan(values).any():
         raise GlmkitError(
             "missing values are not allowed in 'poly'. Drop those rows first, or add raw = TRUE."
@@ -81,7 +109,7 @@ def _poly(
         norms[k], moment = learn(k, partial(_next_moments, centred, alpha, norms))
         alpha[k] = moment / norms[k]
     basis = transforms.poly(centred, top, _state={"alpha": alpha, "norms2": norms})
-    return Columns.numbered(np.asarray(basis).T)
+    return np.asarray(basis).T
 
 
 def _boundary(learn: Learner, x: Array, given: Value | None) -> Array:

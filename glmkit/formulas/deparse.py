@@ -19,7 +19,6 @@ from glmkit.formulas.syntax import (
     Text,
     precedence,
 )
-from glmkit.printing.layout import text_width
 from glmkit.printing.numbers import as_character
 
 _NAME = re.compile(NAME)
@@ -55,7 +54,7 @@ class _Writer:
         if not self.lines[-1]:
             text = " " * (4 * min(self.indent, 4) + 2 * max(self.indent - 4, 0)) + text
         self.lines[-1] += text
-        self.length += text_width(text)
+        self.length += len(text.encode(errors="replace"))  # R counts bytes
 
     def may_break(self, broken: bool) -> bool:
         """Start a new line if this one is long. The first break in a construct indents."""

@@ -31,6 +31,7 @@ _CONSTANTS: dict[str, Any] = {
 _DEFAULTS: dict[str, Value] = {"T": _TRUE, "F": _FALSE, "pi": np.array([np.pi])}
 _SUBSTITUTES = {
     **dict.fromkeys(("s", "te", "lo", "rcs"), " For a smooth term use ns(x, df = 4)."),
+    "unclass": " Use as.numeric() for a factor's codes.",
     "Q": " Put backticks around a name that has spaces.",
     "center": " Use scale(x, scale = FALSE).",
 }

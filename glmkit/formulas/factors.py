@@ -112,7 +112,7 @@ def _interaction(
     learn: Learner, x: Value, *others: Value, sep: Value | None = None, drop: Value | None = None
 ) -> Factor:
     """Unused combinations leave the model frame anyway, so `drop` changes no fit."""
-    parts = [_as_factor(replace(learn, key=(learn.key, j)), v) for j, v in enumerate((x, *others))]
+    parts = [_as_factor(learn.part(j), v) for j, v in enumerate((x, *others))]
     if math.prod(len(part.levels) for part in parts) > limits.CELLS:
         raise GlmkitError(f"the interaction has more than {limits.CELLS:,} combinations.")
     cell, stride = np.zeros(1), 1

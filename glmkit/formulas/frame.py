@@ -27,6 +27,7 @@ class Request:
     extras: Mapping[str, Node]  # under R's names, such as "(weights)"
     subset: Node | None = None
     na_fail: bool = False
+    design_only: bool = False  # for model_matrix(), which like R's keeps levels that have no rows
 
     @cached_property
     def variables(self) -> dict[str, Node]:

@@ -8,7 +8,7 @@ the evaluation is run again.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from glmkit.base.errors import GlmkitError
@@ -41,6 +41,10 @@ class Learner:
                 raise Unlearned(key, summarise())
             self.state[key] = summarise()
         return self.state[key]
+
+    def part(self, place: int) -> Learner:
+        """The learner for one of several arguments or columns."""
+        return replace(self, key=(self.key, place))
 
     def whole(self, what: Hashable, summarise: Callable[[], T]) -> T:
         """A summary that needs all the rows at once, such as a quantile."""

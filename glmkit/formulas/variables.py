@@ -132,7 +132,11 @@ def describe(
         if name in census.counts:
             counts, levels = census.counts[name], variable.levels
             used = tuple(level for level, count in zip(levels, counts, strict=True) if count)
-            variable = replace(variable, levels=used)
+            variable = (
+                variable
+                if request.design_only and not variable.text
+                else replace(variable, levels=used)
+            )
             unasked = isinstance(node, Name) or not isinstance(node, Call) or node.function == "I"
             if (
                 variable.text

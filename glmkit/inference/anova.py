@@ -56,8 +56,7 @@ def _test_columns(
     per_df[per_df < 0] = np.nan
     if test != "F":
         return {"Pr(>Chi)": chi_squared_p(per_df * abs(df), abs(df))} if test else {}
-    known = largest.has_known_dispersion if dispersion is None else scale == 1
-    if known:
+    if known := largest.has_known_dispersion:
         culprit = (
             f"a '{largest.family.family}' family"
             if largest.family.fixed_dispersion

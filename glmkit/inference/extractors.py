@@ -63,7 +63,7 @@ def vcov(model: Model, complete: bool = True, dispersion: float | None = None) -
     ----------
     model : Model
     complete : bool
-        Whether aliased coefficients are there, as NA.
+        Whether aliased coefficients are there, as NA. As in MASS, for `glm_nb` they never are.
     dispersion : float, optional
         In place of the model's own.
 
@@ -77,7 +77,7 @@ def vcov(model: Model, complete: bool = True, dispersion: float | None = None) -
     scale, _ = chosen_dispersion(as_model(model), dispersion)
     matrix = Matrix(scale * model.unscaled_covariance(), model.names, model.names)
     kept = model.solution.problem.columns
-    return matrix if complete else matrix.iloc[kept, kept]
+    return matrix if complete and not model.estimate.shape else matrix.iloc[kept, kept]
 
 
 @public
@@ -240,7 +240,7 @@ def _sample_of(given: object, data: Any, codings: Mapping[str, Any], env: Any) -
     spec = replace(
         spec, default_contrasts=settings.contrasts, arguments={"env": Argument(env or {}, None)}
     )
-    return MemorySample(spec.knowing([formula.node]), with_response=False)
+    return MemorySample(spec.knowing([formula.node]), design_only=True)
 
 
 @public

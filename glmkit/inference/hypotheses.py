@@ -80,7 +80,7 @@ def _equation(row: Array, value: float, names: list[str]) -> str:
     for j in np.flatnonzero(row):
         sign = ("- " if not text else " - ") if row[j] < 0 else "  + " if text else ""
         text += sign + ("" if abs(row[j]) == 1 else f"{as_character(abs(row[j]))} ") + names[j]
-    return f"{' ' if text[0] == '-' else ''}{text} = {as_character(value)}"
+    return f"{text} = {'- ' if value < 0 else ''}{as_character(abs(value))}"
 
 
 @public
@@ -132,6 +132,15 @@ def linearHypothesis(
     equations = "\n".join(
         _equation(row, value, model.names) for row, value in zip(matrix, values, strict=True)
     )
+    texts = [hypothesis_matrix] if isinstance(hypothesis_matrix, str) else list(hypothesis_matrix)
+    if (
+        rhs is None
+        and isinstance(texts[0], str)
+        and any(set(model.names[j]) & set("+-*/") for j in used)
+    ):
+        equations = "\n".join(
+            texts
+        )  # with signs inside the names, the user's own spelling is clearer
     heading = f"\nLinear hypothesis test:\n{equations}\n\nModel 1: restricted model\nModel 2: {model.terms.formula}\n"
     heading += "" if vcov is None else "\nNote: Coefficient covariance matrix supplied.\n"
     return Table(heading, ["1", "2"], table)
@@ -156,7 +165,7 @@ def lrtest(model: Model, *others: Any) -> Table:
     Parameters
     ----------
     model : Model
-        On its own, it is tested against the intercept alone.
+        On its own, it is tested against ``. ~ 1``, which as in R has no `offset()` term.
     *others : Model, str or list of str
         A model, a formula that updates the one before, or the terms to drop from it.
 
@@ -166,9 +175,8 @@ def lrtest(model: Model, *others: Any) -> Table:
     >>> round(float(lrtest(m, "color")["Chisq"].iloc[1]), 4)
     6.9956
     """
-    models, terms = [as_model(model)], model.terms
-    offsets = "".join(f" + {terms.variable_labels[v]}" for v in terms.offsets)
-    for given in others or [f". ~ 1{offsets}"]:
+    models = [as_model(model)]
+    for given in others or [". ~ 1"]:
         models.append(_next_model(models[-1], given))
     require_same_rows(models)
     likelihoods = [logLik(item) for item in models]

@@ -42,7 +42,7 @@ def logLik(model: Model) -> LogLik:
     """
     as_model(model).refuse_firth("The log likelihood, and so AIC and BIC,")
     distribution = model.family.distribution
-    df = model.rank + (distribution.parameters if distribution else 0) + bool(model.estimate.shape)
+    df = model.rank + (distribution.parameters if distribution else 1) + bool(model.estimate.shape)
     value = LogLik(df - model.aic / 2)
     value.df = df
     value.nobs = model.estimate.survey.counted if model.is_linear else model.sample.rows.count

@@ -155,7 +155,8 @@ def vif(model: Model) -> Vector | Matrix:
     if not first:
         warn("No intercept: vifs may not be sensible.")
     assign = model.design.assign[first:]
-    _, correlation = standardised(np.ones(len(assign)), model.unscaled_covariance()[first:, first:])
+    covariance = (model.dispersion() or 1) * model.unscaled_covariance()[first:, first:]
+    _, correlation = standardised(np.ones(len(assign)), covariance)
 
     def log_volume(chosen: Array) -> float:
         return float(np.linalg.slogdet(correlation[np.ix_(chosen, chosen)])[1])

@@ -151,7 +151,7 @@ def _check_interval(model: Model, interval: str | None, kind: str, newdata: Any)
             'interval="prediction" is for lm(). For the mean use "confidence"; for new responses, simulate().'
         )
     if chosen == "prediction" and newdata is None:
-        warn("predictions on current data refer to _future_ responses")
+        warn("predictions on current data refer to _future_ responses at the same settings")
     if chosen == "prediction" and "(weights)" in model.spec.extras:
         warn(
             "assuming prediction variance inversely proportional to weights used for fitting"

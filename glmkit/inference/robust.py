@@ -234,11 +234,8 @@ def coeftest(
     if df is None:
         df = model.df_residual if model.is_linear else np.inf
     df = df if df > 0 else np.inf
-    shown = (
-        model.solution.problem.columns
-        if given is not None and len(given) == model.rank
-        else slice(None)
-    )
+    reduced = model.estimate.shape if given is None else len(given) == model.rank
+    shown = model.solution.problem.columns if reduced else slice(None)
     columns = wald_columns(model.reported()[shown], errors[shown], df)
     heading = f"\n{'z' if np.isinf(df) else 't'} test of coefficients:\n"
     return CoefficientTest(heading, np.array(model.names)[shown].tolist(), columns)

@@ -59,12 +59,12 @@ class Recipe:
         known = spec.family, spec.outside, state, variables, design, layout
         return cls(request, *known, columns, census.available)
 
-    def block(self, frame: Frame, with_response: bool = True) -> tuple[Block, list[str]]:
+    def block(self, frame: Frame) -> tuple[Block, list[str]]:
         """Rows to fit, with R's warnings about their response."""
         terms, label = self.request.terms, self.request.extras.get("(weights)")
         weights = response.prior_weights(frame, deparse(label).strip("`") if label else "")
         codes, numbers = self.design.encode(frame.values)
-        if not with_response:
+        if self.request.design_only:
             return Block(self.layout, codes, numbers, np.zeros(len(frame))), []
         name = terms.frame_names[0]
         y, weights, trials, warnings = response.response(

@@ -47,14 +47,14 @@ def in_r_manner(result: Any) -> Any:
 class MemorySample(Sample):
     rows: MemoryRows
 
-    def __init__(self, spec: Specification, with_response: bool = True) -> None:
-        request, state = spec.request(), dict[Hashable, Any]()
+    def __init__(self, spec: Specification, design_only: bool = False) -> None:
+        request, state = spec.request(design_only), dict[Hashable, Any]()
         scope = Scope(spec.data, spec.outside, state)
         self.table = spec.data
         self.frame = read_frame(request, scope)
         census = Census.of(self.frame, scope.warnings)
         self.recipe = Recipe.of(spec, request, state, census, self.frame)
-        self.block, self.warnings = self.recipe.block(self.frame, with_response)
+        self.block, self.warnings = self.recipe.block(self.frame)
         self.recipe.layout.centre = typical_values(self.block)
         self.rows = MemoryRows(self.block)
         self.omitted, self.gaps = census.omitted, census.gaps

@@ -71,9 +71,9 @@ class Specification:
             self.data.names if isinstance(self.data, Table) else list(map(str, self.data.columns))
         )
 
-    def request(self) -> Request:
+    def request(self, design_only: bool = False) -> Request:
         terms = expand(self.formula, self.columns)
-        return Request(terms, self.extras, self.subset, self.na_action == "na.fail")
+        return Request(terms, self.extras, self.subset, self.na_action == "na.fail", design_only)
 
     def with_formula(self, formula: Formula) -> Specification:
         """The same fit on other terms. Only names that it has not met are looked up afresh."""

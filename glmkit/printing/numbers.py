@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import math
+import struct
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from glmkit.base.types import EPSILON
 from glmkit.printing.options import settings
+
+# R tells an undefined result (NaN) from a missing one (NA) by the spare bits of a NaN. So do we:
+# arithmetic carries this one along, and it prints as NaN where any other prints as NA.
+UNDEFINED = struct.unpack(">d", bytes.fromhex("7ff8000000004e61"))[0]
 
 
 def _needs(value: float, digits: int) -> tuple[int, int]:
@@ -29,7 +34,8 @@ def _common_format(finite: Sequence[float], digits: int, nsmall: int, scipen: in
             continue  # it fits the format so far, whatever its digits
         power, needed = _needs(value, digits)
         # 99999.2 rounds to 1e+05, yet in fixed notation it keeps five places.
-        rounded_up = 0 < power < 23 and needed == 1 and abs(value) < 10.0**power - 0.5
+        fuzz = 0.5 / 10.0 ** max(0, digits - power) if 0 < power < 23 and needed == 1 else math.inf
+        rounded_up = fuzz < 1 and abs(value) < 10.0**power - fuzz
         left = max(left, (value < 0) + max(1, power + 1 - rounded_up))
         decimals = max(decimals, needed - power - 1)
         figures = max(figures, needed)
@@ -38,12 +44,15 @@ def _common_format(finite: Sequence[float], digits: int, nsmall: int, scipen: in
             exponent_width = 5
     scientific = negative + figures + (figures > 1) + exponent_width
     if left + decimals + (decimals > 0) <= scientific + scipen:
-        return f".{max(decimals, nsmall)}f"
+        decimals = max(decimals, nsmall)
+        return f"{left + decimals + (decimals > 0)}.{decimals}f"
     return f"{scientific}.{figures - 1}e"
 
 
 def _not_finite(value: float, na: str) -> str:
-    return na if value != value else "Inf" if value > 0 else "-Inf"
+    if value != value:
+        return "NaN" if struct.pack(">d", value)[-2:] == b"Na" else na
+    return "Inf" if value > 0 else "-Inf"
 
 
 def format_numbers(

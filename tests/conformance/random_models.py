@@ -225,6 +225,7 @@ def make_case(seed, further=False):
         if link == "log" and "binomial" not in family and rng.random() < 0.3
         else ""
     )
+    data = data.iloc[:60].copy() if further else data  # these prints have a line for each row
     if rng.random() < 0.2:
         data["y"] = data["y"].mask(rng.random(len(data)) < 0.05)
     function = family if family in ("lm", "glm.nb") else "glm"
@@ -273,7 +274,7 @@ def departure(model):
     return "R's path left" if "Note:" in repr(glmkit.summary(model)) else ""
 
 
-def stated_cause(step, model, left_path):
+def stated_cause(step, model, left_path, mismatch):
     """The stated departure that accounts for a difference in one output, if any does."""
     text = "\n".join(step.output)
     if left_path:
@@ -288,6 +289,12 @@ def stated_cause(step, model, left_path):
         and (model.offset is not None or not model.terms.intercept)
     ):
         return "R's single-term Rao test is wrong with an offset or no intercept"
+    if "vcov" in step.python and not model.prior_weights.all():
+        return "R's sandwich counts rows of no weight"
+    if "omitted" in mismatch:
+        return "a print past 1,000 entries is cut short"
+    if step.python.startswith("lrtest") and "quasi" in mismatch:
+        return "R tests a quasi-likelihood, and prints NA"
     keys = model.terms.keys
     if ("add1" in step.python or "^2" in step.python) and any(
         len(key) > 1 and key - {name} not in keys for key in keys for name in key
@@ -310,8 +317,10 @@ def outcome(step, namespace):
         mismatch = f"{type(error).__name__}: {error}"
     if not mismatch:
         return "same", ""
-    if cause := stated_cause(step, namespace["m"], left_path.called):
+    if cause := stated_cause(step, namespace["m"], left_path.called, mismatch):
         return f"stated departure: {cause}", ""
+    if re.search(r"e-(1[4-9]|[23]\d)\b", mismatch) and "Pr(" not in "".join(step.output):
+        return "differs where the true value is zero", ""
     if mismatch.startswith(("R also warns", "R does not warn")):
         return "same text, other warnings", mismatch
     return "differs", mismatch

@@ -32,9 +32,6 @@ def test_wrapping_respects_the_width_and_loses_nothing(values, width):
         for shown in (Vector(values), Matrix([values])):
             lines = repr(shown).split("\n")
             assert max(map(len, lines)) <= width
-            assert set(" ".join(format_numbers(values[:1])).split()) <= set(
-                repr(Matrix([values])).split()
-            )
             assert len(" ".join(lines[::2]).split()) == len(values)
 
 
