@@ -78,7 +78,8 @@ def audited(
     """The fit to report, given where R's iteration ended. None where there is no valid fit."""
     if path and _plainly_right(path, survey):
         return path.fit
-    best = yield from maximise(problem, survey, control, path.fit if path else None)
+    problem, hint = (path.fit.problem, path.fit.coefficients) if path else (problem, None)
+    best = yield from maximise(problem, survey, control, hint)
     if best is None:
         return path.fit if path else None
     best = replace(best, separation=(yield from find_separation(best, survey)))
@@ -111,6 +112,9 @@ def fitted(
 def nothing_free(problem: Problem) -> Steps[Fit]:
     """The fit of a model with no coefficient to estimate."""
     deviance, eta, _ = yield from deviance_and_score(problem, problem.held)
-    if problem.family.link_function.clamps(eta.ends):
+    low, high = problem.family.domain
+    if eta.low < low or eta.high > high:
+        deviance = np.inf if np.isfinite(deviance) else deviance
+    elif problem.family.link_function.clamps(eta.ends):
         deviance, _, _ = yield from deviance_and_score(problem.exact(), problem.held)
     return Fit(problem, problem.held, deviance, np.zeros((0, 0)), problem.held, 0)

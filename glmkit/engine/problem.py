@@ -151,5 +151,4 @@ class Fit:
         return block.weighted(self.problem.family.working(block.y, eta)[2])
 
     def working_residuals(self, block: Block) -> Array:
-        eta, link = self.predictor(block), self.problem.family.link_function
-        return (block.y - link.mean(eta)) / link.slope(eta)
+        return self.problem.family.working_residuals(block.y, self.predictor(block))

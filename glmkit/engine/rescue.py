@@ -17,7 +17,7 @@ from glmkit.base.types import Array
 from glmkit.engine.block import Block
 from glmkit.engine.irls import extreme_fit_warnings, weigh
 from glmkit.engine.least_squares import Solution, least_squares, normal_equations
-from glmkit.engine.passes import Steps
+from glmkit.engine.passes import Steps, together
 from glmkit.engine.problem import Control, Fit, Problem, inverse_triangle
 from glmkit.engine.programme import Programme
 from glmkit.engine.rank import solve
@@ -25,7 +25,7 @@ from glmkit.engine.separation import open_limits
 from glmkit.engine.survey import Survey
 
 _MOST_STEPS = 200
-_BARRIERS = (1e-2, 1e-4, 1e-6, 1e-8, 1e-10)  # in units of the dispersion
+_LAST_BARRIER = 2e-10  # in units of the deviance per degree of freedom
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +61,9 @@ def _barrier(problem: Problem, block: Block, eta: Array) -> tuple[float, Array, 
         distance = np.where(block.prior > 0, eta - edge, inward * np.inf)
         total += np.log(block.counted(inward * distance)).sum()
         u, w = u + 1 / distance, w + 1 / distance**2
+        if problem.family.link == "log":  # level it off, or it would drive separated rows for ever
+            total -= np.log(block.counted(inward * distance + 1)).sum()
+            u, w = u - 1 / (distance + inward), w - 1 / (distance + inward) ** 2
     return total, u, w
 
 
@@ -97,9 +100,11 @@ def _curvature(
     return bool((observed < 0).any()), np.zeros(len(w)), w
 
 
-def _newton_step(problem: Problem, place: _Place, barrier: float) -> Steps[tuple[Array, float]]:
+def _newton_step(
+    problem: Problem, place: _Place, barrier: float, stiffness: float
+) -> Steps[tuple[Array, float]]:
     """The step and its decrement, worked out in the basis that the positive part makes unit."""
-    curvature = partial(_curvature, problem, place.at, barrier)
+    curvature = partial(_curvature, problem, place.at, stiffness)
     concave_rows, positive = yield from least_squares(problem, partial(curvature, 1))
     if positive is None:
         return np.zeros(len(problem.columns)), np.nan
@@ -113,30 +118,68 @@ def _newton_step(problem: Problem, place: _Place, barrier: float) -> Steps[tuple
     return solve(positive.triangle, moves), float(effects @ moves)
 
 
+def _reach(problem: Problem, at: Array, step: Array, block: Block) -> Span:
+    """How many times over a step would carry the rows to an edge, or across a vast range."""
+    eta = block.counted(problem.predictor(block, at))
+    move = block.counted(block.times(problem.moved(0 * at, step), problem.centred))
+    shares = [move / (edge - eta) for edge, _ in _edges(problem)]
+    if not shares and problem.family.link not in ("identity", "inverse"):
+        shares = [np.abs(move) / (30 + 2 * np.abs(eta).max(initial=0))]
+    return Span.of(np.concatenate([*shares, [0.0]]))
+
+
+def _line_search(
+    problem: Problem, place: _Place, step: Array, barrier: float, slack: float, far: bool
+) -> Steps[_Place | None]:
+    """Halve a step until it gains. Far from the maximum, double a whole one while that gains more."""
+    for halvings in range(40):
+        trial = yield from _place(
+            problem, problem.moved(place.at, step := step / (2 if halvings else 1))
+        )
+        if trial.objective(barrier) <= place.objective(barrier) + slack:
+            break
+    else:
+        return None
+    for _ in range(10 if far and not halvings else 0):
+        longer = yield from _place(problem, problem.moved(place.at, step := 2 * step))
+        if not longer.objective(barrier) < trial.objective(barrier) / 2:
+            break
+        trial = longer
+    return trial
+
+
 def _descend(
-    problem: Problem, survey: Survey, place: _Place, barrier: float, most: int
+    problem: Problem, survey: Survey, place: _Place, barrier: float = 0.0, earlier: float = 0.0
 ) -> Steps[_Place]:
-    """Take Newton steps until nothing is to be gained, or `most` have been taken in all."""
+    """Take Newton steps until nothing is to be gained.
+
+    The first step under a new barrier keeps the `earlier` one's curvature, with which it lands
+    on the new path where it would otherwise overshoot the edge.
+    """
     last, place = np.inf, replace(place, settled=False)
-    while place.steps < most:
+    for count in range(_MOST_STEPS):
         scale = survey.scale(place.deviance, len(problem.columns))
-        if open_limits(survey) and place.deviance < 1e-10 * (survey.deviance or 1.0):
+        if open_limits(survey) and place.deviance < 1e-10 * (survey.deviance or scale):
             return replace(place, settled=True)  # every row is all but at its limit
-        step, decrement = yield from _newton_step(problem, place, barrier)
-        if not np.isfinite(decrement) or last <= decrement < 1e-6 * scale:
+        stiffness = max(barrier, 0 if count else earlier)
+        step, decrement = yield from _newton_step(problem, place, barrier, stiffness)
+        small = decrement < 1e-6 * scale
+        if not np.isfinite(decrement) or (small and last <= decrement and not barrier):
             return replace(place, settled=bool(last < 1e-6 * scale))  # only rounding is left
-        allowed = place.objective(barrier) + 1e-13 * abs(place.deviance)
-        for halvings in range(60):
-            trial = yield from _place(problem, problem.moved(place.at, step / 2**halvings))
-            lost_in_rounding = decrement < 1e-6 * scale and trial.deviance < allowed + 1e-4 * scale
-            if trial.objective(barrier) <= allowed or lost_in_rounding:
-                break
-            if not barrier and not problem.family.allows(trial.eta):
-                return place  # an edge is in the way
-        else:
+        reach = (yield partial(_reach, problem, place.at, step)).high
+        if reach >= 1 and _edges(problem) and not barrier:
+            return place  # an edge is in the way
+        slack = 1e-13 * abs(place.deviance) + (1e-4 * scale if small and not barrier else 0)
+        far = decrement > 0.1 * place.deviance and not _edges(problem) and not open_limits(survey)
+        trial = yield from _line_search(
+            problem, place, step * (0.9 / reach if reach >= 1 else 1), barrier, slack, far
+        )
+        if trial is None:
             return replace(place, settled=bool(decrement < 1e-4 * scale))
         place, last = replace(trial, steps=place.steps + 1), decrement
-        if decrement < max(1e-10 * scale, 1e-2 * barrier):
+        if decrement < (0.3 * barrier if barrier else 1e-10 * scale) and stiffness == barrier:
+            return replace(place, settled=True)
+        if barrier and small and count > 20:  # the gaps are down to rounding
             return replace(place, settled=True)
     return place
 
@@ -174,47 +217,57 @@ def _inside(problem: Problem, level: Solution, room: float) -> Steps[_Place | No
     return None
 
 
-def _with_barrier(
-    problem: Problem, survey: Survey, place: _Place, most: int
-) -> Steps[tuple[_Place, bool]]:
+def _with_barrier(problem: Problem, survey: Survey, place: _Place) -> Steps[tuple[_Place, bool]]:
     """The maximum within the domain, and whether it lies on an edge."""
-    gap = np.inf
-    for barrier in _BARRIERS:
-        scale = survey.scale(max(place.deviance, 1e-3 * survey.deviance), len(problem.columns))
+    df = max(1, survey.counted - len(problem.columns))
+    barrier, earlier, gap = 0.1 * max(place.deviance, survey.scale(0, 0)) / df, 0.0, np.inf
+    while True:
         gap = edge_gap(problem, place.eta)
-        place = yield from _descend(problem, survey, place, barrier * scale, most)
-    # On an edge the gap shrinks with the barrier; inside, it has stopped changing.
-    return place, bool(edge_gap(problem, place.eta) < gap / 3)
+        place = yield from _descend(problem, survey, place, barrier, earlier)
+        deviance = max(place.deviance, 1e-3 * survey.deviance)
+        if barrier < _LAST_BARRIER * max(
+            deviance / df, survey.scale(deviance, len(problem.columns))
+        ):
+            # On an edge the gap shrinks with the barrier; inside, it has stopped changing.
+            return place, bool(edge_gap(problem, place.eta) < gap / 3)
+        barrier, earlier = barrier / 100, barrier
+
+
+def _starts(problem: Problem, level: Solution, hint: Array | None) -> Steps[list[_Place]]:
+    """The null model or the nearest thing to it, then any other valid start."""
+    candidates = [problem.moved(problem.held, level.step), *([] if hint is None else [hint])]
+    places = yield from together(_place(problem, at) for at in [*candidates, problem.held])
+    return [place for place in places if np.isfinite(place.deviance)]
 
 
 def maximise(
-    problem: Problem, survey: Survey, control: Control, hint: Fit | None
+    problem: Problem, survey: Survey, control: Control, hint: Array | None
 ) -> Steps[Fit | None]:
-    """The maximum of the likelihood, from R's answer or from the null model if that is better.
+    """The maximum of the likelihood, from a hint or from the null model if that is better.
 
     None means that no coefficients give valid means.
     """
-    problem = (hint.problem if hint else problem).exact()
+    problem = problem.exact()
     level = float(problem.family.link_function.predictor(np.array(survey.inner_mean)))
     solution = yield from _level_solution(problem, level, control.rank_tolerance)
     if solution is None:
         return None
-    problem = solution.problem
-    room = edge_gap(problem, Span(level, level))
-    null: _Place | None = yield from _place(problem, problem.moved(problem.held, solution.step))
-    if null and np.isinf(null.deviance):
-        null = (yield from _inside(problem, solution, room)) if _edges(problem) else None
-    starts = [null] if null else []
-    if hint and hint.rank == len(problem.columns):
-        starts.append((yield from _place(problem, hint.coefficients)))
-    starts = [start for start in starts if np.isfinite(start.deviance)]
-    if not starts:
+    hint = hint if len(solution.problem.columns) == len(problem.columns) else None
+    problem, room = solution.problem, edge_gap(problem, Span(level, level))
+    starts = yield from _starts(problem, solution, hint)
+
+    def is_clear(place: _Place) -> bool:
+        return not _edges(problem) or edge_gap(problem, place.eta) > 1e-6 * room
+
+    if clear := [start for start in starts if is_clear(start)]:
+        place = yield from _descend(problem, survey, min(clear, key=lambda start: start.deviance))
+        if (place.settled and is_clear(place)) or not _edges(problem):
+            return (yield from _finished(problem, place, False))
+    elif _edges(problem) and (inside := (yield from _inside(problem, solution, room))):
+        clear = [inside] if np.isfinite(inside.deviance) else []
+    if not clear:
         return None
-    place = min(starts, key=lambda start: start.deviance)
-    place, boundary = (yield from _descend(problem, survey, place, 0.0, _MOST_STEPS)), False
-    if _edges(problem) and (not place.settled or edge_gap(problem, place.eta) < 1e-6 * room):
-        place, boundary = yield from _with_barrier(problem, survey, starts[0], 2 * _MOST_STEPS)
-    return (yield from _finished(problem, place, boundary))
+    return (yield from _finished(problem, *(yield from _with_barrier(problem, survey, clear[0]))))
 
 
 def _finished(problem: Problem, place: _Place, boundary: bool) -> Steps[Fit | None]:

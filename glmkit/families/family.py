@@ -113,6 +113,12 @@ class Family:
         ratio = slope / self.variance(mu)
         return deviances, (y - mu) * ratio, slope * ratio if weigh else None
 
+    def working_residuals(self, y: Array, eta: Array) -> Array:
+        if self.is_exact and self.models_proportion:
+            up, down = self._hazards(eta)
+            return np.where(y > 0, y / down, 0) - np.where(y < 1, (1 - y) / up, 0)
+        return (y - self.link_function.mean(eta)) / self.link_function.slope(eta)
+
     def observed_weights(self, y: Array, eta: Array) -> Array:
         """Each row's share of the observed information, at a prior weight of one."""
         link = self.link_function

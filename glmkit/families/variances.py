@@ -128,7 +128,11 @@ class NegativeBinomial(Variance):
         return (1 + 2 * mu / self.theta) / self(mu)
 
     def deviance(self, y: Array, mu: Array) -> Array:
-        spread = (y + self.theta) * np.log1p((y - mu) / (mu + self.theta))
+        excess = (y - mu) / (mu + self.theta)  # log1p keeps the digits when theta is huge
+        logs = np.where(
+            excess > -0.5, np.log1p(excess), np.log((y + self.theta) / (mu + self.theta))
+        )
+        spread = (y + self.theta) * logs
         return 2 * (y * np.log(np.maximum(1, y) / mu) - spread)
 
 

@@ -35,7 +35,7 @@ ARGUMENTS = {
         *f"formula data {_SHARED} control method contrasts offset".split(),
         *(*CONTROL_ARGUMENTS, "init_theta", "link", "env"),
     ],
-    "lm": "formula data subset weights na_action contrasts offset env".split(),
+    "lm": ["formula", "data", "subset", "weights", "na_action", "contrasts", "offset", "env"],
 }
 
 

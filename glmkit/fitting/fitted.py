@@ -18,11 +18,54 @@ from glmkit.plots.dispatch import plot
 from glmkit.printing.arrays import Matrix
 from glmkit.printing.reports import no_attribute
 
-_PUBLIC = """coefficients residuals fitted_values linear_predictors deviance null_deviance aic iter
-weights prior_weights df_residual df_null y rank converged boundary family formula call offset
-xlevels contrasts model infinite summary anova confint predict step drop1 add1 update plot""".split()
+_PUBLIC = [
+    "coefficients",
+    "residuals",
+    "fitted_values",
+    "linear_predictors",
+    "deviance",
+    "null_deviance",
+    "aic",
+    "iter",
+    "weights",
+    "prior_weights",
+    "df_residual",
+    "df_null",
+    "y",
+    "rank",
+    "converged",
+    "boundary",
+    "family",
+    "formula",
+    "call",
+    "offset",
+    "xlevels",
+    "contrasts",
+    "model",
+    "infinite",
+    "summary",
+    "anova",
+    "confint",
+    "predict",
+    "step",
+    "drop1",
+    "add1",
+    "update",
+    "plot",
+]
 _OF_NEGATIVE_BINOMIAL = ("theta", "SE_theta", "twologlik")
-_FUNCTIONS = "AIC BIC logLik vcov nobs sigma hatvalues cooks_distance rstandard rstudent".split()
+_FUNCTIONS = [
+    "AIC",
+    "BIC",
+    "logLik",
+    "vcov",
+    "nobs",
+    "sigma",
+    "hatvalues",
+    "cooks_distance",
+    "rstandard",
+    "rstudent",
+]
 _HINTS = {
     **dict.fromkeys(("coef", "coefs", "params", "coef_"), "Use m.coefficients, or coef(m)."),
     **dict.fromkeys(("fitted", "fittedvalues", "mu"), "Use m.fitted_values, or fitted(m)."),

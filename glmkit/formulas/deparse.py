@@ -22,7 +22,10 @@ from glmkit.formulas.syntax import (
 from glmkit.printing.numbers import as_character
 
 _NAME = re.compile(NAME)
-_RESERVED = {*CONSTANTS, *"if else repeat while function for next break in".split()}
+_RESERVED = {
+    *CONSTANTS,
+    *["if", "else", "repeat", "while", "function", "for", "next", "break", "in"],
+}
 _TIGHT = ("/", "^", ":", "%%", "%/%")  # written without spaces, and never broken after
 _ESCAPES = str.maketrans({"\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"})
 

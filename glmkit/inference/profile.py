@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
+from glmkit.engine.least_squares import least_squares
 from glmkit.engine.passes import Steps, together
 from glmkit.inference.tails import quantile
 from glmkit.model.model import Model
@@ -56,8 +58,11 @@ class Profiler:
         self.errors = np.sqrt(self.dispersion) * np.linalg.norm(fit.raw_factor, axis=1)
         self.free = self.refitter.whole.on(fit.problem.columns)
 
-    def _held(self, column: int, value: float, after: Array | None) -> Steps[tuple[float, Refit]]:
-        refit = yield from self.refitter.steps(self.free.holding(column, value), after)
+    def _held(
+        self, column: int, value: float, after: Array, as_r: bool = False
+    ) -> Steps[tuple[float, Refit]]:
+        fit = self.refitter.steps if as_r else self.refitter.directly
+        refit = yield from fit(self.free.holding(column, value), after)
         rise = (refit.deviance - self.refitter.own.deviance) / self.dispersion
         if rise < -1e-3 and not self.model.converged and not self.model.runaway:
             raise GlmkitError(
@@ -75,7 +80,9 @@ class Profiler:
         raw, root = model.solution.raw, 0.0
         while len(points) < _MOST_GRID_STEPS and root < reach:
             move = sign * (len(points) + 1) * reach / _STEPS_TO_REACH * self.errors[column]
-            root, refit = yield from self._held(column, model.solution.raw[column] + move, raw)
+            root, refit = yield from self._held(
+                column, model.solution.raw[column] + move, raw, True
+            )
             points.append((move, sign * root))
             raw = refit.raw
         return points
@@ -99,15 +106,15 @@ class Profiler:
         """Values on each side of an end, their roots, and the coefficients at the inner one."""
         raw = self.model.solution.raw
         inner, root = raw[column], 0.0
-        size = self.errors[column]
-        if column in self.model.runaway or self.model.boundary:  # its standard error means nothing
-            size = max(abs(inner) / 8, min(size, 1e-3))
-        for _ in range(60):
+        size = 2 * self._unit(column)
+        for count in range(20):
             outer = inner + sign * size
             beyond, refit = yield from self._held(column, outer, raw)
             if beyond >= self.cutoff:
                 return [inner, outer], [root, beyond], raw
-            inner, root, raw, size = outer, beyond, refit.raw, 2 * size
+            if count > 4 and root > 0.1 and abs(beyond - root) < 1e-4:
+                break  # the profile has levelled off below the cutoff
+            inner, root, raw, size = outer, beyond, refit.raw, 3 * size
         return None
 
     def _solved_end(self, column: int, sign: float) -> Steps[float]:
@@ -122,21 +129,38 @@ class Profiler:
             root, refit = yield from self._held(column, value, raw)
             side = int(root > self.cutoff)
             values[side], misses[side] = value, root - self.cutoff
-            if abs(misses[side]) < 1e-9 or abs(values[1] - values[0]) < 1e-10 * self._size(
-                column, values
-            ):
+            if abs(misses[side]) < 1e-9 or abs(values[1] - values[0]) < 1e-9 * self._unit(column):
                 break
             if side == last:
                 misses[1 - side] /= 2
             raw, last = raw if side else refit.raw, side
         return float(value)
 
-    def _size(self, column: int, values: list[float]) -> float:
-        return max(abs(values[0]), abs(values[1]), min(self.errors[column], 1e-3))
+    def _unit(self, column: int) -> float:
+        """A natural step: the standard error, unless separation or a boundary has spoiled it."""
+        fit = self.model.solution
+        if column in self.model.runaway:
+            return max(abs(fit.raw[column]) / 6, self._typical_errors[column])
+        return self._typical_errors[column] if fit.boundary else self.errors[column]
+
+    @cached_property
+    def _typical_errors(self) -> Array:
+        """The standard errors that the design would give if every mean were the overall one."""
+        family, mean = self.model.family, np.array(self.refitter.survey.inner_mean)
+        slope = family.link_function.slope(family.link_function.predictor(mean))
+        weight = float(slope**2 / family.variance(mean))
+        steps = least_squares(
+            self.free, lambda block: (None, 0 * block.prior, weight * block.prior)
+        )
+        _, solution = self.model.sample.rows.run(steps)
+        if solution is None:
+            return self.errors
+        level = replace(self.model.solution, triangle=solution.triangle)
+        return np.sqrt(self.dispersion) * np.linalg.norm(level.raw_factor, axis=1)
 
     def interval(self, column: int) -> Steps[Array]:
         model, ends = self.model, np.full(2, np.nan)
-        if column not in self.free.columns or not self.errors[column] >= 0:
+        if column not in self.free.columns or np.isnan(self.dispersion):
             return ends
         if column in model.runaway:
             sign = model.runaway[column]

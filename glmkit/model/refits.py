@@ -15,6 +15,7 @@ from glmkit.engine.audit import fitted
 from glmkit.engine.firth import penalised_minimum
 from glmkit.engine.passes import Steps, together
 from glmkit.engine.problem import Fit, Problem
+from glmkit.engine.rescue import maximise
 from glmkit.engine.shortcut import Quadratic, quadratic
 from glmkit.engine.survey import survey
 from glmkit.model.estimation import whole_problem
@@ -45,7 +46,6 @@ class Refitter:
         self.control = replace(model.spec.control, trace=False)
         same_rows = self.sample.rows.count == model.sample.rows.count
         self.survey = model.estimate.survey if same_rows else self.sample.rows.run(survey(family))
-        self.quiet = False
         self.quadratic = self._quadratic() if same_rows and self._is_large_and_plain else None
 
     @property
@@ -95,12 +95,19 @@ class Refitter:
         fit = yield from fitted(problem, self.survey, self.control, start, in_model=False)
         if fit is None:
             return Refit(np.inf, len(problem.columns), problem.held)
-        for warning in () if self.quiet else fit.warnings:
+        for warning in fit.warnings:
             warn(warning)
-        if fit.separation and not self.model.solution.separation and not self.quiet:
+        if fit.separation and not self.model.solution.separation:
             message = "Separation: some of the models compared have infinite estimates."
             warn(f"{message} Their deviances and tests still hold.", SeparationWarning)
         return Refit(fit.deviance, fit.rank, fit.raw, fit if self.keep_fits else None)
+
+    def directly(self, problem: Problem, after: Array) -> Steps[Refit]:
+        """One submodel by Newton's method alone, where no digit of R's depends on R's path."""
+        if self.model.spec.estimator == "firth" or not len(problem.columns):
+            return (yield from self.steps(problem, after))
+        fit = yield from maximise(problem, self.survey, self.control, problem.starting_at(after))
+        return Refit(fit.deviance, fit.rank, fit.raw) if fit else Refit(np.inf, 0, after)
 
     def _shortcut(self, problem: Problem, after: Array | None) -> Steps[Refit | None]:
         near = self.quadratic

@@ -107,13 +107,17 @@ def label_extremes(
     """Name the rows where `size` is greatest, on the side that has room."""
     size = np.where(np.isfinite(x + y + size), size, -np.inf)
     extreme = np.argpartition(-size, count)[:count] if count < len(size) else np.arange(len(size))
-    middle = np.mean(ax.get_xlim())
-    for i in extreme[np.isfinite(size[extreme])]:
-        side = -1 if x[i] > middle else 1
+    (left, right), (bottom, top), taken = ax.get_xlim(), ax.get_ylim(), list[tuple[float, float]]()
+    for i in sorted(extreme[np.isfinite(size[extreme])], key=lambda i: -y[i]):
+        across, up = (x[i] - left) / (right - left), (y[i] - bottom) / (top - bottom)
+        side, drop = -1 if across > 0.5 else 1, 0
+        while any(abs(across - a) < 0.15 and abs(up - 0.05 * drop - b) < 0.04 for a, b in taken):
+            drop += 1  # move down a line, clear of a neighbour's label
+        taken.append((across, up - 0.05 * drop))
         ax.annotate(
             str(labels[i]),
             (x[i], y[i]),
-            (5 * side, 0),
+            (5 * side, -9 * drop),
             textcoords="offset points",
             fontsize=8,
             va="center",

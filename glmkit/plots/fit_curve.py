@@ -151,7 +151,9 @@ def _finish(ax: Any, picture: _Picture, entries: dict[str, Any], by: Axis | None
         "at " + ", ".join(held[:4] + ["..."] * (len(held) > 4)) if held else "", fontsize=9
     )
     if len(entries) > 1:
-        canvas.legend(ax, entries, title=by.name if by else None, loc="best")
+        canvas.legend(
+            ax, entries, title=by.name if by else None, loc="upper left", bbox_to_anchor=(1, 1)
+        )
 
 
 @public

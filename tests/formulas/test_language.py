@@ -33,10 +33,41 @@ LEAVES = st.sampled_from(
         ".",
     ]
 )
-OPERATORS = st.sampled_from("+ - * / : ^ %in% %% %/% == < & |".split())
+OPERATORS = st.sampled_from(
+    ["+", "-", "*", "/", ":", "^", "%in%", "%%", "%/%", "==", "<", "&", "|"]
+)
 FUNCTIONS = st.sampled_from(
-    "I log factor c cbind offset poly ns bs cut scale ifelse relevel C mean quantile round pmin "
-    "interaction as.numeric as.character is.na sum min np.add np.log contr.sum ordered sd".split()
+    [
+        "I",
+        "log",
+        "factor",
+        "c",
+        "cbind",
+        "offset",
+        "poly",
+        "ns",
+        "bs",
+        "cut",
+        "scale",
+        "ifelse",
+        "relevel",
+        "C",
+        "mean",
+        "quantile",
+        "round",
+        "pmin",
+        "interaction",
+        "as.numeric",
+        "as.character",
+        "is.na",
+        "sum",
+        "min",
+        "np.add",
+        "np.log",
+        "contr.sum",
+        "ordered",
+        "sd",
+    ]
 )
 EXPRESSIONS = st.recursive(
     LEAVES,
