@@ -34,6 +34,8 @@ from glmkit.helpers.probability import pchisq, pf, plogis, pnorm, pt, qchisq, ql
 from glmkit.helpers.vectors import cbind, cut, expand_grid, factor, gl, ifelse, ordered, relevel
 from glmkit.inference.anova import anova
 from glmkit.inference.broom import augment, glance, tidy
+from glmkit.inference.coefficient_tests import coeftest
+from glmkit.inference.design_matrix import model_matrix
 from glmkit.inference.extractors import (
     coef,
     deviance,
@@ -42,18 +44,18 @@ from glmkit.inference.extractors import (
     fitted,
     formula,
     model_frame,
-    model_matrix,
     nobs,
     sigma,
     vcov,
     weights,
 )
-from glmkit.inference.hypotheses import linearHypothesis, lrtest
+from glmkit.inference.hypotheses import linearHypothesis
 from glmkit.inference.intervals import confint, confint_default
 from glmkit.inference.likelihood import AIC, BIC, extractAIC, logLik
+from glmkit.inference.likelihood_ratio import lrtest
 from glmkit.inference.marginal_tests import Anova, vif
 from glmkit.inference.prediction import predict
-from glmkit.inference.robust import coeftest, vcovCL, vcovHC
+from glmkit.inference.robust import vcovCL, vcovHC
 from glmkit.inference.single_terms import add1, drop1
 from glmkit.inference.stepwise import step, stepAIC
 from glmkit.inference.summary import summary

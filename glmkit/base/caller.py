@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import dis
+import re
 import sys
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from glmkit.base.calls import caller
 
+_READS = re.compile("LOAD_(FAST|NAME|GLOBAL|DEREF)")
 _COMPREHENSIONS = ("<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>")
 
 
@@ -21,6 +22,22 @@ def _identity(frame: FrameType) -> tuple[int, ...]:
     return id(frame), id(frame.f_code), id(parent), parent.f_lasti if parent else 0
 
 
+def _names_in_call(code: CodeType, offset: int) -> list[str]:
+    """The variables read within the source text of the call at this offset, last first."""
+    *before, call = (step for step in dis.get_instructions(code) if step.offset <= offset)
+
+    def start(step: dis.Instruction) -> tuple[int, int]:
+        return (
+            (step.positions.lineno or 0, step.positions.col_offset or 0)
+            if step.positions
+            else (0, 0)
+        )
+
+    # A method call split over lines is placed at the method's name; its arguments still follow it.
+    reads = (s.argval for s in before if _READS.search(s.opname) and start(s) >= start(call))
+    return [name for read in reads for name in (read if isinstance(read, tuple) else [read])][::-1]
+
+
 @dataclass(frozen=True)
 class Home:
     """Where a variable lives, so that update() can see what it holds now."""
@@ -28,8 +45,11 @@ class Home:
     name: str
     namespace: dict[str, Any] | None  # a module's or a notebook's globals
     function: tuple[int, ...] = ()  # else the call whose local it is
+    site: tuple[CodeType, int] | None = None  # the call that was passed its value, if one was
 
     def current(self, default: Any) -> Any:
+        if self.site and self.name not in _names_in_call(*self.site):
+            return default  # it merely held the same object, as a loop's variable may
         if self.namespace is not None:
             return self.namespace.get(self.name, default)
         frame: FrameType | None = sys._getframe()
@@ -67,25 +87,16 @@ class Caller:
         found = (self.find(name) for name in names if name.isidentifier() and not _is_cache(name))
         return [pair[1] for pair in found if pair and pair[0] is value]
 
-    def _recently_loaded(self) -> Iterator[str]:
-        """The names read before the current call, latest first."""
-        done = [
-            i for i in dis.get_instructions(self._frame.f_code) if i.offset <= self._frame.f_lasti
-        ]
-        for step in reversed(done):
-            if "LOAD_" in step.opname and step.opname not in ("LOAD_CONST", "LOAD_ATTR"):
-                names = step.argval if isinstance(step.argval, tuple) else (step.argval,)
-                yield from (name for name in reversed(names) if isinstance(name, str))
-
     def home_of(self, value: object) -> Home | None:
         """The variable that holds this very object. Of several, the one that the call names."""
         names = [
             k for variables, _ in self._scopes for k, v in list(variables.items()) if v is value
         ]
         homes = self._holding(value, dict.fromkeys(name for name in names if isinstance(name, str)))
+        site = self._frame.f_code, self._frame.f_lasti
         if len(homes) > 1:
-            homes = self._holding(value, self._recently_loaded()) or homes
-        return homes[0] if homes else None
+            homes = self._holding(value, _names_in_call(*site)) or homes
+        return replace(homes[0], site=site) if homes else None
 
 
 def _is_cache(name: str) -> bool:

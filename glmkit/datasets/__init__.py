@@ -56,7 +56,8 @@ def load(name: str) -> pd.DataFrame:
     entries = _entries()
     if not isinstance(name, str) or name not in entries:
         raise GlmkitError(
-            f"data set {name!r} not found.{suggestion(str(name), entries)} There are {quoted(entries, 30)}."
+            f"data set {name!r} not found.{suggestion(str(name), entries)} There are "
+            f"{quoted(entries, 30)}."
         )
     factors = entries[name]["factors"]
     dtypes = {

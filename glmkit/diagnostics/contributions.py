@@ -11,7 +11,7 @@ from glmkit.printing.arrays import AnnotatedMatrix, Matrix
 
 
 class Contributions:
-    """The terms' columns times their coefficients, centred at the fit's means if it has an intercept."""
+    """Each term's columns times their coefficients, centred if the model has an intercept."""
 
     def __init__(self, model: Model) -> None:
         fit, layout = model.solution, model.sample.recipe.layout

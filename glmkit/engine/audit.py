@@ -9,9 +9,10 @@ import numpy as np
 from glmkit.base.merging import Span
 from glmkit.base.types import Array
 from glmkit.engine.irls import Path, deviance_and_score, irls
+from glmkit.engine.newton import edge_gap
 from glmkit.engine.passes import Steps
 from glmkit.engine.problem import Control, Fit, Problem
-from glmkit.engine.rescue import edge_gap, maximise
+from glmkit.engine.rescue import maximise
 from glmkit.engine.separation import find_separation, open_limits
 from glmkit.engine.survey import Survey
 

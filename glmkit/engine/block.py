@@ -198,7 +198,7 @@ class QuadraticForm:
         self.mixed = [self.dense @ rows.T for rows in cells]
         self.pairs = [a @ b.T for a, b in combinations(cells, 2)]
         if cells:
-            self.dense = np.linalg.qr(self.dense.T, mode="r").T
+            self.dense = np.linalg.qr(self.dense.T)[1].T
 
     def __call__(self, block: Block) -> Array:
         dense, coded = block.dense(self.centred), block._coded()

@@ -157,6 +157,6 @@ def _without_aliases(
 
     left = np.sqrt((yield leftovers))
     norms = Norms.of(problem, np.diagonal(gram), gram[0], tolerance)
-    judged = zip(dropped, made_of.T, left, strict=True)
+    judged = zip(dropped.tolist(), made_of.T, left, strict=True)
     proven = all(norms.explained(j, list(kept), weights, rest) for j, weights, rest in judged)
     return kept, triangle if proven else None

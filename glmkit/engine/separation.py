@@ -69,7 +69,7 @@ class Separation:
         return self.cone.along(self.direction, block) > _MOVES
 
     def unfixed(self, combinations: Array) -> Steps[tuple[Array, int]]:
-        """Which combinations of the free coefficients the other rows leave open, and in how many ways."""
+        """Which combinations of coefficients the other rows leave open, and in how many ways."""
         problem = self.cone.problem
         rest = yield from _triangle(problem, lambda block: ~self.separated(block))
         free = _in_raw_terms(problem, _orthonormal(null_space(problem, rest), self.whole))
@@ -104,7 +104,7 @@ def _orthonormal(directions: Array, whole: Array) -> Array:
     """The same span, in directions that move the predictors equally and independently."""
     if not directions.shape[1]:
         return directions
-    return solve(np.linalg.qr(whole @ directions, mode="r"), directions.T, transposed=True).T
+    return solve(np.linalg.qr(whole @ directions)[1], directions.T, transposed=True).T
 
 
 def _triangle(problem: Problem, chosen: Callable[[Block], Any]) -> Steps[Array]:

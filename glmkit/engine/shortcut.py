@@ -60,7 +60,7 @@ class Quadratic:
         self, problem: Problem, covariance: Array, start: Array
     ) -> Steps[tuple[Array, float] | None]:
         """A submodel's working coefficients and deviance, or None if it needs the full fit."""
-        family, suspect = problem.family, []
+        family, suspect = problem.family, [False]
 
         def evaluate(at: Array) -> Steps[tuple[float, Array]]:
             deviance, eta, score = yield from deviance_and_score(problem, at)

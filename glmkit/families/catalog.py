@@ -52,7 +52,9 @@ def _sixth_for_zero(y: Array, trials: Array) -> Array:
 def _code(value: object) -> str:
     if isinstance(value, Link):
         return value.given
-    return as_character(value) if isinstance(value, int | float | np.number) else f'"{value}"'
+    return (
+        as_character(float(value)) if isinstance(value, int | float | np.number) else f'"{value}"'
+    )
 
 
 def _named(make: Callable[P, Family]) -> Callable[P, Family]:

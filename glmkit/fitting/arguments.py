@@ -65,7 +65,8 @@ def _estimator(function: str, given: Mapping[str, Any]) -> tuple[Estimator, Fami
     family = given.get("family") or gaussian()
     if method == "firth" and (family.family, family.link) != ("binomial", "logit"):
         raise GlmkitError(
-            f'method="firth" is for family=binomial with the logit link, not {family.family} with {family.link}.'
+            'method="firth" is for family=binomial with the logit link, not '
+            f"{family.family} with {family.link}."
         )
     return "firth" if method == "firth" else "ml", family
 
@@ -103,7 +104,8 @@ def _subset_vector(value: Any, data: Any) -> Any:
     places = np.atleast_1d(array).astype(float)
     if (places < 0).any() or (places % 1 != 0).any():
         raise GlmkitError(
-            'Positions in subset are whole numbers from 0. To leave rows out, write R\'s "-c(1, 5)", '
+            "Positions in subset are whole numbers from 0. To leave rows out, write R's "
+            '"-c(1, 5)", '
             "which counts from 1."
         )
     return places + 1

@@ -18,60 +18,17 @@ from glmkit.plots.dispatch import plot
 from glmkit.printing.arrays import Matrix
 from glmkit.printing.reports import no_attribute
 
-_PUBLIC = [
-    "coefficients",
-    "residuals",
-    "fitted_values",
-    "linear_predictors",
-    "deviance",
-    "null_deviance",
-    "aic",
-    "iter",
-    "weights",
-    "prior_weights",
-    "df_residual",
-    "df_null",
-    "y",
-    "rank",
-    "converged",
-    "boundary",
-    "family",
-    "formula",
-    "call",
-    "offset",
-    "xlevels",
-    "contrasts",
-    "model",
-    "infinite",
-    "summary",
-    "anova",
-    "confint",
-    "predict",
-    "step",
-    "drop1",
-    "add1",
-    "update",
-    "plot",
-]
+_FIELDS = """coefficients residuals fitted_values linear_predictors deviance null_deviance aic iter
+weights prior_weights df_residual df_null y rank converged boundary family formula call offset
+xlevels contrasts model infinite summary anova confint predict step drop1 add1 update plot"""
 _OF_NEGATIVE_BINOMIAL = ("theta", "SE_theta", "twologlik")
-_FUNCTIONS = [
-    "AIC",
-    "BIC",
-    "logLik",
-    "vcov",
-    "nobs",
-    "sigma",
-    "hatvalues",
-    "cooks_distance",
-    "rstandard",
-    "rstudent",
-]
+_FUNCTIONS = "AIC BIC logLik vcov nobs sigma hatvalues cooks_distance rstandard rstudent"
 _HINTS = {
     **dict.fromkeys(("coef", "coefs", "params", "coef_"), "Use m.coefficients, or coef(m)."),
     **dict.fromkeys(("fitted", "fittedvalues", "mu"), "Use m.fitted_values, or fitted(m)."),
     **dict.fromkeys(("bse", "se", "pvalues", "tvalues"), "Use summary(m).coefficients."),
     **dict.fromkeys(_OF_NEGATIVE_BINOMIAL, "Only a model from glm_nb() has it."),
-    **{name: f"Use the function: {name}(m)." for name in _FUNCTIONS},
+    **{name: f"Use the function: {name}(m)." for name in _FUNCTIONS.split()},
     "resid": "Use resid(m) for deviance residuals; m.residuals are the working residuals.",
     "fit": "The model is already fitted. For the fitted means use fitted(m).",
     "df": "R's dots become underscores: m.df_residual, m.df_null.",
@@ -102,7 +59,7 @@ class FittedModel(Model):
 
     def __dir__(self) -> list[str]:
         extra = _OF_NEGATIVE_BINOMIAL if self.estimate.shape else ()
-        return [*_PUBLIC, *extra, *(["steps"] if "history" in vars(self) else [])]
+        return [*_FIELDS.split(), *extra, *(["steps"] if "history" in vars(self) else [])]
 
     def __getattr__(self, name: str) -> Any:
         raise no_attribute(self, name, _HINTS)

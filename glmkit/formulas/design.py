@@ -109,7 +109,7 @@ def _pieces(
     """One piece for each choice of a column from every numeric variable of a term."""
     coding = _crossed([coding.matrix for coding in coded.values()])
     factors = tuple(slots[v] for v in coded)
-    choices = [
+    choices: list[Any] = [
         [slice(None)] if v in coded else range(size)
         for v, size in zip(term, columns.shape, strict=True)
     ]

@@ -16,6 +16,7 @@ from glmkit.formulas.values import Columns, Logical, Value, label_of, labelled, 
 
 # From pandas 3 a shallow copy is a safe snapshot: whichever frame is edited is copied first.
 _COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
+_ALWAYS_COPIED = 2_000_000  # cells; a full copy also survives writes that go behind pandas' back
 _FEW_ROWS = 200  # up to here, plain Python codes text faster than pandas can start to
 _NUMBER_KINDS = ("integer", "floating", "mixed-integer-float", "decimal")
 _TIME_KINDS = ("date", "datetime", "datetime64", "timedelta", "timedelta64", "period", "time")
@@ -66,7 +67,7 @@ def snapshot(data: Any, argument: str = "data") -> pd.DataFrame:
     """A frame that no later edit of `data` can change."""
     data = in_pandas_terms(data)
     if isinstance(data, pd.DataFrame):
-        return data.copy(deep=not _COPY_ON_WRITE)
+        return data.copy(deep=not _COPY_ON_WRITE or data.size <= _ALWAYS_COPIED)
     if isinstance(data, Mapping):
         return _from_columns(data)
     cure = "Use a pandas, Polars, Arrow or Dask table, or a dict of columns."

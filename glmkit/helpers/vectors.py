@@ -97,7 +97,8 @@ def relevel(x: Any, ref: str | int) -> Any:
         place = checks.whole("ref", ref)
         if str(place) in value.levels and value.levels.index(str(place)) != place:
             raise GlmkitError(
-                f"ref={place} could be the level {str(place)!r} or a position. Give the level's name as text."
+                f"ref={place} could be the level {str(place)!r} or a position. Give the "
+                "level's name as text."
             )
         ref = place + 1
     return _like(factors.relevel(on_the_spot(), value, as_value(ref, "ref")), x)
@@ -281,7 +282,7 @@ def expand_grid(columns: Mapping[str, Any] | None = None, /, **named: Any) -> pd
     given = {**(columns or {}), **named}
     series = {k: pd.Series(v if pd.api.types.is_list_like(v) else [v]) for k, v in given.items()}
     shape = [len(values) for values in series.values()]
-    places = np.indices(shape[::-1]).reshape(len(shape), -1)[::-1] if shape else []
+    places = np.indices(shape[::-1]).reshape(len(shape), int(np.prod(shape)))[::-1]
     grid = {}
     for (name, values), rows in zip(series.items(), places, strict=True):
         if pd.api.types.is_string_dtype(values) and values.dtype != "category":

@@ -100,11 +100,12 @@ def _title(model: Model) -> str:
 
 
 def _penalised_deviances(models: Sequence[Model], largest: Model) -> list[float]:
-    """Penalised likelihoods compare only under one penalty, so each model is refitted within the largest."""
+    """Penalised likelihoods compare only under one penalty: that of the largest model."""
     for model in models:
         if strays := [name for name in model.names if name not in largest.names]:
             raise GlmkitError(
-                f"Firth fits can be compared only when nested, and the largest lacks {listing(strays)}."
+                "Firth fits can be compared only when nested, and the largest lacks "
+                f"{listing(strays)}."
             )
     sets = [np.flatnonzero(np.isin(largest.names, model.names)) for model in models]
     return [fit.deviance for fit in Refitter(largest).on_columns(sets)]

@@ -13,10 +13,10 @@ from glmkit.base.errors import GlmkitError
 from glmkit.diagnostics.influence import Influence
 from glmkit.diagnostics.residuals import KINDS
 from glmkit.formulas.table import snapshot
+from glmkit.inference.coefficient_tests import CoefficientTest
 from glmkit.inference.intervals import best_ends
 from glmkit.inference.likelihood import AIC, BIC, logLik
 from glmkit.inference.prediction import predict
-from glmkit.inference.robust import CoefficientTest
 from glmkit.inference.summary import LmSummary, summary
 from glmkit.inference.tails import f_p
 from glmkit.model.model import Model, as_model

@@ -1,4 +1,4 @@
-"""Tests of linear restrictions on the coefficients, and likelihood-ratio tests of whole models."""
+"""car's tests of linear restrictions on the coefficients."""
 
 from __future__ import annotations
 
@@ -11,15 +11,10 @@ from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError, quoted, suggestion
 from glmkit.base.types import Array
-from glmkit.formulas.terms import as_formula, updated
-from glmkit.inference import scopes
-from glmkit.inference.anova import model_list
-from glmkit.inference.likelihood import logLik
+from glmkit.inference.coefficient_tests import supplied_covariance
 from glmkit.inference.marginal_tests import require_finite, standardised
-from glmkit.inference.robust import supplied_covariance
 from glmkit.inference.tails import chi_squared_p, f_p
 from glmkit.model.model import Model, as_model
-from glmkit.model.rows_compared import require_same_rows
 from glmkit.printing.numbers import as_character
 from glmkit.printing.reports import Table
 
@@ -119,9 +114,29 @@ def linearHypothesis(
         )
     part, covariance = matrix[:, used], supplied_covariance(model, vcov)[np.ix_(used, used)]
     z, correlation = standardised(part @ estimates - values, part @ covariance @ part.T)
-    wald, q, rest = z @ np.linalg.solve(correlation, z), len(matrix), model.df_residual
+    wald = float(z @ np.linalg.solve(correlation, z))
+    equations = "\n".join(
+        _equations(model, hypothesis_matrix if rhs is None else None, matrix, values)
+    )
+    heading = f"\nLinear hypothesis test:\n{equations}\n\nModel 1: restricted model\n"
+    heading += f"Model 2: {model.terms.formula}\n"
+    heading += "" if vcov is None else "\nNote: Coefficient covariance matrix supplied.\n"
+    return Table(heading, ["1", "2"], _columns(model, wald, len(matrix), test, vcov is None))
+
+
+def _equations(model: Model, given: Any, matrix: Array, values: Array) -> list[str]:
+    """With signs inside the coefficients' names, the user's own spelling is the clearer."""
+    texts = [given] if isinstance(given, str) else given
+    signed = any(set(model.names[j]) & set("+-*/") for j in np.flatnonzero(matrix.any(axis=0)))
+    if signed and texts is not None and all(isinstance(text, str) for text in texts):
+        return list(texts)
+    return [_equation(row, value, model.names) for row, value in zip(matrix, values, strict=True)]
+
+
+def _columns(model: Model, wald: float, q: int, test: str, own_covariance: bool) -> dict[str, Any]:
+    rest = model.df_residual
     table: dict[str, Any] = {"Res.Df": [rest + q, rest], "Df": [np.nan, q]}
-    if model.is_linear and vcov is None:
+    if model.is_linear and own_covariance:
         squares = wald * model.dispersion()
         sums = {"Res.Df": table["Res.Df"], "RSS": [model.deviance + squares, model.deviance]}
         table = sums | {"Df": table["Df"], "Sum of Sq": [np.nan, squares]}
@@ -129,71 +144,4 @@ def linearHypothesis(
         table |= {"F": [np.nan, wald / q], "Pr(>F)": [np.nan, f_p(wald / q, q, rest)]}
     else:
         table |= {"Chisq": [np.nan, wald], "Pr(>Chisq)": [np.nan, chi_squared_p(wald, q)]}
-    equations = "\n".join(
-        _equation(row, value, model.names) for row, value in zip(matrix, values, strict=True)
-    )
-    texts = [hypothesis_matrix] if isinstance(hypothesis_matrix, str) else list(hypothesis_matrix)
-    if (
-        rhs is None
-        and isinstance(texts[0], str)
-        and any(set(model.names[j]) & set("+-*/") for j in used)
-    ):
-        equations = "\n".join(
-            texts
-        )  # with signs inside the names, the user's own spelling is clearer
-    heading = f"\nLinear hypothesis test:\n{equations}\n\nModel 1: restricted model\nModel 2: {model.terms.formula}\n"
-    heading += "" if vcov is None else "\nNote: Coefficient covariance matrix supplied.\n"
-    return Table(heading, ["1", "2"], table)
-
-
-def _next_model(last: Model, given: Any) -> Model:
-    if isinstance(given, Model):
-        return given
-    if scopes.is_formula(given):
-        formula = updated(last.terms.formula, as_formula(given)).simplified()
-    else:
-        wanted = scopes.in_given_order(last, given)
-        scopes.positions(last.terms, wanted, "terms specified that are not in the model")
-        formula = scopes.changed(last.terms, "-", [node for _, node, _ in wanted])
-    return last.refit(formula, same_rows=True)
-
-
-@public
-def lrtest(model: Model, *others: Any) -> Table:
-    """lmtest's likelihood-ratio tests of each model against the one before.
-
-    Parameters
-    ----------
-    model : Model
-        On its own, it is tested against ``. ~ 1``, which as in R has no `offset()` term.
-    *others : Model, str or list of str
-        A model, a formula that updates the one before, or the terms to drop from it.
-
-    Examples
-    --------
-    >>> m = glm("y ~ width + color", family=binomial, data=datasets.load("crabs"))
-    >>> round(float(lrtest(m, "color")["Chisq"].iloc[1]), 4)
-    6.9956
-    """
-    models = [as_model(model)]
-    for given in others or [". ~ 1"]:
-        models.append(_next_model(models[-1], given))
-    require_same_rows(models)
-    likelihoods = [logLik(item) for item in models]
-    if np.isnan(likelihoods).any():
-        raise GlmkitError('A quasi family has no likelihood to test. Use anova(..., test="F").')
-    sizes = [value.df for value in likelihoods]
-    df, statistic = (
-        np.append(np.nan, np.diff(sizes)),
-        np.append(np.nan, 2 * abs(np.diff(likelihoods))),
-    )
-    p_values = np.where(df == 0, statistic == 0, chi_squared_p(statistic, abs(df)))
-    table = {
-        "#Df": sizes,
-        "LogLik": likelihoods,
-        "Df": df,
-        "Chisq": statistic,
-        "Pr(>Chisq)": p_values,
-    }
-    rows = [str(j + 1) for j in range(len(models))]
-    return Table(f"Likelihood ratio test\n\n{model_list(models)}", rows, table)
+    return table

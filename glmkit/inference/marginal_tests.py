@@ -116,7 +116,10 @@ def Anova(model: Model, type: str | int = "II", test_statistic: str | None = Non
     pairs = _pairs(model, third, third and (test == "Wald" or model.is_linear))
     kind = "Penalised Deviance" if model.spec.estimator == "firth" and test == "LR" else "Deviance"
     title = "Anova Table" if model.is_linear else f"Analysis of {kind} Table"
-    heading = f"{title} (Type {'III' if third else 'II'} tests)\n\nResponse: {model.terms.variable_labels[0]}"
+    heading = (
+        f"{title} (Type {'III' if third else 'II'} tests)\n\nResponse: "
+        f"{model.terms.variable_labels[0]}"
+    )
     if test == "F":
         model.refuse_firth("The F test")
         heading += "" if model.is_linear else "\nError estimate based on Pearson residuals \n"

@@ -148,7 +148,8 @@ def _check_interval(model: Model, interval: str | None, kind: str, newdata: Any)
         raise GlmkitError('Intervals are for type="link" or "response". For terms use se_fit=True.')
     if chosen == "prediction" and not model.is_linear:
         raise GlmkitError(
-            'interval="prediction" is for lm(). For the mean use "confidence"; for new responses, simulate().'
+            'interval="prediction" is for lm(). For the mean use "confidence"; for new '
+            "responses, simulate()."
         )
     if chosen == "prediction" and newdata is None:
         warn("predictions on current data refer to _future_ responses at the same settings")
@@ -229,7 +230,9 @@ def predict(
     else:
         predictor = Predictor(fit, kind == "response", scale)
         ends = partial(
-            predictor.interval, quantile(checks.tail_areas(level)[1], df), band == "prediction"
+            predictor.interval,
+            float(quantile(checks.tail_areas(level)[1], df)),
+            band == "prediction",
         )
         values = rows(plain) if band == "none" else rows(ends, ["fit", "lwr", "upr"])
         errors = rows(predictor.errors) if se_fit else None

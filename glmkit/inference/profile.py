@@ -29,8 +29,8 @@ def end_fitting_spline(x: Array, y: Array, at: Array) -> Array:
         return np.interp(at, x, y)
     slopes = np.diff(y) / h
     system, right = np.zeros((n, n)), np.zeros(n)
-    for i in range(1, n - 1):
-        system[i, i - 1 : i + 2] = h[i - 1], 2 * (h[i - 1] + h[i]), h[i]
+    for k in range(1, n - 1):
+        system[k, k - 1 : k + 2] = h[k - 1], 2 * (h[k - 1] + h[k]), h[k]
     right[1:-1] = 6 * np.diff(slopes)
     system[0, :2] = system[-1, -2:] = -1, 1
     if n > 3:
@@ -169,7 +169,7 @@ class Profiler:
             return np.full(2, model.solution.raw[column])
         elif not model.boundary and model.spec.estimator != "firth":
             ends = yield from self._from_grid(column)
-        for side in np.flatnonzero(np.isnan(ends)):
+        for side in np.flatnonzero(np.isnan(ends)).tolist():
             ends[side] = yield from self._solved_end(column, 2 * side - 1)
         return ends
 

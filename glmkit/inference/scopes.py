@@ -21,7 +21,7 @@ def is_formula(scope: Any) -> bool:
 
 
 def scope_terms(model: Model, scope: Any) -> Terms:
-    """The terms of a scope given as a formula, in which a dot is the model, as a model or as labels."""
+    """The terms of a scope: a formula in which a dot is the model, a model, or labels."""
     if is_formula(scope):
         right = (scope.terms.formula if isinstance(scope, Model) else as_formula(scope)).right
     else:
@@ -71,7 +71,8 @@ def positions(terms: Terms, wanted: Sequence[tuple[Key, Node, str]], complaint: 
     for key, _, label in wanted:
         if key not in terms.keys:
             raise GlmkitError(
-                f"{complaint}: {label!r} is not a term of the model.{suggestion(label, terms.labels)}"
+                f"{complaint}: {label!r} is not a term of the "
+                f"model.{suggestion(label, terms.labels)}"
             )
     return [terms.keys.index(key) for key, _, _ in wanted]
 

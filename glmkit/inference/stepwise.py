@@ -101,7 +101,8 @@ class _Search:
     def announce(self, word: str, model: Model) -> None:
         if self.trace:
             say(
-                f"{word}:  AIC={format_number(round(self.criterion(model), 2))}\n{model.terms.formula}\n"
+                f"{word}:  AIC={format_number(round(self.criterion(model), 2))}\n"
+                f"{model.terms.formula}\n"
             )
 
 

@@ -85,7 +85,7 @@ class Summary(Report):
 
     @property
     def cov_scaled(self) -> Matrix:
-        return self.cov_unscaled * self.dispersion
+        return self._square(self.dispersion * self._model.unscaled_covariance())
 
     @property
     def correlation(self) -> Matrix:
@@ -216,7 +216,8 @@ class LmSummary(Summary):
         return [
             *lines,
             f"Multiple R-squared:  {plain},\tAdjusted R-squared:  {adjusted} ",
-            f"F-statistic: {format_c(f, digits)} on {top:.0f} and {bottom:.0f} DF,  p-value: {p_value}",
+            f"F-statistic: {format_c(f, digits)} on {top:.0f} and {bottom:.0f} DF,  "
+            f"p-value: {p_value}",
         ]
 
     def _text(self) -> str:

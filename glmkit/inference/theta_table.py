@@ -59,5 +59,8 @@ def compare_negative_binomials(models: Sequence[Model], test: str | None) -> Tab
         # MASS takes one minus the lower tail, so it shows 0 for what is below 1e-16.
         "Pr(Chi)": 1 - (1 - chi_squared_p(np.maximum(statistic, 0), df)),
     }
-    heading = f"Likelihood ratio tests of Negative Binomial Models\n\nResponse: {models[0].terms.frame_names[0]}"
+    heading = (
+        "Likelihood ratio tests of Negative Binomial Models\n\nResponse: "
+        f"{models[0].terms.frame_names[0]}"
+    )
     return _ThetaTable(heading, [deparse(model.terms.formula.right) for model in models], columns)

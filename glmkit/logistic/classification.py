@@ -62,7 +62,7 @@ def _cheapest(trials: Tally, costs: Any) -> int:
 def classification_table(
     model: Model, cutoff: float | str = 0.5, costs: Any = None
 ) -> Classification:
-    """Cross predicted with observed outcomes. A trial is positive when its probability exceeds the cutoff.
+    """Cross predicted with observed outcomes. A probability above the cutoff is positive.
 
     Parameters
     ----------
@@ -157,7 +157,7 @@ class Roc(Report):
 
 
 def _delong(trials: Tally) -> tuple[float, float]:
-    """The area and its standard error, from the share of the other outcome that each trial beats."""
+    """The area and its standard error, from the share of opposites that each trial beats."""
     missed, rejected = trials.below()
 
     def variance(counts: Array, shares: Array, mean: float) -> float:

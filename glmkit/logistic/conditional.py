@@ -13,7 +13,7 @@ from glmkit.base.types import Array
 
 @dataclass(frozen=True)
 class Conditional:
-    """The statistic's possible values, less the one observed, with the log count of ways to each."""
+    """The statistic's possible values less the one observed, and the log count of ways to each."""
 
     excess: Array
     log_ways: Array

@@ -80,7 +80,7 @@ def _merged(gaps: Array, log_ways: Array) -> tuple[Array, Array]:
 def conditional_distribution(
     x: Array, successes: Array, trials: Array, offset: Array, intercept: bool
 ) -> Conditional:
-    """The distribution of the last column's statistic, given those of the other whole-number columns."""
+    """The distribution of the last column's statistic, given the others'. All are whole."""
     order = np.lexsort(-x.T[::-1])
     x, successes, trials, offset = x[order], successes[order], trials[order], offset[order]
     if np.abs(x).max() * float(trials.sum()) > 2**53:

@@ -56,7 +56,8 @@ class ExactLogistic(Report):
         )
         kind = "median unbiased, since the data are as extreme as possible"
         lines.append(
-            f"The estimate is {kind if self.median_unbiased else 'by conditional maximum likelihood'}."
+            "The estimate is "
+            f"{kind if self.median_unbiased else 'by conditional maximum likelihood'}."
         )
         return "\n".join(line for line in lines if line) + "\n"
 
@@ -163,7 +164,8 @@ def exact_logistic(
     found = _distribution(sample, column)
     if len(found.excess) == 1:
         raise GlmkitError(
-            f"Given the other terms, the data could not have been otherwise for {design.names[column]}, "
+            "Given the other terms, the data could not have been otherwise for "
+            f"{design.names[column]}, "
             'so they say nothing of it. Drop a continuous term, or use glm(..., method="firth").'
         )
     estimate = found.maximum_likelihood()

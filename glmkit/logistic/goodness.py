@@ -1,4 +1,4 @@
-"""How well a binomial model fits: Hosmer-Lemeshow, grouped chi-squared tests and pseudo R-squared."""
+"""How well a binomial model fits: Hosmer-Lemeshow, grouped tests and pseudo R-squared."""
 
 from __future__ import annotations
 
@@ -84,7 +84,8 @@ def hoslem_test(y: Any, p: Any = None, g: int = 10) -> HosmerLemeshow:
     used, bins = np.unique(np.searchsorted(inner, trials.scores), return_inverse=True)
     if len(used) < 3:
         raise GlmkitError(
-            f"The fitted probabilities fill {len(used)} bin(s), and the test needs 3. Use gof_test()."
+            f"The fitted probabilities fill {len(used)} bin(s), and the test needs 3. Use "
+            "gof_test()."
         )
     if len(used) != g:
         warn("The data did not allow for the requested number of bins.")
@@ -136,12 +137,14 @@ class GoodnessOfFit(Report):
         if self.df <= 0:
             lines.append(
                 paragraph(
-                    "Note: the model has a coefficient for every group, so there is nothing to test."
+                    "Note: the model has a coefficient for every group, so there is "
+                    "nothing to test."
                 )
             )
         elif small.mean() > 0.2 or self.expected.min() < 1:  # Cochran's rule
             note = (
-                f"Note: {small.sum():,} of {small.size:,} expected counts are below 5, too small for "
+                f"Note: {small.sum():,} of {small.size:,} expected counts are below 5, "
+                "too small for "
                 "these p-values to hold. Pass coarser groups=, or use hoslem_test()."
             )
             lines.append(paragraph(note))

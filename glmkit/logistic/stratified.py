@@ -38,7 +38,8 @@ def _cells(x: Any) -> Array:
     informative = (a + b) * (c + d) * (a + c) * (b + d) > 0
     if not informative.any() or (cells.sum(axis=0)[informative] <= 1).any():
         raise GlmkitError(
-            "sample size in each stratum must be > 1, and some stratum must have both outcomes in it."
+            "sample size in each stratum must be > 1, and some stratum must have both "
+            "outcomes in it."
         )
     return cells[:, informative]
 
@@ -66,7 +67,10 @@ def _asymptotic(
     }
     estimate, error = _common_odds_ratio(cells)
     return {
-        "method": f"Mantel-Haenszel chi-squared test {'with' if correction else 'without'} continuity correction",
+        "method": (
+            f"Mantel-Haenszel chi-squared test {'with' if correction else 'without'} "
+            "continuity correction"
+        ),
         "statistic_name": "Mantel-Haenszel X-squared",
         "statistic": float(z * z),
         "parameter": 1,
@@ -155,9 +159,8 @@ def mantelhaen_test(
     ]
     tails = dict(zip((-1, 1), sides, strict=True))
     if exact:
-        parts = _exact(cells, alternative, tails) | {
-            "statistic": float(np.sum(np.asarray(x)[0, 0]))
-        }
+        parts = _exact(cells, alternative, tails)
+        parts["statistic"] = float(np.sum(np.asarray(x)[0, 0]))
     else:
         parts = _asymptotic(cells, correct, alternative, tails)
     claim = f"true common odds ratio is {_ALTERNATIVES[alternative]} 1"

@@ -16,6 +16,7 @@ from glmkit.engine.problem import Control, Fit, Problem
 from glmkit.engine.survey import Survey, survey
 from glmkit.engine.theta import Shape, negative_binomial_fit
 from glmkit.families.catalog import with_shape
+from glmkit.families.family import Family
 from glmkit.formulas.table import is_lazy
 from glmkit.model.partitions import PartitionedSample
 from glmkit.model.recipe import Recipe
@@ -38,10 +39,10 @@ def draw_sample(spec: Specification) -> Sample:
     return PartitionedSample(spec) if is_lazy(spec.data) else MemorySample(spec)
 
 
-def whole_problem(sample: Sample, family: object = None) -> Problem:
+def whole_problem(sample: Sample, family: Family | None = None) -> Problem:
     recipe = sample.recipe
     by_qr = sample.rows.count * recipe.layout.width <= _QR_UP_TO
-    return Problem.of(recipe.layout, family or recipe.family, by_qr)  # type: ignore[arg-type]
+    return Problem.of(recipe.layout, family or recipe.family, by_qr)
 
 
 def _start(spec: Specification, recipe: Recipe, problem: Problem) -> Array | None:
@@ -94,9 +95,9 @@ def _maximum_likelihood(
 
     if (small := _null_problem(problem, has_offset)) is None:
         fit, facts = yield from main()
-        return fit and Estimate(fit, facts, facts.deviance)
+        return Estimate(fit, facts, facts.deviance) if fit else None
     (fit, facts), deviance = yield from together([main(), null()])
-    return fit and Estimate(fit, facts, deviance)
+    return Estimate(fit, facts, deviance) if fit else None
 
 
 def _negative_binomial(
@@ -119,7 +120,7 @@ def _penalised(problem: Problem, control: Control, has_offset: bool) -> Steps[Es
     _require_weight(facts)
     fit = yield from firth(problem, control)
     null = yield from _null_deviance(_null_problem(problem, has_offset), facts, control)
-    return fit and Estimate(fit, facts, null)
+    return Estimate(fit, facts, null) if fit else None
 
 
 def estimate(spec: Specification, sample: Sample) -> Estimate:

@@ -66,7 +66,8 @@ class Model:
 
     def separation_message(self) -> str:
         named = (
-            f"{self.names[j]} ({'either sign' if np.isnan(sign) else '+Inf' if sign > 0 else '-Inf'})"
+            f"{self.names[j]} "
+            f"({'either sign' if np.isnan(sign) else '+Inf' if sign > 0 else '-Inf'})"
             for j, sign in self.runaway.items()
         )
         return (
@@ -180,7 +181,8 @@ class Model:
     def refuse_firth(self, what: str) -> None:
         if self.spec.estimator == "firth":
             raise GlmkitError(
-                f"{what} is defined for maximum likelihood, and this is a Firth fit. Use confint(), "
+                f"{what} is defined for maximum likelihood, and this is a Firth fit. Use "
+                "confint(), "
                 'drop1() or anova(), which are penalised, or update(m, method="glm.fit").'
             )
 

@@ -60,7 +60,8 @@ def _sameness(a: Model, b: Model) -> tuple[bool, bool, bool]:
         )
         return True, y, weights
     rows = getattr(a.sample, "fingerprint", 0) == getattr(b.sample, "fingerprint", 1)
-    close = np.isclose(*(m.sample.rows.total(_moments) for m in (a, b)), rtol=1e-10, atol=0)
+    mine, theirs = (model.sample.rows.total(_moments) for model in (a, b))
+    close = np.isclose(mine, theirs, rtol=1e-10, atol=0)
     return rows, bool(close.all() or not close[0]), bool(close[0])
 
 
@@ -74,7 +75,8 @@ def require_same_rows(models: Sequence[Model], same_response: bool = True) -> No
             counts = first.sample.rows.count, other.sample.rows.count
             gaps = list({**first.sample.gaps, **other.sample.gaps})
             raise GlmkitError(
-                f"models were not all fitted to the same size of dataset, or to the same rows: model 1 "
+                "models were not all fitted to the same size of dataset, or to the same "
+                "rows: model 1 "
                 f"has {counts[0]:,} rows and model {place} has {counts[1]:,}"
                 + (", but they differ" if counts[0] == counts[1] else "")
                 + (f". Rows are missing in {listing(gaps)}" if gaps else "")

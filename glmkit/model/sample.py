@@ -13,7 +13,7 @@ from glmkit.engine.passes import MemoryRows, Rows
 from glmkit.formulas.evaluate import Scope
 from glmkit.formulas.frame import read_frame
 from glmkit.formulas.syntax import Name, names_in
-from glmkit.formulas.values import Columns, to_pandas
+from glmkit.formulas.values import Columns, Factor, to_pandas
 from glmkit.formulas.variables import Census
 from glmkit.model.recipe import Recipe, RowResult
 from glmkit.model.specification import Specification
@@ -67,15 +67,14 @@ class MemorySample(Sample):
 
     def model_frame(self) -> pd.DataFrame:
         """The evaluated variables. A matrix takes a column for each of its own."""
-        columns = {}
+        columns: dict[str, Any] = {}
         for name, value in self.frame.values.items():
-            variable = self.recipe.variables[name]
             if isinstance(value, Columns):
                 several = len(value.columns) > 1
                 for suffix, column in zip(value.names, value.columns, strict=True):
                     columns[f"{name}.{suffix or len(columns)}" if several else name] = column
-            elif variable.kind == "factor":
-                columns[name] = to_pandas(value.with_levels(variable.levels))  # type: ignore[union-attr]
+            elif isinstance(value, Factor):
+                columns[name] = to_pandas(value.with_levels(self.recipe.variables[name].levels))
             else:
                 columns[name] = to_pandas(value)
         return pd.DataFrame(columns, index=self.frame.index.copy(), copy=True)

@@ -45,7 +45,7 @@ def returned(axes: list[Any]) -> Any:
 
 
 def thinned(x: Array, y: Array) -> Array:
-    """The points to draw: a sample for the density, and one from every occupied cell for the outliers."""
+    """The points to draw: a sample for the density, and one from each cell for the outliers."""
     known = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
     if len(known) <= _MOST_POINTS:
         return known

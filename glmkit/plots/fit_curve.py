@@ -74,7 +74,7 @@ class _Picture:
         return ax.plot(places, fit, color=color)[0]
 
     def responses(self, rows: Array, grid: pd.DataFrame) -> tuple[Array, Array]:
-        """The responses and their weights. Under a log link, counts are put at the curve's exposure."""
+        """The responses and weights. Under a log link, counts are put at the curve's exposure."""
         block = self.model.sample.in_memory("plot_fit()").block
         y, weights = block.counted(block.y)[rows], block.counted(block.prior)[rows]
         if block.offset is None or self.model.family.link != "log":
@@ -209,7 +209,8 @@ def plot_fit(
     )
     if groups and (len(groups.levels) > _MOST_GROUPS or by == x):
         raise GlmkitError(
-            f"'by' must be another variable with at most {_MOST_GROUPS} values. Band {by} with cut() first."
+            f"'by' must be another variable with at most {_MOST_GROUPS} values. "
+            f"Band {by} with cut() first."
         )
     picture = _Picture(
         model,

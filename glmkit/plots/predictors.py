@@ -32,7 +32,8 @@ class Axis:
         if name not in rows:
             known = model.spec.columns or sample.recipe.covariates
             raise GlmkitError(
-                f"object {name!r} not found.{suggestion(str(name), known)} There are {quoted(known, 12)}."
+                f"object {name!r} not found.{suggestion(str(name), known)} There are "
+                f"{quoted(known, 12)}."
             )
         value = as_value(rows[name], name)
         if isinstance(value, np.ndarray) and not as_levels and not _is_coded(model, name):

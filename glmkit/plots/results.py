@@ -53,7 +53,8 @@ def forest(result: OddsRatios, ax: Any = None) -> Any:
     table = result.drop(index="(Intercept)", errors="ignore")
     if table.empty or table.shape[1] != 3:
         raise GlmkitError(
-            "A forest plot needs the three columns of odds_ratios(), and a row besides the intercept."
+            "A forest plot needs the three columns of odds_ratios(), and a row besides "
+            "the intercept."
         )
     values, rows = table.to_numpy(), np.arange(len(table))
     with canvas.panels(1, ax, height=min(0.9 + 0.35 * len(table), 40)) as (axes,):

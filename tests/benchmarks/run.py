@@ -123,7 +123,8 @@ def takes_part(tool, name):
 
 def compare(names, tools):
     print(
-        f"{'workload':10} {'tool':12} {'seconds':>9} {'x glmkit':>9} {'MB':>6}  largest gap in coefficients"
+        f"{'workload':10} {'tool':12} {'seconds':>9} {'x glmkit':>9} {'MB':>6}  largest "
+        "gap in coefficients"
     )
     agreed = True
     for name in names:
@@ -139,7 +140,8 @@ def compare(names, tools):
             agreed &= bool(gap < 1e-3)
             ratio = found["seconds"] / ours["seconds"]
             print(
-                f"{name:10} {tool:12} {found['seconds']:9.4f} {ratio:9.1f} {found['megabytes']:6.0f}  {gap:.1e}",
+                f"{name:10} {tool:12} {found['seconds']:9.4f} {ratio:9.1f} "
+                f"{found['megabytes']:6.0f}  {gap:.1e}",
                 flush=True,
             )
     return agreed

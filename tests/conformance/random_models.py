@@ -259,7 +259,10 @@ def ask_r(cases, folder):
     for case in cases:
         write_data(case, folder / "data")
         for place, (r, python) in enumerate(case.steps):
-            guarded = f'tryCatch({r if place else f"{{m <- NULL; {r}}}"}, error = function(e) cat("R ERROR\\n"))'
+            guarded = (
+                f"tryCatch({r if place else f'{{m <- NULL; {r}}}'}, error = function(e) "
+                'cat("R ERROR\\n"))'
+            )
             lines += [f"R> {guarded}", f">>> {python}"]
     path.write_text("\n".join(lines) + "\n")
     record.record(path)

@@ -58,6 +58,10 @@ def test_update_never_reads_a_namesake_in_another_scope(crabs):
     assert g.nobs(updated_elsewhere(g.lm("weight ~ width", crabs), crabs.iloc[:20])) == 173
     models = [g.lm("weight ~ width", part) for part in (crabs.iloc[:30], crabs.iloc[:40])]
     assert g.nobs(g.update(models[0])) == 30
+    parts = [bystander := crabs.iloc[:10]]
+    model = g.lm("weight ~ width", parts[0])
+    bystander = crabs
+    assert g.nobs(g.update(model)) == 10 < len(bystander)
 
 
 def test_a_model_does_not_keep_the_callers_other_variables_alive(crabs):

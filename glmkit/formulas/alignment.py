@@ -1,0 +1,42 @@
+"""Bringing separate pieces of data into line: partitions' levels, and a Series' rows."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.base.errors import GlmkitError
+from glmkit.formulas import values
+from glmkit.formulas.collation import collated
+
+
+def united_levels(level_sets: list[tuple[str, ...]], text: bool) -> tuple[str, ...]:
+    """The levels of all partitions: sorted if each partition's are, else in order of appearance."""
+    union = list(dict.fromkeys(level for levels in level_sets for level in levels))
+    if text:
+        return tuple(collated(union))
+    keys: list[Any] = [values.parsed_number, str]
+    for key in keys[int(np.isnan([values.parsed_number(level) for level in union]).any()) :]:
+        if all(list(levels) == sorted(levels, key=key) for levels in level_sets):
+            return tuple(sorted(union, key=key))
+    return tuple(union)
+
+
+def by_label(given: Any, index: pd.Index, name: str) -> Any:
+    """Line a Series up with the data's rows. One of another length is left for later checks."""
+    unlabelled = len(given) > 0 and str(given.index[0]).strip() == "[1,]"  # from cbind() of arrays
+    if unlabelled or given.index.equals(index):
+        return given
+    if given.index.is_unique and index.isin(given.index).all():
+        if index.is_unique or len(given) != len(index):
+            return given.reindex(index)
+    elif len(given) != len(index):
+        return given
+    strays = index[~index.isin(given.index)]
+    fault = f"it has no row {strays[:1].tolist()[0]!r}" if len(strays) else "labels repeat"
+    raise GlmkitError(
+        f"{name} cannot be lined up with the data by row label: {fault}. "
+        "If its values are in the data's order, pass .to_numpy()."
+    )
