@@ -137,6 +137,8 @@ class Scope:
         have = f"The data has {quoted(columns, 12)}." if columns else "No data= was given."
         if len(columns) == 1 and any(mark in columns[0] for mark in ";\t"):
             have += " Was the file read with the right sep=?"
+        elif any(column.startswith("Unnamed: ") for column in columns[1:]):
+            have += " If the file has lines above its header, read it with skiprows=."
         spaced = next((c for c in columns if c.startswith(name) and backticked(c) != c), "")
         ticks = f" Write {backticked(spaced)} with its backticks." if spaced else ""
         raise GlmkitError(f"object {name!r} not found.{suggestion(name, columns)}{ticks} {have}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
@@ -49,7 +50,8 @@ def refuse_numbers_as_text(
         numeric += measured
     if 2 * sum(present[level] for level in numeric) <= sum(present.values()):
         return
-    awkward = [level for level in present if not _PLAIN.fullmatch(level)]
+    # A cell in a dropped row, such as a row of units, is still what made the column text.
+    awkward = [level for level in levels if not _PLAIN.fullmatch(level)]
     words = [level for level in awkward if not re.search(r"\d", level)]
     separators = any(_COMMA.fullmatch(cell) or _GROUPED.fullmatch(cell) for cell in awkward)
     typos = set(awkward) - set(numeric) and any("." in level for level in numeric)
@@ -64,18 +66,23 @@ def refuse_numbers_as_text(
     )
 
 
+def _tidied(level: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", level).casefold().split())
+
+
 def level_warnings(name: str, levels: Sequence[str]) -> list[str]:
-    """Name the levels that differ only in case or outer spaces, and any that is blank."""
+    """Name the levels that differ only in case, spaces or Unicode form, and any that is blank."""
     alike = defaultdict(list)
     for level in levels:
-        alike[level.strip().casefold()].append(repr(level))
+        alike[_tidied(level)].append(repr(level))
     twins = [" and ".join(group) for key, group in alike.items() if len(group) > 1 and key]
     meant = f"or write factor({name}) if that is meant."
     warnings = []
     if twins:
         warnings.append(
-            f"{name} has levels that differ only in case or outer spaces: {listing(twins)}. "
-            f"Merge them with .str.strip().str.lower(), {meant}"
+            f"{name} has levels that differ only in case, spaces or Unicode form: "
+            f"{listing(twins)}. Merge them with "
+            f".str.normalize('NFKC').str.lower().str.split().str.join(' '), {meant}"
         )
     if "" in alike:
         warnings.append(

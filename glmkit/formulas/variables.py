@@ -89,7 +89,8 @@ def _where(frame: Frame | None, name: str, level: str) -> str:
     value = frame.values[name] if frame is not None else None
     if frame is None or not isinstance(value, Factor):
         return ""
-    return f" in {frame.row(value.codes == value.levels.index(level))}"
+    held = value.codes == value.levels.index(level)
+    return f" in {frame.row(held)}" if held.any() else " in a row left out"
 
 
 def _coding(name: str, variable: Variable, value: Value, given: Any, defaults: Any) -> Coding:

@@ -42,8 +42,8 @@ def tidy(
     Examples
     --------
     >>> m = glm("TD ~ Temp", family=binomial, data=datasets.load("challenger"))
-    >>> tidy(m, exponentiate=True).round(3).iloc[1].tolist()[:2]
-    ['Temp', np.float64(0.793)]
+    >>> tidy(m, exponentiate=True)["estimate"].round(3).tolist()[1]
+    0.793
     """
     if isinstance(model, CoefficientTest) and conf_int:
         raise GlmkitError("tidy() gives intervals for a model, not for the result of coeftest().")

@@ -149,6 +149,23 @@ def test_near_twin_levels_are_named_unless_meant(recwarn):
         g.glm("y ~ sex", data=data)
 
 
+@pytest.mark.parametrize("twin", ["cafe\u0301 noir", "café  noir", "café\u00a0noir", "ｃafé noir"])
+def test_levels_that_only_look_alike_are_named(twin):
+    with pytest.warns(g.GlmkitWarning, match="differ only in"):
+        g.glm("y ~ f", data={"f": ["café noir", twin, "tea"] * 2, "y": range(6)})
+
+
+def test_a_row_of_units_is_named_though_it_is_dropped():
+    data = {"x": ["cm", "1.5", "2.5", "4"], "y": [None, 1, 3, 2]}
+    with pytest.raises(g.GlmkitError, match="In the way: 'cm' in a row left out"):
+        g.glm("y ~ x", data=data)
+
+
+def test_a_title_above_the_header_is_suspected():
+    with pytest.raises(g.GlmkitError, match="skiprows="):
+        g.glm("y ~ x", data={"Trial 3": ["y", "1"], "Unnamed: 1": ["x", "2"]})
+
+
 def test_a_prediction_depends_on_its_own_row_alone(mixed):
     mixed["f"] = pd.Categorical(mixed["g"], ["c", "b", "a"])
     m = g.lm(
