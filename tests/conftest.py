@@ -13,6 +13,10 @@ settings.load_profile("seeded")
 plt.switch_backend("agg")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--renew", action="store_true", help="rewrite the manual's example output")
+
+
 @pytest.fixture(autouse=True)
 def fresh_options_and_figures():
     with glmkit.options(glmkit.options()):

@@ -12,6 +12,7 @@ from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 
 POINTS, CURVE, GUIDE = "0.25", "tab:red", {"color": "0.6", "linestyle": ":", "linewidth": 1}
+PLAIN = {"parse_math": False, "usetex": False}
 _MOST_POINTS = 4000
 
 
@@ -25,17 +26,22 @@ def panels(count: int, ax: Any, height: float = 3.8) -> Iterator[list[Any]]:
             "Plots need matplotlib, which is not installed. Run: pip install matplotlib "
             "(it is glmkit's extra 'plot')."
         ) from None
-    with plt.rc_context({"text.parse_math": False, "text.usetex": False}):
-        if ax is not None:
-            axes = list(np.ravel(ax))
-            if len(axes) != count or not all(hasattr(item, "scatter") for item in axes):
-                raise GlmkitError(f"This plot has {count} panel(s), so ax= must hold {count} Axes.")
-        else:
-            across = min(count, 2 if count <= 4 else 3)
-            down = -(-count // across)
-            size = (6.4, height + 0.6) if count == 1 else (4.4 * across, 0.9 * height * down)
-            figure = plt.figure(figsize=size, layout="constrained")
-            axes = [figure.add_subplot(down, across, j + 1) for j in range(count)]
+    if ax is not None:
+        axes = list(np.ravel(ax))
+        if len(axes) != count or not all(hasattr(item, "scatter") for item in axes):
+            raise GlmkitError(f"This plot has {count} panel(s), so ax= must hold {count} Axes.")
+    else:
+        across = 2 if count == 4 else min(count, 3)
+        down = -(-count // across)
+        width = 11 if across == 3 else 8.8
+        size = (6.4, height + 0.6) if count == 1 else (width, 0.9 * height * down)
+        figure = plt.figure(figsize=size, layout="constrained")
+        axes = [figure.add_subplot(down, across, j + 1) for j in range(count)]
+    # Not around plt.figure(): a notebook's first figure turns on the setting that shows all later
+    # ones, and leaving the context would turn it off again.
+    with plt.rc_context({f"text.{name}": value for name, value in PLAIN.items()}):
+        for panel in axes:
+            plt.setp([panel.title, panel.xaxis.label, panel.yaxis.label], **PLAIN)
         yield axes
 
 

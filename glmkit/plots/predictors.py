@@ -14,6 +14,7 @@ from glmkit.formulas.syntax import names_in
 from glmkit.formulas.table import as_value
 from glmkit.formulas.values import as_factor, numbers
 from glmkit.model.model import Model
+from glmkit.plots.canvas import PLAIN
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Axis:
             every = -(-len(self.levels) // 30)
             crowded = sum(map(len, self.levels)) > 40
             slant = {"rotation": 45, "ha": "right"} if crowded else {}
-            ax.set_xticks(range(0, len(self.levels), every), self.levels[::every], **slant)
+            ax.set_xticks(range(0, len(self.levels), every), self.levels[::every], **slant, **PLAIN)
             ax.set_xlim(-0.5, len(self.levels) - 0.5)
 
 

@@ -77,7 +77,7 @@ def forest(result: OddsRatios, ax: Any = None) -> Any:
                     clip_on=False,
                 )
         axes.axvline(1, **canvas.GUIDE)
-        axes.set_yticks(rows, [str(label) for label in table.index])
+        axes.set_yticks(rows, [str(label) for label in table.index], **canvas.PLAIN)
         axes.set(
             ylim=(len(table) - 0.5, -0.5),
             xlabel=f"Odds ratio ({table.columns[1]} to {table.columns[2]})",

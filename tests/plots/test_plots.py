@@ -143,6 +143,8 @@ def test_names_are_drawn_as_plain_text(mixed):
     for ax in (
         curves,
         g.plot_fit(m, "g"),
+        g.plot_fit(m, name, ax=plt.subplots()[1]),
+        g.plot_fit(m, "g", ax=plt.subplots()[1]),
         g.plot(m, 1),
         g.plot(g.odds_ratios(m)),
         *g.plot_residuals(m, "."),
