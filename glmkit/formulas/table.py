@@ -70,6 +70,10 @@ def snapshot(data: Any, argument: str = "data") -> pd.DataFrame:
         return data.copy(deep=not _COPY_ON_WRITE or data.size <= _ALWAYS_COPIED)
     if isinstance(data, Mapping):
         return _from_columns(data)
+    if is_lazy(data):
+        raise GlmkitError(
+            f"Here '{argument}' must be in memory, not in Dask. Call .compute() on it."
+        )
     cure = "Use a pandas, Polars, Arrow or Dask table, or a dict of columns."
     if isinstance(data, pd.Series):
         cure = "For one row write df.iloc[[0]], and for one column df[['x']]."

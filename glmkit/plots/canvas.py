@@ -114,11 +114,13 @@ def label_extremes(
     size = np.where(np.isfinite(x + y + size), size, -np.inf)
     extreme = np.argpartition(-size, count)[:count] if count < len(size) else np.arange(len(size))
     (left, right), (bottom, top), taken = ax.get_xlim(), ax.get_ylim(), list[tuple[float, float]]()
-    for i in sorted(extreme[np.isfinite(size[extreme])], key=lambda i: -y[i]):
+    for i in sorted(
+        extreme[np.isfinite(size[extreme])], key=lambda i: -abs(2 * y[i] - top - bottom)
+    ):
         across, up = (x[i] - left) / (right - left), (y[i] - bottom) / (top - bottom)
         side, drop = -1 if across > 0.5 else 1, 0
         while any(abs(across - a) < 0.15 and abs(up - 0.05 * drop - b) < 0.04 for a, b in taken):
-            drop += 1  # move down a line, clear of a neighbour's label
+            drop += 1 if y[i] > (top + bottom) / 2 else -1  # a line inwards, clear of a neighbour
         taken.append((across, up - 0.05 * drop))
         ax.annotate(
             str(labels[i]),

@@ -14,7 +14,8 @@ from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError, GlmkitWarning, quoted
 from glmkit.base.types import Array
-from glmkit.formulas.syntax import Name, Node, Number, Operation, call, total
+from glmkit.formulas.deparse import deparse
+from glmkit.formulas.syntax import Call, Name, Node, Number, Operation, call, total
 from glmkit.formulas.terms import Formula
 from glmkit.inference.prediction import predict
 from glmkit.model.model import Model, as_model
@@ -49,7 +50,7 @@ class _Picture:
     held: dict[str, Any]
     scale: str
     level: float
-    bins: int
+    bins: int | None
 
     def grid(self, rows: Array) -> tuple[Array, pd.DataFrame]:
         if self.x.levels:
@@ -95,7 +96,9 @@ class _Picture:
         return family.link_function.predictor(means)
 
     def binned(self, ax: Any, x: Array, y: Array, weights: Array, color: str) -> None:
-        bins = canvas.equal_count_bins(x, max(self.bins, len(self.x.levels)))
+        # The proportion among a few trials is nearly always 0 or 1, which shows no shape.
+        usual = np.clip(weights.sum() // 8, 2, 10) if self.model.family.models_proportion else 10
+        bins = canvas.equal_count_bins(x, max(self.bins or int(usual), len(self.x.levels)))
         totals, x, y = canvas.bin_means(bins, weights, x, y)
         ax.scatter(
             x,
@@ -133,7 +136,10 @@ def _held(model: Model, varying: list[str], at: Mapping[str, Any]) -> dict[str, 
 def _finish(ax: Any, picture: _Picture, entries: dict[str, Any], by: Axis | None) -> None:
     model, response = picture.model, picture.model.terms.frame_names[0]
     variable = model.design.variables[0]
-    if variable.kind == "factor":
+    left = model.terms.formula.response
+    if isinstance(left, Call) and left.function == "cbind":
+        response = deparse(left.operands[0])
+    elif variable.kind == "factor":
         response = (
             f"{response} = {variable.levels[1]}"
             if len(variable.levels) == 2
@@ -163,7 +169,7 @@ def plot_fit(
     by: str | None = None,
     type: str = "response",
     points: str | None = "binned",
-    bins: int = 10,
+    bins: int | None = None,
     smooth: bool = False,
     level: float = 0.95,
     at: Mapping[str, Any] | None = None,
@@ -182,7 +188,8 @@ def plot_fit(
         On the link scale, a logistic model's points are the empirical logits.
     points : {"binned", "jitter", None}
         Observed means in bins of equal count, sized by their weight; or each row's outcome.
-    bins : int
+    bins : int, optional
+        By default 10, or fewer where a bin would hold under eight trials.
     smooth : bool
         Whether to add a dashed natural spline of the response on `x`, to show non-linearity.
     level : float
@@ -218,7 +225,7 @@ def plot_fit(
         _held(model, [x, by or x], at or {}),
         scale,
         level,
-        checks.whole("bins", bins, 1),
+        None if bins is None else checks.whole("bins", bins, 1),
     )
     with warnings.catch_warnings(action="ignore", category=GlmkitWarning):
         spline = _spline_model(model, along, groups) if smooth else None

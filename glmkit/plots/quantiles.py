@@ -13,13 +13,19 @@ from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.formulas.table import as_value
 from glmkit.formulas.values import numbers
+from glmkit.logistic.checking import QuantileResiduals
 from glmkit.plots import canvas
 
 
 def draw_quantiles(
-    ax: Any, values: Array, labels: Sequence[Any], named: int, half: bool = False
+    ax: Any,
+    values: Array,
+    labels: Sequence[Any],
+    named: int,
+    half: bool = False,
+    standard: bool = False,
 ) -> None:
-    """Values against normal scores, with a line through the quartiles."""
+    """Values against normal scores, with a line through the quartiles or the `standard` one."""
     values = np.abs(values) if half else values
     order = np.flatnonzero(np.isfinite(values))
     order = order[np.argsort(values[order])]
@@ -33,6 +39,7 @@ def draw_quantiles(
     canvas.points(ax, scores, values)
     if n:
         x, y = score(np.array([0.25, 0.75])), np.quantile(values[order], [0.25, 0.75])
+        y = x if standard else y
         ax.axline((x[0], y[0]), (x[1], y[1]), **canvas.GUIDE)
     canvas.label_extremes(ax, scores, values, np.abs(values), labels, named)
     ax.set_xlabel("Theoretical Quantiles")
@@ -41,6 +48,8 @@ def draw_quantiles(
 @public
 def qqnorm(y: Any, ax: Any = None, id_n: int = 3) -> Any:
     """A normal Q-Q plot, with a line through the quartiles.
+
+    Quantile residuals get the line y = x, since a line fitted to them would hide overdispersion.
 
     Parameters
     ----------
@@ -64,6 +73,7 @@ def qqnorm(y: Any, ax: Any = None, id_n: int = 3) -> Any:
     if not np.isfinite(values).any():
         raise GlmkitError("y is empty or has only NAs.")
     with canvas.panels(1, ax) as (axes,):
-        draw_quantiles(axes, values, y.index if hasattr(y, "iloc") else range(len(values)), id_n)
+        labels = y.index if hasattr(y, "iloc") else range(len(values))
+        draw_quantiles(axes, values, labels, id_n, standard=isinstance(y, QuantileResiduals))
         axes.set(title="Normal Q-Q Plot", ylabel="Sample Quantiles")
     return axes

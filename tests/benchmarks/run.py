@@ -5,6 +5,7 @@ result, and is the best of a few repeats. Memory is the process's peak above the
 """
 
 import argparse
+import ctypes
 import importlib.util
 import json
 import shutil
@@ -66,6 +67,7 @@ def megabytes(field):
 
 def reset_peak():
     if (path := Path("/proc/self/clear_refs")).exists():
+        ctypes.CDLL(None).malloc_trim(0)  # or memory left over from making the data comes free
         path.write_text("5")
     return megabytes("VmRSS")
 
@@ -73,7 +75,7 @@ def reset_peak():
 def best_time(job, most=200):
     """The first run's peak memory, the best time, and the result."""
     before, times = reset_peak(), []
-    while len(times) < most and sum(times) < SECONDS_OF_REPEATS:
+    while len(times) < most and sum(times) < (SECONDS_OF_REPEATS if times[2:] else 20):
         start = time.perf_counter()
         result = job()
         times.append(time.perf_counter() - start)

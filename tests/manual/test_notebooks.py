@@ -24,7 +24,7 @@ CELLS = {
     "curve": "plot_fit(m, 'width')",
     "own plot": "import matplotlib.pyplot as plt\nplt.plot(fitted(m));",
     "help": "print(get_ipython().object_inspect_text('glm'))",
-    "completion": "print(get_ipython().complete('m.df_')[1])",
+    "completion": "print(get_ipython().kernel.do_complete('m.df_', 5)['matches'])",
 }
 
 

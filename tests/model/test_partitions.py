@@ -171,6 +171,11 @@ def test_nothing_gathers_the_data_silently(mixed, function):
         function(m)
 
 
+def test_exact_inference_asks_for_the_rows_in_memory(mixed):
+    with pytest.raises(g.GlmkitError, match=r"in memory.*compute\(\)"):
+        g.exact_logistic("y ~ w", dd.from_pandas(mixed, npartitions=3), of="w")
+
+
 def test_models_of_different_rows_are_not_compared(mixed):
     mixed.loc[1, "x"], mixed.loc[2, "z"] = np.nan, np.nan
     data = dd.from_pandas(mixed, npartitions=3)

@@ -109,6 +109,22 @@ def test_quantile_residuals_against_normal_scores(m):
     )
 
 
+def test_overdispersion_leaves_the_line_of_quantile_residuals():
+    counts = g.glm("Days ~ Eth", g.poisson, g.datasets.load("quine"))
+    line = g.plot(g.qresid(counts, seed=1)).lines[0]
+    assert np.ptp(line.get_xy1()) == np.ptp(line.get_xy2()) == 0
+
+
+def test_a_grouped_response_is_labelled_by_its_successes():
+    m = g.glm("cbind(Damaged, 6 - Damaged) ~ Temp", g.binomial, g.datasets.load("orings"))
+    assert g.plot_fit(m, "Temp").get_ylabel() == "Probability: Damaged"
+
+
+def test_a_small_sample_gets_fewer_bins():
+    m = g.glm("TD ~ Temp", g.binomial, g.datasets.load("challenger"))
+    assert len(points(g.plot_fit(m, "Temp"))[0]) == 23 // 8
+
+
 def test_residuals_are_binned_for_binary_data_only(m, crabs):
     means = g.residuals(m, "response").groupby(crabs["color"], observed=True).mean()
     np.testing.assert_allclose(points(g.plot_residuals(m, "color"))[1], means, atol=1e-12)
