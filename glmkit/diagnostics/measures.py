@@ -67,13 +67,17 @@ class InfluenceMeasures(Report):
 
     def _text(self) -> str:
         marks = np.where(self.is_inf.any(axis=1), "*", " ")
-        table = self.infmat.assign(inf=marks).rename(columns=_syntactic)
+        table = self.infmat.assign(inf=marks)
+        table.columns = _syntactic(list(table.columns))
         call = " ".join(repr(self.call).split("\n"))
         return f"Influence measures of\n\t {call} :\n\n{frame_text(table, fewer_digits(4))}"
 
 
-def _syntactic(name: str) -> str:
-    return "".join(c if c.isalnum() or c == "_" else "." for c in name)
+def _syntactic(names: list[str]) -> list[str]:
+    """Names as a data frame has them: dots for punctuation, and a number after any repeat."""
+    dotted = ["".join(c if c.isalnum() or c == "_" else "." for c in name) for name in names]
+    repeats = [dotted[:j].count(name) for j, name in enumerate(dotted)]
+    return [f"{name}.{k}" if k else name for name, k in zip(dotted, repeats, strict=True)]
 
 
 @public

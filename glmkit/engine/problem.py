@@ -43,6 +43,7 @@ class Problem:
     columns: Array
     held: Array
     by_qr: bool = False
+    is_refit: bool = False  # R's refits see proportions, and take the prior weights for the trials
 
     @classmethod
     def of(cls, layout: Layout, family: Family, by_qr: bool) -> Problem:
@@ -94,7 +95,7 @@ class Problem:
             return block.predictor(at, self.centred)
         if block.start is not None:
             return block.start
-        trials = block.prior if block.trials is None else block.trials
+        trials = block.prior if block.trials is None or self.is_refit else block.trials
         return self.family.link_function.predictor(self.family.start(block.y, trials))
 
 

@@ -42,7 +42,7 @@ class Refitter:
         family = model.family
         if family.is_exact and model.spec.estimator != "firth":
             family = replace(family, link_function=model.spec.family.link_function, is_exact=False)
-        self.whole = whole_problem(self.sample, family)
+        self.whole = replace(whole_problem(self.sample, family), is_refit=True)
         self.control = replace(model.spec.control, trace=False)
         same_rows = self.sample.rows.count == model.sample.rows.count
         self.survey = model.estimate.survey if same_rows else self.sample.rows.run(survey(family))

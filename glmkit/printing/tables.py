@@ -41,15 +41,19 @@ def _legend() -> str:
 
 
 def _assemble(
-    rows: Sequence[str], columns: Columns, cells: list[list[str]], digits: int, gaps: list[str]
+    rows: Sequence[str],
+    columns: Columns,
+    cells: list[list[str]],
+    digits: int,
+    gaps: list[list[str]],
 ) -> str:
-    """Finish a table. A column beyond those in `cells` holds p-values; `gaps` is each row's NA."""
+    """Finish a table. A column beyond those in `cells` holds p-values; `gaps` is each cell's NA."""
     headings, values = list(columns), list(columns.values())
     if tested := len(cells) < len(values):
         cells = [*cells, format_p_values(values[-1], _test_digits(digits))]
     cells = [
-        [gap if x != x else text for x, text, gap in zip(column, texts, gaps, strict=True)]
-        for column, texts in zip(values, cells, strict=True)
+        [gap if x != x else text for x, text, gap in zip(*column, strict=True)]
+        for column in zip(values, cells, gaps, strict=True)
     ]
     if not (tested and settings.show_signif_stars and any(p < 0.1 for p in values[-1])):
         return layout.matrix(rows, headings, cells)
@@ -65,7 +69,16 @@ def coefficient_table(rows: Sequence[str], columns: Columns, digits: int) -> str
     shared = _estimates([*estimate, *error], digits)
     cells = [shared[: len(rows)], shared[len(rows) :], _statistics(statistic, digits)]
     gaps = ["NaN" if math.isfinite(value) else "NA" for value in estimate]
-    return _assemble(rows, columns, cells, digits, gaps)
+    return _assemble(rows, columns, cells, digits, [gaps] * len(columns))
+
+
+def _anova_gaps(heading: str, columns: Columns, count: int) -> list[str]:
+    """A cell that does not apply is blank, and one whose arithmetic failed shows NaN."""
+    if heading in ("Resid. Dev", "Cp"):
+        return ["NaN" if x != x else "" for x in columns.get("Resid. Dev", [0] * count)]
+    changes = columns.get("Deviance", columns.get("Chisq", [0] * count))
+    dfs = columns.get("Df", [0] * count)
+    return ["NaN" if x != x and abs(df) > 0 else "" for x, df in zip(changes, dfs, strict=True)]
 
 
 def anova_table(rows: Sequence[str], columns: Columns) -> str:
@@ -81,4 +94,5 @@ def anova_table(rows: Sequence[str], columns: Columns) -> str:
             cells.append(format_numbers(values, digits))
         else:
             cells.append(format_numbers(zapsmall(values, digits), digits))
-    return _assemble(rows, columns, cells, digits, [""] * len(rows))
+    gaps = [_anova_gaps(heading, columns, len(rows)) for heading in columns]
+    return _assemble(rows, columns, cells, digits, gaps)

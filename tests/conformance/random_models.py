@@ -24,6 +24,7 @@ import glmkit
 from glmkit.engine import audit
 
 BATCH = 50
+PER_ROW = re.compile("dffits|dfbeta|rstandard|rstudent|hatvalues|cooks|influence")
 FAMILIES = {
     "binomial": ["logit", "logit", "logit", "probit", "cloglog", "cauchit", "log", "identity"],
     "quasibinomial": ["logit", "probit"],
@@ -294,10 +295,17 @@ def stated_cause(step, model, left_path, mismatch):
         return "R's single-term Rao test is wrong with an offset or no intercept"
     if "vcov" in step.python and not model.prior_weights.all():
         return "R's sandwich counts rows of no weight"
+    if re.match("vcovCL.*HC[23]", step.python) and re.search(r"^\+.* NA", mismatch, re.MULTILINE):
+        return "HC2 and HC3 are undefined where a cluster has its own coefficient"
     if "omitted" in mismatch:
         return "a print past 1,000 entries is cut short"
     if step.python.startswith("lrtest") and "quasi" in mismatch:
         return "R tests a quasi-likelihood, and prints NA"
+    if step.python.startswith("linearHyp") and re.search(r"[`*]", "".join(model.names[:3])):
+        return "R garbles the heading of a hypothesis on names with * or backticks"
+    padded = "na_exclude" in repr(model.call).replace(".", "_")
+    if padded and ("<NA>" in text or not model.prior_weights.all()) and PER_ROW.search(step.python):
+        return "R mislabels or misplaces the diagnostics of excluded rows"
     keys = model.terms.keys
     if ("add1" in step.python or "^2" in step.python) and any(
         len(key) > 1 and key - {name} not in keys for key in keys for name in key
