@@ -28,7 +28,7 @@ from glmkit.model.model import Model, as_model
 from glmkit.model.partitions import on_new_partitions
 from glmkit.model.recipe import PerRow, gathered, labelled, padded
 from glmkit.model.sample import in_r_manner
-from glmkit.printing.arrays import MOST_ENTRIES
+from glmkit.printing.arrays import MOST_ENTRIES, DoubtfulVector
 from glmkit.printing.layout import plain_vector
 from glmkit.printing.numbers import format_number, format_numbers
 from glmkit.printing.reports import Report
@@ -101,37 +101,47 @@ class Predictor:
         )
 
 
-def warn_if_not_estimable(model: Model, block: Block) -> None:
+def warn_if_not_estimable(model: Model, block: Block) -> Array:
     """With aliased columns, a prediction is arbitrary unless its row obeys the same aliasing."""
     if model.rank == len(model.names) or not len(block):
-        return
+        return np.zeros(len(block), dtype=bool)
     whole = whole_problem(model.sample)
     steps = qr_triangle(whole, lambda rows: (None, np.zeros(len(rows)), 1.0 * (rows.prior > 0)))
     directions = null_space(whole, model.sample.rows.run(steps)[1][:-1, :-1])
 
-    def doubtful(rows: Block) -> int:
+    def strays(rows: Block) -> Array:
         parts = (part.matrix(whole.centred).T for part in rows.thin_parts())
-        return sum(
-            int((abs(x @ directions) > 1e-6 * (abs(x) @ abs(directions) + 1e-4)).any())
-            for x in parts
-        )
+        off = [abs(x @ directions) > 1e-6 * (abs(x) @ abs(directions) + 1e-4) for x in parts]
+        return np.vstack(off).sum(axis=1) > 0
 
-    if MemoryRows(block).total(doubtful):
+    if (doubtful := MemoryRows(block).gather(strays)).any():
         warn(
             'prediction from rank-deficient fit; attr(*, "non-estim") has doubtful cases: the '
             "data did not fix the prediction for some rows of newdata"
         )
+    return doubtful
 
 
 class _Target:
     """The rows to predict for: the model's own, new ones in memory, or new ones in partitions."""
 
     def __init__(self, model: Model, newdata: Any) -> None:
-        self.model, self.data = model, newdata
+        self.model, self.data, self.doubtful = model, newdata, []
         if newdata is not None and not is_lazy(newdata):
             self.data = snapshot(newdata, "newdata")
             self.block, self.complete = model.sample.recipe.new_block(self.data)
-            warn_if_not_estimable(model, self.block)
+            doubtful = warn_if_not_estimable(model, self.block)
+            if doubtful.any():
+                places = np.flatnonzero(padded(1.0 * doubtful, self.complete) == 1)
+                self.doubtful = (places + 1).tolist()
+
+    def marked(self, values: Any) -> Any:
+        """The values, with the rows that the data did not fix listed below them."""
+        if not self.doubtful or values.ndim > 1:
+            return values
+        marked = DoubtfulVector(values)
+        marked.attrs["non-estim"] = self.doubtful
+        return marked
 
     def __call__(self, per_row: PerRow, columns: Sequence[str] | None = None) -> Any:
         if self.data is None:
@@ -162,9 +172,14 @@ def _check_interval(model: Model, interval: str | None, kind: str, newdata: Any)
     return chosen
 
 
+def _through_link(model: Model, kind: str) -> bool:
+    """Whether R's standard errors take on the fit's labels, by way of the link's slope."""
+    return kind == "response" and model.family.link != "identity"
+
+
 def _r_names_errors(model: Model, errors: Any, kind: str, own_rows: bool) -> bool:
     """R prints standard errors without row labels in a few cases. Ours always have them."""
-    if not isinstance(errors, pd.Series) or (kind == "response" and not model.is_linear):
+    if not isinstance(errors, pd.Series) or _through_link(model, kind):
         return True
     if model.is_linear and own_rows and "(weights)" not in model.spec.extras:
         return False
@@ -217,7 +232,7 @@ def predict(
     rows = _Target(model, newdata)
     plain = fit.mean if kind == "response" else fit.predictor
     if kind != "terms" and band == "none" and not se_fit:
-        return rows(plain)
+        return rows.marked(rows(plain))
     scale, df = chosen_dispersion(model, dispersion)
     if kind == "terms":
         shares = Contributions(model)
@@ -234,8 +249,9 @@ def predict(
             float(quantile(checks.tail_areas(level)[1], df)),
             band == "prediction",
         )
-        values = rows(plain) if band == "none" else rows(ends, ["fit", "lwr", "upr"])
+        values = rows.marked(rows(plain)) if band == "none" else rows(ends, ["fit", "lwr", "upr"])
         errors = rows(predictor.errors) if se_fit else None
+        errors = rows.marked(errors) if se_fit and _through_link(model, kind) else errors
     if not se_fit:
         return values
     named = _r_names_errors(model, errors, kind, newdata is None)

@@ -102,6 +102,15 @@ class AnnotatedMatrix(Matrix):
         return "\n".join([frame_text(self), *(_attribute(k, v) for k, v in self.attrs.items())])
 
 
+class DoubtfulVector(Vector):
+    """Predictions with R's attribute "non-estim": the positions, from 1, of arbitrary ones."""
+
+    def __repr__(self) -> str:
+        places = np.array(self.attrs["non-estim"])
+        named = Vector(places, self.index[places - 1])
+        return f'{super().__repr__()}\nattr(,"non-estim")\n{named!r}'
+
+
 def _attribute(name: str, value: Any) -> str:
     heading = f'attr(,"{name}")'
     if not isinstance(value, dict):
