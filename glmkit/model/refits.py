@@ -23,7 +23,9 @@ from glmkit.model.model import Model
 from glmkit.model.sample import Sample
 
 # With fewer rows, refits follow R's own path, and so have R's digits even where R has few.
+# Under a canonical link R converges to the last printed digit, so any path gives R's answer.
 SHORTCUT_FROM_ROWS = 5000
+SHORTCUT_FROM_ROWS_IF_NOT_CANONICAL = 100_000
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,8 @@ class Refitter:
         fit, control = self.model.solution, self.control
         unusual = fit.separation or fit.boundary or fit.departure or not fit.converged
         tied = self.keep_fits or control.epsilon_given or self.model.spec.estimator == "firth"
-        enough = self.sample.rows.count >= max(SHORTCUT_FROM_ROWS, 20 * self.model.rank)
+        least = 0 if self.model.family.is_canonical else SHORTCUT_FROM_ROWS_IF_NOT_CANONICAL
+        enough = self.sample.rows.count >= max(SHORTCUT_FROM_ROWS, least, 20 * self.model.rank)
         return enough and not (unusual or tied)
 
     def _quadratic(self) -> Quadratic:

@@ -114,6 +114,7 @@ def test_shortcut_refits_agree_with_full_ones(family, monkeypatch):
         tables = g.anova(m), g.drop1(m, test="Chisq"), g.add1(m, "~ . + a:x + c", test="Chisq")
         return np.concatenate([np.ravel(part) for part in (*tables, g.confint(m))])
 
+    monkeypatch.setattr(refits, "SHORTCUT_FROM_ROWS_IF_NOT_CANONICAL", 0)
     quick = results()
     monkeypatch.setattr(refits, "SHORTCUT_FROM_ROWS", np.inf)
     np.testing.assert_allclose(quick, results(), rtol=2e-6, atol=1e-8)
