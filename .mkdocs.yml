@@ -30,8 +30,10 @@ plugins:
         python:
           options:
             docstring_style: numpy
+            force_inspection: true  # so that defaults show as help() shows them
             docstring_section_style: list
             docstring_options: {warn_unknown_params: false, warn_missing_types: false}
+            members: false
             heading_level: 3
             show_root_heading: true
             show_root_full_path: false

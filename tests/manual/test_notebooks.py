@@ -1,5 +1,6 @@
 """The lessons, and what a user sees in a real kernel."""
 
+import os
 from pathlib import Path
 
 import nbformat
@@ -32,7 +33,7 @@ def execute(notebook):
     # Unix sockets in place of TCP ports, which parallel runs would race for.
     client = NotebookClient(notebook, timeout=120, record_timing=False)
     client.km = client.create_kernel_manager()
-    client.km.transport = "ipc"
+    client.km.transport = "ipc" if os.name == "posix" else "tcp"
     return client.execute()
 
 

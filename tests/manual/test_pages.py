@@ -1,6 +1,6 @@
 """Run the examples in the README and the manual. With --renew, rewrite their output and pictures.
 
-A page is one session, and each `python` block is a cell. A `text` block straight after it is
+A page is one notebook, and each `python` block is a cell. A `text` block straight after it is
 what the cell shows, and an image straight after it is what the cell draws.
 """
 
