@@ -82,6 +82,7 @@ def standardised(estimates: Array, covariance: Array) -> tuple[Array, Array]:
 def _f_table(model: Model, pairs: list[Pair], name: str) -> dict[str, Array]:
     squares, df = _deviance_changes(model, pairs)
     fit, rest = model.solution, model.df_residual
+    model.dispersion()  # for its warning about weights of zero
     pearson = model.sample.rows.total(lambda block: np.sum(pearson_residuals(fit, block) ** 2))
     f = np.append(squares / df / (pearson / (rest or np.nan)), np.nan)
     df = np.append(df, rest)

@@ -10,15 +10,17 @@ import numpy as np
 from glmkit.base import checks
 from glmkit.base.calls import public, warn
 from glmkit.base.errors import GlmkitError
-from glmkit.base.types import Array
-from glmkit.diagnostics.influence import Influence
+from glmkit.base.types import EPSILON, Array
+from glmkit.diagnostics.influence import Influence, hatvalues
 from glmkit.engine.block import Block
 from glmkit.engine.least_squares import normal_equations
+from glmkit.formulas.table import is_lazy
 from glmkit.model.groups import crossed_codes, group_codes
 from glmkit.model.model import Model, as_model
 from glmkit.printing.arrays import Matrix
 
 _TYPES = ("HC3", "const", "HC", "HC0", "HC1", "HC2", "HC4", "HC4m", "HC5")
+_FULL_LEVERAGE = 1 - EPSILON**0.5
 
 
 def _sandwich(model: Model, meat: Array) -> Matrix:
@@ -42,6 +44,20 @@ def _inflation(kind: str, h: Array, n: int, k: int, largest: float) -> Any:
     return np.where(h < 1, 1 - h, np.nan) ** -powers[kind]
 
 
+def _warn_of_exact_fits(model: Model, kind: str) -> None:
+    """A row that the model fits exactly has a residual of zero, which hides its noise."""
+    hat = hatvalues(model)
+    exact = hat[hat > _FULL_LEVERAGE]
+    labels = list(map(str, (exact.compute() if is_lazy(exact) else exact).index[:11]))
+    trouble = (
+        "become (close to) singular if hat values are (close to) 1"
+        if kind in ("HC0", "HC1")
+        else "are numerically unstable for hat values close to 1 (and undefined if exactly 1)"
+    )
+    rows = ", ".join(labels[:10] + ["..."] * (len(labels) > 10))
+    warn(f"{kind} covariances {trouble} as for observation(s) {rows}")
+
+
 @public
 def vcovHC(model: Model, type: str = "HC3") -> Matrix:
     """sandwich's covariance, which does not trust the variance function.
@@ -62,9 +78,9 @@ def vcovHC(model: Model, type: str = "HC3") -> Matrix:
     """
     influence, kind = Influence(model, "vcovHC()"), checks.choice("type", type, _TYPES)
     fit, n, k = model.solution, model.estimate.survey.counted, model.rank
-    largest = (
-        max(model.sample.rows.total(lambda b: [influence.hat(b).max()])) if kind == "HC5" else 0
-    )
+    largest = max(model.sample.rows.total(lambda block: [influence.hat(block).max()]))
+    if largest > _FULL_LEVERAGE and kind != "const":
+        _warn_of_exact_fits(model, "HC0" if kind == "HC" else kind)
 
     def weigh(block: Block) -> tuple[Any, Array, Array]:
         w = fit.working_weights(block)
