@@ -54,7 +54,7 @@ def test_a_cluster_gives_it_too_even_when_a_worker_closes(monkeypatch):
         "n_workers": 2,
         "threads_per_worker": 1,
         "host": "127.0.0.1",
-        "dashboard_address": None,
+        "dashboard_address": "127.0.0.1:0",
     }
     with LocalCluster(processes=True, **settings) as cluster, Client(cluster) as client:
         data = dd.from_pandas(frame, npartitions=5)
