@@ -78,8 +78,10 @@ def vcovHC(model: Model, type: str = "HC3") -> Matrix:
     """
     influence, kind = Influence(model, "vcovHC()"), checks.choice("type", type, _TYPES)
     fit, n, k = model.solution, model.estimate.survey.counted, model.rank
-    largest = max(model.sample.rows.total(lambda block: [influence.hat(block).max()]))
-    if largest > _FULL_LEVERAGE and kind != "const":
+    largest = 0.0  # "const" makes no use of leverage, so it is spared this pass
+    if kind != "const":
+        largest = max(model.sample.rows.total(lambda block: [influence.hat(block).max()]))
+    if largest > _FULL_LEVERAGE:
         _warn_of_exact_fits(model, "HC0" if kind == "HC" else kind)
 
     def weigh(block: Block) -> tuple[Any, Array, Array]:

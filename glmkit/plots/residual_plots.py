@@ -44,11 +44,14 @@ def _binned(
 def _axes_wanted(model: Model, by: Any, means: Array) -> list[Axis]:
     if by is None:
         return [Axis("Fitted values", pd.Series(means), means)]
-    sample = model.sample.in_memory("plot_residuals()")
-    every = [name for name in sample.recipe.covariates if name in sample.predictor_rows()]
-    names = (
-        every if isinstance(by, str) and by == "." else [by] if isinstance(by, str) else list(by)
-    )
+    if not isinstance(by, str):
+        names = list(by)
+    elif by == ".":
+        sample = model.sample.in_memory("plot_residuals()")
+        columns = sample.predictor_rows().columns
+        names = [name for name in sample.recipe.covariates if name in columns]
+    else:
+        names = [by]
     if not 0 < len(names) <= 30:
         raise GlmkitError(f"'by' must name between 1 and 30 variables, not {len(names)}.")
     return [Axis.of(model, name) for name in names]
