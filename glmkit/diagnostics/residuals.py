@@ -12,7 +12,7 @@ from glmkit.base.calls import public
 from glmkit.base.types import Array
 from glmkit.diagnostics.contributions import Contributions
 from glmkit.engine.block import Block
-from glmkit.engine.problem import Fit
+from glmkit.engine.fit import Fit
 from glmkit.model.model import Model, as_model
 
 

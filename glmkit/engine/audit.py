@@ -3,65 +3,97 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from glmkit.base.merging import Span
 from glmkit.base.types import Array
-from glmkit.engine.irls import Path, deviance_and_score, irls
-from glmkit.engine.newton import edge_gap
-from glmkit.engine.passes import Steps
-from glmkit.engine.problem import Control, Fit, Problem
+from glmkit.engine.barrier import edge_gap
+from glmkit.engine.fit import ON_BOUNDARY, Fit
+from glmkit.engine.irls import Path, deviance_and_score, irls, weigh
+from glmkit.engine.least_squares import least_squares
+from glmkit.engine.passes import Steps, seen_through
+from glmkit.engine.problem import Control, Problem
 from glmkit.engine.rescue import maximise
-from glmkit.engine.separation import find_separation, open_limits
-from glmkit.engine.survey import Survey
+from glmkit.engine.response_summary import ResponseSummary
+from glmkit.engine.separation import find_separation
 
 # Distances from the maximum, in standard errors. Under a non-canonical link R often has only
 # three digits, and must still be mirrored.
 _PLAINLY_NEAR = 3e-4
 _NEAR_ENOUGH = 4e-3
 
-_BOUNDARY = "glm.fit: algorithm stopped at boundary value"
+_NEAR_EDGE = 1e-3  # of the null model's distance from it
+_FAR_LARGER = 100
+_CLAMPING_ERROR = 1e-6  # how far R's clamps may lower a deviance, relative to it
+
+# Under separation there is no maximum to reach, only a deviance to approach: to within a share of
+# itself or, where it is zero, of the null deviance up to a cap.
+_SHARE_OF_LIMIT, _SHARE_OF_NULL, _NULL_CAP = 1e-7, 1e-6, 100
 
 
-def _plainly_right(path: Path, survey: Survey) -> bool:
+def _plainly_right(path: Path, response: ResponseSummary) -> bool:
     """The screen that ordinary fits pass, at no cost beyond R's own iteration."""
     fit, family = path.fit, path.fit.problem.family
     if not fit.converged or fit.boundary or family.link_function.clamps(path.eta.ends):
         return False
-    if not path.decrement <= _PLAINLY_NEAR**2 * survey.scale(fit.deviance, fit.rank):
+    if not path.decrement <= _PLAINLY_NEAR**2 * response.scale(fit.deviance, fit.rank):
         return False
-    level = float(family.link_function.predictor(np.array(survey.inner_mean)))
-    if edge_gap(fit.problem, path.eta) < 1e-3 * edge_gap(fit.problem, Span(level, level)):
+    room = edge_gap(family, Span(response.level, response.level))
+    if edge_gap(family, path.eta) < _NEAR_EDGE * room:
         return False
     # Under separation a step would carry some row all the way to its limit, and would gain at
     # least that row's squared Pearson residual. If every such residual is far larger than the
     # whole gain, there is no separation.
     mu = family.link_function.mean(path.eta.ends)
-    return all(
-        survey.least_weight * np.min((mu - limit) ** 2 / family.variance(mu)) > 100 * path.decrement
-        for limit, _ in open_limits(survey)
-    )
+    squares = (np.min((mu - end.mean) ** 2 / family.variance(mu)) for end in response.open_limits)
+    return all(response.least_weight * least > _FAR_LARGER * path.decrement for least in squares)
 
 
-def _agrees(fit: Fit, best: Fit, survey: Survey) -> Steps[bool]:
+def _tolerance(response: ResponseSummary, deviance: float, rank: int, separated: bool) -> float:
+    """By how much R's deviance may exceed the least one."""
+    tolerance = _NEAR_ENOUGH**2 * response.scale(deviance, rank)
+    if not separated:
+        return tolerance
+    null = min(response.deviance or 1.0, _NULL_CAP)
+    return max(tolerance, _SHARE_OF_LIMIT * deviance, _SHARE_OF_NULL * null)
+
+
+def _plainly_separated(fit: Fit, response: ResponseSummary) -> Steps[Fit | None]:
+    """R's fit with its separation, if the rows that are not separated pass the screen."""
+    if not fit.converged or fit.boundary:
+        return None
+    problem = fit.problem
+    separation = yield from find_separation(problem, fit.coefficients, response)
+    if separation is None or not len(separation.limiting_columns):
+        return None
+    limiting = problem.on(separation.limiting_columns)
+    one_more_step = least_squares(limiting, partial(weigh, problem, fit.coefficients))
+    (deviance, eta), regression = yield from seen_through(separation.other_rows, one_more_step)
+    if regression is None or not _plainly_right(Path(fit, eta, regression.decrement), response):
+        return None
+    if fit.deviance - deviance > _tolerance(response, deviance, fit.rank, separated=True):
+        return None
+    return replace(fit, separation=separation)
+
+
+def _agrees(fit: Fit, best: Fit, response: ResponseSummary) -> Steps[bool]:
     """Whether R's coefficients, and the deviance that R gives them, are those of the maximum."""
     if fit.rank != best.rank:
         return False
     true_deviance, _, _ = yield from deviance_and_score(best.problem, fit.coefficients)
-    tolerance = _NEAR_ENOUGH**2 * survey.scale(best.deviance, best.rank)
-    if best.separation:  # there is no maximum to reach, only a deviance to approach
-        tolerance = max(tolerance, 1e-7 * best.deviance, 1e-6 * min(survey.deviance or 1.0, 100))
-    return bool(max(true_deviance, fit.deviance) - best.deviance <= tolerance) and bool(
-        fit.deviance >= best.deviance - max(tolerance, 1e-6 * best.deviance)
-    )
+    tolerance = _tolerance(response, best.deviance, best.rank, best.separation is not None)
+    near = max(true_deviance, fit.deviance) - best.deviance <= tolerance
+    attainable = best.deviance - fit.deviance <= max(tolerance, _CLAMPING_ERROR * best.deviance)
+    return bool(near and attainable)
 
 
-def _obeyed(fit: Fit, best: Fit, control: Control, survey: Survey) -> bool:
+def _obeyed(fit: Fit, best: Fit, control: Control, response: ResponseSummary) -> bool:
     """Whether the fit falls short only because the user's own limit stopped it."""
     if not fit.converged:
         return control.maxit_given
-    diverged = fit.deviance > max(survey.deviance, 2 * best.deviance)
+    diverged = fit.deviance > max(response.deviance, 2 * best.deviance)
     return control.epsilon_given and not diverged
 
 
@@ -74,31 +106,45 @@ def _why_left(path: Path | None) -> str:
 
 
 def audited(
-    problem: Problem, survey: Survey, control: Control, path: Path | None
+    problem: Problem, response: ResponseSummary, control: Control, path: Path | None
 ) -> Steps[Fit | None]:
     """The fit to report, given where R's iteration ended. None where there is no valid fit."""
-    if path and _plainly_right(path, survey):
-        return path.fit
-    problem, hint = (path.fit.problem, path.fit.coefficients) if path else (problem, None)
-    best = yield from maximise(problem, survey, control, hint)
+    if path is None:
+        best = yield from _best(problem, response, control, hint=None)
+        return best and replace(best, departure=_why_left(path))
+    fit = path.fit
+    if _plainly_right(path, response):
+        return fit
+    separated = yield from _plainly_separated(fit, response)
+    if separated:
+        return separated
+
+    best = yield from _best(fit.problem, response, control, fit.coefficients)
     if best is None:
-        return path.fit if path else None
-    best = replace(best, separation=(yield from find_separation(best, survey)))
-    if path:
-        fit = path.fit
-        agrees = yield from _agrees(fit, best, survey)
-        if agrees and (fit.converged or best.separation or control.maxit_given):
-            said = fit.warnings + ((_BOUNDARY,) if best.boundary and not fit.boundary else ())
-            boundary = fit.boundary or best.boundary
-            return replace(fit, separation=best.separation, boundary=boundary, warnings=said)
-        if _obeyed(fit, best, control, survey):
-            return replace(fit, separation=best.separation if fit.converged else None)
-    return replace(best, departure=_why_left(path), trace=path.fit.trace if path else ())
+        return fit
+    agrees = yield from _agrees(fit, best, response)
+    if agrees and (fit.converged or best.separation or control.maxit_given):
+        if best.boundary and not fit.boundary:
+            fit = replace(fit, boundary=True, warnings=(*fit.warnings, ON_BOUNDARY))
+        return replace(fit, separation=best.separation)
+    if _obeyed(fit, best, control, response):
+        return replace(fit, separation=best.separation if fit.converged else None)
+    return replace(best, departure=_why_left(path), trace=fit.trace)
 
 
-def fitted(
+def _best(
+    problem: Problem, response: ResponseSummary, control: Control, hint: Array | None
+) -> Steps[Fit | None]:
+    best = yield from maximise(problem, response, control, hint)
+    if best is None:
+        return None
+    separation = yield from find_separation(best.problem, best.coefficients, response)
+    return replace(best, separation=separation)
+
+
+def fit_glm(
     problem: Problem,
-    survey: Survey,
+    response: ResponseSummary,
     control: Control,
     start: Array | None = None,
     in_model: bool = True,
@@ -107,7 +153,7 @@ def fitted(
     if not len(problem.columns):
         return (yield from nothing_free(problem))
     path = yield from irls(problem, control, start, in_model)
-    return (yield from audited(problem, survey, control, path))
+    return (yield from audited(problem, response, control, path))
 
 
 def nothing_free(problem: Problem) -> Steps[Fit]:

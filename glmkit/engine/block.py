@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import combinations
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from glmkit.base.types import Array
 from glmkit.engine.layout import Layout, Piece
+
+T = TypeVar("T")
+
+_THIN_ENTRIES = 2**20  # of a matrix with a row for each row of the data
+_ROWS_FOR_CENTRE = 255
 
 
 @dataclass(eq=False)
@@ -27,19 +32,27 @@ class Block:
     offset: Array | None = None
     trials: Array | None = None
     start: Array | None = None  # a starting linear predictor that the user gave
+    parts: Sequence[Block] = ()  # the same rows in the designs of a formula's further parts
     _made: dict[object, Any] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, rows: slice | Array) -> Block:
-        optional = (self.weights, self.offset, self.trials, self.start)
+        weights, offset, trials, start = (
+            None if values is None else values[rows]
+            for values in (self.weights, self.offset, self.trials, self.start)
+        )
         return Block(
             self.layout,
             [codes[rows] for codes in self.codes],
             [numbers[rows] for numbers in self.numbers],
             self.y[rows],
-            *(None if values is None else values[rows] for values in optional),
+            weights,
+            offset,
+            trials,
+            start,
+            parts=[part[rows] for part in self.parts],
         )
 
     def slices(self, size: int | None = None) -> list[slice]:
@@ -48,10 +61,20 @@ class Block:
         ends = [len(self) * i // count for i in range(count + 1)]
         return [slice(a, b) for a, b in zip(ends, ends[1:], strict=False)]
 
-    def thin_parts(self) -> Iterator[Block]:
-        """The block in parts short enough to expand into full columns."""
-        size = max(2 * self.layout.width, 2**20 // max(1, self.layout.width))
-        return iter([self]) if len(self) <= size else (self[rows] for rows in self.slices(size))
+    def thin_slices(self, width: int | None = None) -> list[slice]:
+        """Stretches short enough to hold `width` numbers a row: by default, all the columns."""
+        width = max(1, self.layout.width if width is None else width)
+        return self.slices(max(2 * width, _THIN_ENTRIES // width))
+
+    def thin_parts(self, width: int | None = None) -> Iterator[Block]:
+        slices = self.thin_slices(width)
+        return iter([self]) if len(slices) == 1 else (self[rows] for rows in slices)
+
+    def remembered(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Something made from these rows once, however many tasks need it."""
+        if key not in self._made:
+            self._made[key] = make()
+        return self._made[key]
 
     @property
     def prior(self) -> Array:
@@ -128,6 +151,40 @@ class Block:
             total += _scaled((group.coding @ coefficients).take(cell), numbers)
         return total
 
+    def images(self, directions: Array, centred: bool) -> Array:
+        """X D, rows by directions: how each direction of the coefficients moves each row."""
+        layout = self.layout
+        moves = self.dense(centred).T @ directions[layout.dense_columns]
+        for group, (cell, numbers) in zip(layout.groups, self._coded(), strict=True):
+            moves += _scaled((group.coding @ directions)[cell].T, numbers).T
+        return moves
+
+    def magnitude(self, scale: Array, centred: bool) -> Array:
+        """|X| s: the size of each row, with column j in units of 1 / s_j."""
+        layout = self.layout
+        total = scale[layout.dense_columns] @ np.abs(self.dense(centred))
+        for group, (cell, numbers) in zip(layout.groups, self._coded(), strict=True):
+            total += np.abs(_scaled((abs(group.coding) @ scale).take(cell), numbers))
+        return total
+
+    def sparse_matrix(self, centred: bool) -> sparse.csr_array:
+        """X, rows by columns, with no zeros stored for the levels that a row lacks."""
+        layout = self.layout
+        placing = sparse.eye_array(layout.width, format="csr")[layout.dense_columns]
+        matrix = sparse.csr_array(self.dense(centred).T) @ placing
+        for group, (cell, numbers) in zip(layout.groups, self._coded(), strict=True):
+            values = np.ones(len(self)) if numbers is None else numbers
+            matrix = matrix + _indicators(cell, values, group.cells).T @ group.coding
+        return matrix
+
+    def cross(self, columns: Array, centred: bool) -> tuple[Array, ...]:
+        """X'Z for a matrix Z, in parts that `Layout.score` puts together."""
+        sums = []
+        for group, (cell, numbers) in zip(self.layout.groups, self._coded(), strict=True):
+            values = np.ones(len(self)) if numbers is None else numbers
+            sums.append(_indicators(cell, values, group.cells) @ columns)
+        return self.dense(centred) @ columns, *sums
+
     def predictor(self, coefficients: Array, centred: bool, tied: bool = False) -> Array:
         """X b plus the offset."""
         eta = self.times(coefficients, centred, tied)
@@ -144,7 +201,6 @@ class Block:
     def gram(self, w: Array, centred: bool, rows: Array | None = None) -> tuple[Any, ...]:
         """X'WX in parts, which `Layout.gram` puts together. `rows` picks from a dense layout."""
         dense = self.dense(centred)
-        rooted = (dense if rows is None else dense[rows]) * np.sqrt(w)
         groups = list(zip(self.layout.groups, self._coded(), strict=True))
         by_row = np.ascontiguousarray(dense.T) if groups else dense
         own, mixed = [], []
@@ -158,8 +214,16 @@ class Block:
             np.bincount(i * b.cells + j, _scaled(_scaled(w, x), z), a.cells * b.cells)
             for (a, (i, x)), (b, (j, z)) in combinations(groups, 2)
         )
-        # Unlike @, np.dot lets other threads run even when its result is small.
-        return np.dot(rooted, rooted.T), tuple(own), tuple(mixed), tuple(pairs)
+        square = _weighted_square(dense if rows is None else dense[rows], w)
+        return square, tuple(own), tuple(mixed), tuple(pairs)
+
+
+def _weighted_square(columns: Array, w: Array) -> Array:
+    """X'WX of dense columns. Unlike @, np.dot lets other threads run while it works."""
+    if w.min(initial=0) < 0:  # as the observed information can be
+        return np.dot(columns * w, columns.T)
+    rooted = columns * np.sqrt(w)  # BLAS does a matrix times itself in half the time
+    return np.dot(rooted, rooted.T)
 
 
 def _indicators(cell: Array, values: Array, cells: int) -> Any:
@@ -179,7 +243,7 @@ def _scaled(values: Array, by: Array | None) -> Array:
 def typical_values(block: Block) -> Array:
     """The median of each column of plain numbers over the first rows: a centre for the layout."""
     centre = np.zeros(block.layout.width)
-    head = block if len(block) <= 255 else block[:255]
+    head = block if len(block) <= _ROWS_FOR_CENTRE else block[:_ROWS_FOR_CENTRE]
     for piece in block.layout.pieces:
         if block.layout.intercept and piece.numbers and piece.coding is None:
             values = np.sort(head._expand(piece))

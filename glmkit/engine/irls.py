@@ -1,4 +1,9 @@
-"""Iteratively reweighted least squares along R's path: its start, halving and stopping rule."""
+"""Iteratively reweighted least squares along R's path: its start, halving and stopping rule.
+
+Each step is beta <- beta + (X'WX)^-1 X'u, halved while it leaves the valid means. It stops when
+
+    |deviance - last deviance| / (|deviance| + 0.1) < epsilon.
+"""
 
 from __future__ import annotations
 
@@ -11,11 +16,13 @@ import numpy as np
 from glmkit.base.merging import Span
 from glmkit.base.types import EPSILON, Array
 from glmkit.engine.block import Block
-from glmkit.engine.least_squares import Solution, least_squares
+from glmkit.engine.fit import NOT_CONVERGED, ON_BOUNDARY, Fit, Iterate
+from glmkit.engine.least_squares import Regression, least_squares
 from glmkit.engine.passes import Steps
-from glmkit.engine.problem import Control, Fit, Problem
-from glmkit.engine.rank import solve
-from glmkit.printing.numbers import format_number
+from glmkit.engine.problem import Control, Problem
+from glmkit.engine.triangles import solve
+
+_NUMERICALLY_ZERO = 10 * EPSILON
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +38,7 @@ class Path:
 class _Point:
     deviance: float
     eta: Span
-    solution: Solution | None = None
+    regression: Regression | None = None
     score: Array | None = None
 
 
@@ -69,8 +76,12 @@ def _visit(problem: Problem, at: Array, likely_last: bool) -> Steps[_Point]:
     if likely_last:
         deviance, eta, score = yield from deviance_and_score(problem, at)
         return _Point(deviance, eta, score=score)
-    (deviance, eta), solution = yield from least_squares(problem, partial(weigh, problem, at))
-    return _Point(deviance, eta, solution)
+    (deviance, eta), regression = yield from least_squares(problem, partial(weigh, problem, at))
+    return _Point(deviance, eta, regression)
+
+
+def _tolerance(control: Control, deviance: float) -> float:
+    return control.epsilon * (abs(deviance) + 0.1)
 
 
 def _fault(problem: Problem, point: _Point) -> str:
@@ -81,8 +92,8 @@ def _fault(problem: Problem, point: _Point) -> str:
 
 
 def _closing_warnings(problem: Problem, eta: Span, converged: bool, halved: bool) -> list[str]:
-    warnings = [] if converged else ["glm.fit: algorithm did not converge"]
-    warnings += ["glm.fit: algorithm stopped at boundary value"] if halved else []
+    warnings = [] if converged else [NOT_CONVERGED]
+    warnings += [ON_BOUNDARY] if halved else []
     return warnings + extreme_fit_warnings(problem, eta)
 
 
@@ -91,57 +102,61 @@ def extreme_fit_warnings(problem: Problem, eta: Span) -> list[str]:
     if not family.fixed_dispersion:
         return []
     mu = family.link_function.mean(eta.ends)
-    if family.models_proportion and (mu.min() < 10 * EPSILON or mu.max() > 1 - 10 * EPSILON):
+    if family.models_proportion and (
+        mu.min() < _NUMERICALLY_ZERO or mu.max() > 1 - _NUMERICALLY_ZERO
+    ):
         return ["glm.fit: fitted probabilities numerically 0 or 1 occurred"]
-    return ["glm.fit: fitted rates numerically 0 occurred"] if mu.min() < 10 * EPSILON else []
+    return ["glm.fit: fitted rates numerically 0 occurred"] if mu.min() < _NUMERICALLY_ZERO else []
 
 
 def irls(
     problem: Problem, control: Control, start: Array | None = None, in_model: bool = True
 ) -> Steps[Path | None]:
-    """R's iteration, from R's own start or from working coefficients. None where R gives up.
+    """R's iteration, from R's own start or from centred coefficients. None where R gives up.
 
     A start that is not `in_model` only supplies a linear predictor, as R's etastart does.
     """
     first = partial(_weigh_start, problem, start)
-    (deviance, eta), solution = yield from least_squares(problem, first, control.rank_tolerance)
-    if solution is None or not problem.family.allows(eta):
+    (deviance, eta), regression = yield from least_squares(problem, first, control.rank_tolerance)
+    if regression is None or not problem.family.allows(eta):
         return None
     base, weights_at, valid = problem.held, start, start if in_model else None
     warnings: list[str] = []
-    trace: list[str] = []
+    trace: list[Iterate] = []
     for iteration in range(1, control.maxit + 1):
-        problem = solution.problem
-        at = problem.moved(base, solution.step)
-        tolerance = control.epsilon * (abs(deviance) + 0.1)
-        point = yield from _visit(problem, at, iteration > 1 and solution.decrement < tolerance)
+        problem = regression.problem
+        at = problem.moved(base, regression.step)
+        likely_last = iteration > 1 and regression.decrement < _tolerance(control, deviance)
+        point = yield from _visit(problem, at, likely_last)
         if control.trace:
-            trace.append(f"Deviance = {format_number(point.deviance)} Iterations - {iteration}")
+            trace.append(Iterate(iteration, point.deviance))
         halvings = 0
         while fault := _fault(problem, point):
-            if valid is None or (halvings := halvings + 1) > control.maxit:
+            halvings += 1
+            if valid is None or halvings > control.maxit:
                 return None
-            negative = np.isnan(point.deviance) and not problem.family.models_proportion
-            warnings += ["NaNs produced", fault] if negative else [fault]
+            if np.isnan(point.deviance) and not problem.family.models_proportion:
+                warnings.append("NaNs produced")  # the log of a negative mean
+            warnings.append(fault)
             at = (at + valid) / 2
             point = yield from _visit(problem, at, likely_last=True)
         if halvings and control.trace:
-            trace.append(f"Step halved: new deviance = {format_number(point.deviance)}")
-        converged = abs(point.deviance - deviance) < control.epsilon * (abs(point.deviance) + 0.1)
+            trace.append(Iterate(iteration, point.deviance, halved=True))
+        converged = abs(point.deviance - deviance) < _tolerance(control, point.deviance)
         if converged or iteration == control.maxit:
             break
         if point.score is not None:
             point = yield from _visit(problem, at, likely_last=False)
-        if point.solution is None:
+        if point.regression is None:
             return None
-        solution, deviance = point.solution, point.deviance
+        regression, deviance = point.regression, point.deviance
         base = weights_at = valid = at
     warnings += _closing_warnings(problem, point.eta, converged, halvings > 0)
     fit = Fit(
         problem,
         at,
         point.deviance,
-        solution.triangle,
+        regression.triangle,
         weights_at,
         iteration,
         converged=bool(converged),
@@ -149,11 +164,11 @@ def irls(
         warnings=tuple(dict.fromkeys(warnings)),
         trace=tuple(trace),
     )
-    return Path(fit, point.eta, _decrement(point, solution.triangle))
+    return Path(fit, point.eta, _decrement(point, regression.triangle))
 
 
 def _decrement(point: _Point, triangle: Array) -> float:
     if point.score is None:
-        return point.solution.decrement if point.solution else np.inf
+        return point.regression.decrement if point.regression else np.inf
     effects = solve(triangle, point.score, transposed=True)
     return float(effects @ effects)

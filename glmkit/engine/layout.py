@@ -18,6 +18,12 @@ from glmkit.base.types import Array
 # tables of counts. The table for two such codes still fits in the processor's cache.
 _MERGED_CELLS = 160
 _SINGLE_CODE_CELLS = 4096  # the limit where one code can hold every factor, and no pair is needed
+_MOST_CELLS_PER_COLUMN = 8  # a piece with more, such as one contrast of many levels, stays dense
+
+# The rows of a block, and the entries of its dense columns, with and without coded factors.
+_FEWEST_BLOCK_ROWS = 1024
+_DENSE_BLOCK_ROWS, _DENSE_BLOCK_ENTRIES = 16384, 2**19
+_CODED_BLOCK_ROWS, _CODED_BLOCK_ENTRIES = 65536, 2**22
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +90,9 @@ class Layout:
         return math.prod(self.sizes[factor] for factor in factors)
 
     def _worth_coding(self, piece: Piece) -> bool:
-        return bool(piece.factors) and self._cells(piece.factors) <= 8 * len(piece.columns)
+        return bool(piece.factors) and self._cells(piece.factors) <= _MOST_CELLS_PER_COLUMN * len(
+            piece.columns
+        )
 
     def _grouped(self, pieces: list[Piece]) -> list[Group]:
         groups: list[Group] = []
@@ -132,17 +140,19 @@ class Layout:
     def block_rows(self) -> int:
         """Rows to a block: few enough to stay in cache, many enough to outweigh its tables."""
         if not self.groups:
-            return min(max(2**19 // max(1, self.width), 1024), 16384)
+            in_cache = _DENSE_BLOCK_ENTRIES // max(1, self.width)
+            return min(max(in_cache, _FEWEST_BLOCK_ROWS), _DENSE_BLOCK_ROWS)
         tables = [a.cells * b.cells for a, b in combinations(self.groups, 2)]
-        wanted = max(65536, 2 * max(tables, default=0))
-        return min(wanted, max(1024, 2**22 // max(1, len(self.dense_columns))))
+        wanted = max(_CODED_BLOCK_ROWS, 2 * max(tables, default=0))
+        affordable = _CODED_BLOCK_ENTRIES // max(1, len(self.dense_columns))
+        return min(wanted, max(_FEWEST_BLOCK_ROWS, affordable))
 
     def score(self, parts: tuple[Array, ...]) -> Array:
-        """X'u from the merged results of `Block.score`."""
+        """X'u or X'Z, from the merged results of `Block.score` or `Block.cross`."""
         dense, *counts = parts
         if not counts:
             return dense
-        score = np.empty(self.width)
+        score = np.empty((self.width, *dense.shape[1:]))
         score[self.dense_columns] = dense
         for group, count in zip(self.groups, counts, strict=True):
             score[group.columns] = group.transposed @ count

@@ -1,7 +1,8 @@
 """Newton's method on the observed information, without R's clamps.
 
-Where the linear predictor has an edge, as under an identity link, a logarithmic barrier can keep
-it inside.
+It minimises deviance - 2 t B, where B is the barrier and t its weight, which is zero unless an
+edge is in the way. The step is H^-1 U, for the score U and the observed information H, and a line
+search shortens it until the objective falls (Nocedal and Wright 2006, Numerical Optimization, 3).
 """
 
 from __future__ import annotations
@@ -14,169 +15,209 @@ import numpy as np
 
 from glmkit.base.merging import Span
 from glmkit.base.types import Array
+from glmkit.engine.barrier import barrier, edges
 from glmkit.engine.block import Block
+from glmkit.engine.conditioning import normal_equations
 from glmkit.engine.irls import weigh
-from glmkit.engine.least_squares import least_squares, normal_equations
+from glmkit.engine.least_squares import least_squares
 from glmkit.engine.passes import Steps
-from glmkit.engine.problem import Problem, inverse_triangle
-from glmkit.engine.rank import solve
-from glmkit.engine.separation import open_limits
-from glmkit.engine.survey import Survey
+from glmkit.engine.problem import Problem
+from glmkit.engine.response_summary import ResponseSummary
+from glmkit.engine.triangles import inverse_triangle, solve
 
-_MOST_STEPS = 200
+_MOST_STEPS, _MOST_HALVINGS, _MOST_DOUBLINGS = 200, 40, 10
+
+# Decrements, in units of the dispersion.
+_CONVERGED = 1e-10
+_SMALL = 1e-6  # from here on, rounding may hide a gain
+_ACCEPTABLE = 1e-4  # where no step can be seen to gain
+
+_CENTRED = 0.3  # under a barrier, a decrement below this share of its weight is near enough
+_STEPS_TO_ROUNDING = 20  # under a barrier, after so many small steps the gaps are only rounding
+_ALL_AT_LIMITS = 1e-10  # a deviance this share of the null one means complete separation
+_ROUNDING = 1e-13  # of a deviance, relative to itself
+_FAR = 0.1  # a decrement above this share of the deviance means that the maximum is far off
+_SHORT_OF_EDGE = 0.9  # the share of the way to an edge that one step may go
+_VAST_RANGE = 30  # of an exponential link's predictor, beyond which its weights vanish
+_TRACE_OF_EXPECTED = 1e-9  # added to the observed information, to keep flat directions solvable
+_LEAST_EIGENVALUE = 1e-6  # of the information, relative to its positive part
 
 
 @dataclass(frozen=True, eq=False)
 class Place:
-    at: Array
+    """The objective's two parts, and their scores, at some coefficients."""
+
+    coefficients: Array
     deviance: float  # infinite outside the domain
-    barrier_sum: float
+    barrier: float
     eta: Span
     score: Array
     barrier_score: Array
-    steps: int = 0
+    steps: int = 0  # taken to come here
     settled: bool = False
 
-    def objective(self, barrier: float) -> float:
-        return self.deviance - 2 * barrier * self.barrier_sum if barrier else self.deviance
+    def objective(self, weight: float) -> float:
+        return self.deviance - 2 * weight * self.barrier if weight else self.deviance
 
 
-def edges(problem: Problem) -> list[tuple[float, int]]:
-    """Each finite end of the domain, with the sign that points inward."""
-    ends = zip(problem.family.domain, (1, -1), strict=True)
-    return [(edge, inward) for edge, inward in ends if np.isfinite(edge)]
+def place_at(problem: Problem, coefficients: Array) -> Steps[Place]:
+    family, centred = problem.family, problem.centred
 
+    def sums(block: Block) -> tuple[Any, ...]:
+        (deviance, eta), u, _ = weigh(problem, coefficients, block)
+        if not edges(family):
+            return deviance, eta, block.score(u, centred), 0.0, None
+        total, slopes, _ = barrier(family, block, problem.predictor(block, coefficients))
+        return deviance, eta, block.score(u, centred), total, block.score(slopes, centred)
 
-def edge_gap(problem: Problem, eta: Span) -> float:
-    """How near the predictors come to an edge."""
-    return min((np.min(sign * (eta.ends - edge)) for edge, sign in edges(problem)), default=np.inf)
-
-
-def _barrier(problem: Problem, block: Block, eta: Array) -> tuple[float, Array, Array]:
-    """The sum of log distances to the edges, with each row's slope and curvature."""
-    total, u, w = 0.0, np.zeros(len(eta)), np.zeros(len(eta))
-    for edge, inward in edges(problem):
-        distance = np.where(block.prior > 0, eta - edge, inward * np.inf)
-        total += np.log(block.counted(inward * distance)).sum()
-        u, w = u + 1 / distance, w + 1 / distance**2
-        if problem.family.link == "log":  # level it off, or it would drive separated rows for ever
-            total -= np.log(block.counted(inward * distance + 1)).sum()
-            u, w = u - 1 / (distance + inward), w - 1 / (distance + inward) ** 2
-    return total, u, w
-
-
-def _place_task(problem: Problem, at: Array, block: Block) -> tuple[Any, ...]:
-    (deviance, span), u, _ = weigh(problem, at, block)
-    total, push, _ = _barrier(problem, block, problem.predictor(block, at))
-    return (
-        deviance,
-        total,
-        span,
-        block.score(u, problem.centred),
-        block.score(push, problem.centred),
-    )
-
-
-def place_at(problem: Problem, at: Array) -> Steps[Place]:
-    deviance, total, eta, *parts = yield partial(_place_task, problem, at)
-    score, push = (problem.layout.score(part)[problem.columns] for part in parts)
-    if not (problem.family.allows(eta) and np.isfinite(deviance + score.sum())):
+    deviance, eta, score_parts, total, push_parts = yield sums
+    score = problem.layout.score(score_parts)[problem.columns]
+    push = np.zeros(len(score))
+    if push_parts is not None:
+        push = problem.layout.score(push_parts)[problem.columns]
+    if not (family.allows(eta) and np.isfinite(deviance + score.sum())):
         deviance, total = np.inf, 0.0
-    return Place(at, deviance, total, eta, score, push)
+    return Place(coefficients, deviance, total, eta, score, push)
 
 
-def _curvature(
-    problem: Problem, at: Array, barrier: float, sign: int, block: Block
+def _positive_part(
+    problem: Problem, place: Place, weight: float, block: Block
 ) -> tuple[bool, Array, Array]:
-    """The rows' positive, or negative, shares of the observed information."""
-    eta = problem.predictor(block, at)
+    """Whether any row's observed information is negative, and the weights of the others."""
+    family = problem.family
+    eta = problem.predictor(block, place.coefficients)
+    w = block.weighted(family.working(block.y, eta)[2])
+    any_negative = False
+    if not family.is_canonical:  # else the observed information is the expected one
+        observed = block.weighted(family.observed_weights(block.y, eta))
+        any_negative = bool((observed < 0).any())
+        w = np.maximum(observed, 0) + _TRACE_OF_EXPECTED * w
+    if weight:
+        w = w + weight * barrier(family, block, eta).curvatures
+    return any_negative, np.zeros(len(w)), w
+
+
+def _negative_part(problem: Problem, place: Place, block: Block) -> tuple[None, Array, Array]:
+    eta = problem.predictor(block, place.coefficients)
     observed = block.weighted(problem.family.observed_weights(block.y, eta))
-    w = np.maximum(sign * observed, 0)
-    if sign > 0:  # a trace of the expected information keeps flat directions solvable
-        w += 1e-9 * block.weighted(problem.family.working(block.y, eta)[2])
-        w += barrier * _barrier(problem, block, eta)[2] if barrier else 0
-    return bool((observed < 0).any()), np.zeros(len(w)), w
+    return None, np.zeros(len(eta)), np.maximum(-observed, 0)
 
 
 def _newton_step(
-    problem: Problem, place: Place, barrier: float, stiffness: float
+    problem: Problem, place: Place, weight: float, curvature_weight: float
 ) -> Steps[tuple[Array, float]]:
-    """The step and its decrement, worked out in the basis that the positive part makes unit."""
-    curvature = partial(_curvature, problem, place.at, stiffness)
-    concave_rows, positive = yield from least_squares(problem, partial(curvature, 1))
+    """The step and its decrement.
+
+    Write H = R'R - N, where R'R comes from the rows of positive curvature and N from the others.
+    Then H^-1 = R^-1 M^-1 R^-T with M = I - R^-T N R^-1. Away from the maximum M may have negative
+    eigenvalues, and taking their sizes keeps the step uphill.
+    """
+    positive_weights = partial(_positive_part, problem, place, curvature_weight)
+    any_negative, positive = yield from least_squares(problem, positive_weights)
     if positive is None:
         return np.zeros(len(problem.columns)), np.nan
-    score = place.score + barrier * place.barrier_score
+    score = place.score + weight * place.barrier_score
     effects = moves = solve(positive.triangle, score, transposed=True)
-    if concave_rows and np.isfinite(effects).all():
-        _, _, negative = yield from normal_equations(problem, partial(curvature, -1))
-        basis = inverse_triangle(positive.triangle)
-        sizes, axes = np.linalg.eigh(np.eye(len(basis)) - np.nan_to_num(basis.T @ negative @ basis))
-        moves = axes @ (axes.T @ effects / np.maximum(np.abs(sizes), 1e-6))
+    if any_negative and np.isfinite(effects).all():
+        plain = replace(problem, basis=None)
+        negative = yield from normal_equations(plain, partial(_negative_part, problem, place))
+        inverse = inverse_triangle(positive.triangle)
+        middle = np.eye(len(inverse)) - np.nan_to_num(inverse.T @ negative.gram @ inverse)
+        eigenvalues, axes = np.linalg.eigh(middle)
+        moves = axes @ (axes.T @ effects / np.maximum(np.abs(eigenvalues), _LEAST_EIGENVALUE))
     return solve(positive.triangle, moves), float(effects @ moves)
 
 
-def _reach(problem: Problem, at: Array, step: Array, block: Block) -> Span:
+def _overreach(problem: Problem, place: Place, step: Array, block: Block) -> Span:
     """How many times over a step would carry the rows to an edge, or across a vast range."""
-    eta = block.counted(problem.predictor(block, at))
-    move = block.counted(block.times(problem.moved(0 * at, step), problem.centred))
-    shares = [move / (edge - eta) for edge, _ in edges(problem)]
-    if not shares and problem.family.link not in ("identity", "inverse"):
-        shares = [np.abs(move) / (30 + 2 * np.abs(eta).max(initial=0))]
+    eta = block.counted(problem.predictor(block, place.coefficients))
+    move = block.counted(block.times(problem.widened(step), problem.centred))
+    shares = [move / (edge.eta - eta) for edge in edges(problem.family)]
+    if not shares and not problem.family.link_function.is_power:
+        shares = [np.abs(move) / (_VAST_RANGE + 2 * np.abs(eta).max(initial=0))]
     return Span.of(np.concatenate([*shares, [0.0]]))
 
 
 def _line_search(
-    problem: Problem, place: Place, step: Array, barrier: float, slack: float, far: bool
+    problem: Problem, place: Place, step: Array, weight: float, slack: float, far: bool
 ) -> Steps[Place | None]:
     """Halve a step until it gains. Far from the maximum, double it while that gains much."""
-    for halvings in range(40):
-        trial = yield from place_at(
-            problem, problem.moved(place.at, step := step / (2 if halvings else 1))
-        )
-        if trial.objective(barrier) <= place.objective(barrier) + slack:
+    for halvings in range(_MOST_HALVINGS):
+        trial = yield from place_at(problem, problem.moved(place.coefficients, step / 2**halvings))
+        if trial.objective(weight) <= place.objective(weight) + slack:
             break
     else:
         return None
-    for _ in range(10 if far and not halvings else 0):
-        longer = yield from place_at(problem, problem.moved(place.at, step := 2 * step))
-        if not longer.objective(barrier) < trial.objective(barrier) / 2:
+    if halvings or not far:
+        return trial
+    for _ in range(_MOST_DOUBLINGS):
+        step = 2 * step
+        longer = yield from place_at(problem, problem.moved(place.coefficients, step))
+        if not longer.objective(weight) < trial.objective(weight) / 2:
             break
         trial = longer
     return trial
 
 
-def descend(
-    problem: Problem, survey: Survey, place: Place, barrier: float = 0.0, earlier: float = 0.0
+def _advance(
+    problem: Problem,
+    response: ResponseSummary,
+    place: Place,
+    step: Array,
+    decrement: float,
+    weight: float,
+    overreach: float,
+) -> Steps[Place | None]:
+    """The next place along a Newton step, or None if no length of it gains."""
+    scale = response.scale(place.deviance, len(problem.columns))
+    if overreach >= 1:
+        step = step * _SHORT_OF_EDGE / overreach
+    slack = _ROUNDING * abs(place.deviance)
+    if decrement < _SMALL * scale and not weight:
+        slack += _ACCEPTABLE * scale
+    unbounded = not edges(problem.family) and not response.open_limits
+    far = unbounded and decrement > _FAR * place.deviance
+    trial = yield from _line_search(problem, place, step, weight, slack, far)
+    return trial and replace(trial, steps=place.steps + 1)
+
+
+def newton(
+    problem: Problem,
+    response: ResponseSummary,
+    place: Place,
+    weight: float = 0.0,
+    earlier_weight: float = 0.0,
 ) -> Steps[Place]:
     """Take Newton steps until nothing is to be gained.
 
-    The first step under a new barrier keeps the `earlier` one's curvature, with which it lands
-    on the new path where it would otherwise overshoot the edge.
+    The first step under a lighter barrier keeps the curvature of the earlier one, with which it
+    lands on the new path where it would otherwise overshoot the edge.
     """
-    last, place = np.inf, replace(place, settled=False)
+    place = replace(place, settled=False)
+    last_decrement = np.inf
     for count in range(_MOST_STEPS):
-        scale = survey.scale(place.deviance, len(problem.columns))
-        if open_limits(survey) and place.deviance < 1e-10 * (survey.deviance or scale):
-            return replace(place, settled=True)  # every row is all but at its limit
-        stiffness = max(barrier, 0 if count else earlier)
-        step, decrement = yield from _newton_step(problem, place, barrier, stiffness)
-        small = decrement < 1e-6 * scale
-        if not np.isfinite(decrement) or (small and last <= decrement and not barrier):
-            return replace(place, settled=bool(last < 1e-6 * scale))  # only rounding is left
-        reach = (yield partial(_reach, problem, place.at, step)).high
-        if reach >= 1 and edges(problem) and not barrier:
-            return place  # an edge is in the way
-        slack = 1e-13 * abs(place.deviance) + (1e-4 * scale if small and not barrier else 0)
-        far = decrement > 0.1 * place.deviance and not edges(problem) and not open_limits(survey)
-        trial = yield from _line_search(
-            problem, place, step * (0.9 / reach if reach >= 1 else 1), barrier, slack, far
-        )
-        if trial is None:
-            return replace(place, settled=bool(decrement < 1e-4 * scale))
-        place, last = replace(trial, steps=place.steps + 1), decrement
-        if decrement < (0.3 * barrier if barrier else 1e-10 * scale) and stiffness == barrier:
+        scale = response.scale(place.deviance, len(problem.columns))
+        if response.open_limits and place.deviance < _ALL_AT_LIMITS * (response.deviance or scale):
             return replace(place, settled=True)
-        if barrier and small and count > 20:  # the gaps are down to rounding
+
+        curvature_weight = weight if count else max(weight, earlier_weight)
+        step, decrement = yield from _newton_step(problem, place, weight, curvature_weight)
+        small = decrement < _SMALL * scale
+        only_rounding = small and last_decrement <= decrement and not weight
+        if only_rounding or not np.isfinite(decrement):
+            return replace(place, settled=bool(last_decrement < _SMALL * scale))
+
+        overreach = (yield partial(_overreach, problem, place, step)).high
+        if overreach >= 1 and edges(problem.family) and not weight:
+            return place  # an edge is in the way, and only a barrier can go on
+        reached = yield from _advance(problem, response, place, step, decrement, weight, overreach)
+        if reached is None:
+            return replace(place, settled=bool(decrement < _ACCEPTABLE * scale))
+        place, last_decrement = reached, decrement
+
+        enough = _CENTRED * weight if weight else _CONVERGED * scale
+        if decrement < enough and curvature_weight == weight:
+            return replace(place, settled=True)
+        if weight and small and count > _STEPS_TO_ROUNDING:
             return replace(place, settled=True)
     return place

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache, partial, reduce
+from functools import partial, reduce
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -15,15 +14,36 @@ import numpy as np
 from glmkit.base.calls import progress
 from glmkit.base.merging import merge
 from glmkit.base.types import Array
+from glmkit.engine.blas import single_threaded_blas
 from glmkit.engine.block import Block
 
 T = TypeVar("T")
 Task: TypeAlias = Callable[[Block], Any]
 Steps: TypeAlias = Generator[Task, Any, T]
 
+_MATRIX_ENTRIES_AT_ONCE = 2**22  # over all the algorithms that run together
+_MOST_THREADS = 8  # more than memory can feed
+_TOO_SMALL_FOR_BLAS_THREADS = 2000  # entries of the design
+_WORK_SPACE = 3_000_000  # doubles
+
 
 def one_pass(task: Task) -> Steps[Any]:
     return (yield task)
+
+
+def seen_through(view: Callable[[Block], Block], steps: Steps[T]) -> Steps[T]:
+    """Run an algorithm on a changed view of each block, such as one with other weights."""
+    reply = None
+    while True:
+        try:
+            task = steps.send(reply)
+        except StopIteration as finished:
+            return finished.value
+        reply = yield partial(_on_view, view, task)
+
+
+def _on_view(view: Callable[[Block], Block], task: Task, block: Block) -> Any:
+    return task(view(block))
 
 
 def _each(tasks: tuple[Task, ...], block: Block) -> tuple[Any, ...]:
@@ -36,7 +56,7 @@ def together(algorithms: Iterable[Steps[Any]], width: int = 1) -> Steps[list[Any
     Each holds a few matrices of `width` squared, so fewer run at once on a wide design.
     """
     waiting = list(enumerate(algorithms))[::-1]
-    at_once = max(2, 2**22 // max(1, width) ** 2)
+    at_once = max(2, _MATRIX_ENTRIES_AT_ONCE // max(1, width) ** 2)
     results: list[Any] = [None] * len(waiting)
     running: dict[int, tuple[Steps[Any], Task]] = {}
 
@@ -58,48 +78,14 @@ def together(algorithms: Iterable[Steps[Any]], width: int = 1) -> Steps[list[Any
             advance(place, steps, reply)
 
 
-class _SingleThreadedBlas:
-    """Holds BLAS to one thread while any fit runs, and then restores it.
-
-    Our own threads use the cores, and sums come out the same however many there are.
-    """
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users = 0
-        self._limit: Any = None
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._users:
-                self._limit = _blas_controller().limit(limits=1, user_api="blas")
-            self._users += 1
-
-    def __exit__(self, *exception: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                self._limit.restore_original_limits()
-
-
-@cache
-def _blas_controller() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
-
-
-single_threaded_blas = _SingleThreadedBlas()
-
-
 def thread_count() -> int:
-    """The cores that this process may use, up to the eight that memory can feed."""
+    """The cores that this process may use."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, 8)
+    return min(cores or 1, _MOST_THREADS)
 
 
 def on_block(task: Task, rows: Block, part: slice) -> Any:
-    with np.errstate(all="ignore"):  # a setting that each thread holds for itself
+    with np.errstate(all="ignore"), single_threaded_blas():  # each thread sets its own
         return task(rows[part])
 
 
@@ -140,7 +126,7 @@ class MemoryRows(Rows):
     def _mapping(self) -> Iterator[Callable[[Task], Iterator[Any]]]:
         # Once glibc has freed an array this large, it reuses the memory of smaller ones, where it
         # would otherwise hand each block's work space back to the system and fault it in again.
-        np.empty(3_000_000)
+        np.empty(_WORK_SPACE)
         pool = ThreadPoolExecutor(thread_count())
 
         def mapped(task: Task) -> Iterator[Any]:
@@ -150,7 +136,7 @@ class MemoryRows(Rows):
                 yield result
 
         try:
-            with single_threaded_blas:
+            with single_threaded_blas():
                 yield mapped
         finally:
             pool.shutdown(cancel_futures=True)
@@ -164,10 +150,10 @@ class MemoryRows(Rows):
         if len(self._slices) > 1:
             with self._mapping() as mapped:
                 yield lambda task: reduce(merge, mapped(task))
-        elif self.count * self.rows.layout.width > 2000:
-            with single_threaded_blas:
+        elif self.count * self.rows.layout.width > _TOO_SMALL_FOR_BLAS_THREADS:
+            with single_threaded_blas():
                 yield self._alone
-        else:  # too small for BLAS to use threads, and too quick to spend time on telling it
+        else:
             yield self._alone
 
     def gather(self, per_row: Callable[[Block], Array]) -> Array:

@@ -1,21 +1,22 @@
-"""What is to be fitted, and what comes of it."""
+"""What is to be fitted."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.linalg import lapack
 
 from glmkit.base.types import Array
 from glmkit.engine.block import Block
+from glmkit.engine.free_directions import FreeDirections
 from glmkit.engine.layout import Layout
 from glmkit.families.family import Family
 
-if TYPE_CHECKING:
-    from glmkit.engine.separation import Separation
+RANK_TOLERANCE = 1e-11  # R's, in glm(): the share of a column's length that must be new
+
+# Below this many entries in the design, plain QR costs no more than the checks for Cholesky.
+_QR_UP_TO = 20_000
 
 
 @dataclass(frozen=True)
@@ -27,15 +28,17 @@ class Control:
     trace: bool = False
     epsilon_given: bool = False
     maxit_given: bool = False
-    rank_tolerance: float = 1e-11
+    rank_tolerance: float = RANK_TOLERANCE
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
     """A family and the free columns of a design. The other coefficients stay at `held`.
 
-    Coefficient vectors span all of the design's columns. They are in working coordinates:
-    where the intercept is free it belongs to the centred columns, and `raw` undoes that.
+    Coefficient vectors span all of the design's columns. Where the intercept is free they belong
+    to the centred columns, so that only the intercept differs from its raw value:
+
+        centred_0 = raw_0 + sum_j centre_j raw_j
     """
 
     layout: Layout
@@ -44,9 +47,13 @@ class Problem:
     held: Array
     by_qr: bool = False
     is_refit: bool = False  # R's refits see proportions, and take the prior weights for the trials
+    aliasing: FreeDirections | None = None  # left by the columns that were dropped as aliased
+    basis: Array | None = None  # of the free columns, where they need one: see conditioning.py
 
     @classmethod
-    def of(cls, layout: Layout, family: Family, by_qr: bool) -> Problem:
+    def of(cls, layout: Layout, family: Family, rows: int) -> Problem:
+        """The problem with every column free."""
+        by_qr = rows * layout.width <= _QR_UP_TO
         return cls(layout, family, np.arange(layout.width), np.zeros(layout.width), by_qr)
 
     @cached_property
@@ -55,16 +62,22 @@ class Problem:
 
     def on(self, columns: Array) -> Problem:
         """The problem with only these columns free."""
-        return replace(self, columns=np.asarray(columns, dtype=int))
+        return replace(self, columns=np.asarray(columns, dtype=int), aliasing=None, basis=None)
 
     def holding(self, column: int, value: float) -> Problem:
         """The problem with one coefficient fixed, as in a profile."""
         held = self.held.copy()
         held[column] = value
-        return replace(self, columns=self.columns[self.columns != column], held=held)
+        return replace(self.on(self.columns[self.columns != column]), held=held)
 
     def exact(self) -> Problem:
         return replace(self, family=self.family.exact())
+
+    def widened(self, values: Array) -> Array:
+        """Values for the free columns, with zeros for the others."""
+        full = np.zeros((self.layout.width, *values.shape[1:]))
+        full[self.columns] = values
+        return full
 
     def moved(self, coefficients: Array, step: Array) -> Array:
         moved = coefficients.copy()
@@ -72,10 +85,10 @@ class Problem:
         return moved
 
     def starting_at(self, raw: Array) -> Array:
-        """Working coefficients that take their free values from `raw`."""
+        """Centred coefficients that take their free values from `raw`."""
         start = self.held.copy()
         start[self.columns] = raw[self.columns]
-        return self.working(start)
+        return self.centre(start)
 
     def _shifted(self, coefficients: Array, sign: int) -> Array:
         shifted = coefficients.copy()
@@ -83,10 +96,10 @@ class Problem:
             shifted[0] += sign * (self.layout.centre @ coefficients)
         return shifted
 
-    def raw(self, working: Array) -> Array:
-        return self._shifted(working, -1)
+    def raw(self, centred: Array) -> Array:
+        return self._shifted(centred, -1)
 
-    def working(self, raw: Array) -> Array:
+    def centre(self, raw: Array) -> Array:
         return self._shifted(raw, 1)
 
     def predictor(self, block: Block, at: Array | None) -> Array:
@@ -97,59 +110,3 @@ class Problem:
             return block.start
         trials = block.prior if block.trials is None or self.is_refit else block.trials
         return self.family.link_function.predictor(self.family.start(block.y, trials))
-
-
-def inverse_triangle(triangle: Array) -> Array:
-    return lapack.dtrtri(triangle)[0] if len(triangle) else triangle
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """A fitted problem. Its free columns are those that are not aliased."""
-
-    problem: Problem
-    coefficients: Array
-    deviance: float
-    triangle: Array  # R, where R'R = X'WX
-    weights_at: Array | None  # R's W is that of the iterate before the last; None is the start
-    iterations: int
-    converged: bool = True
-    boundary: bool = False
-    warnings: tuple[str, ...] = ()
-    departure: str = ""  # why R's path was left, if it was
-    trace: tuple[str, ...] = ()
-    separation: Separation | None = None
-    penalty: float = 0.0  # Firth's log determinant of the information
-
-    @property
-    def rank(self) -> int:
-        return len(self.problem.columns)
-
-    @cached_property
-    def raw(self) -> Array:
-        """The coefficients of the design's own columns, with zero for those aliased."""
-        return self.problem.raw(self.coefficients)
-
-    @cached_property
-    def factor(self) -> Array:
-        """F with a row for every column, where F F' is the working unscaled covariance."""
-        factor = np.zeros((self.problem.layout.width, self.rank))
-        factor[self.problem.columns] = inverse_triangle(self.triangle)
-        return factor
-
-    @cached_property
-    def raw_factor(self) -> Array:
-        return self.problem.raw(self.factor)
-
-    def predictor(self, block: Block) -> Array:
-        return block.predictor(self.coefficients, self.problem.centred, tied=True)
-
-    def mean(self, block: Block) -> Array:
-        return self.problem.family.link_function.mean(self.predictor(block))
-
-    def working_weights(self, block: Block) -> Array:
-        eta = self.problem.predictor(block, self.weights_at)
-        return block.weighted(self.problem.family.working(block.y, eta)[2])
-
-    def working_residuals(self, block: Block) -> Array:
-        return self.problem.family.working_residuals(block.y, self.predictor(block))

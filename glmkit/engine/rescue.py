@@ -1,4 +1,4 @@
-"""Finish a fit that R's iteration does not: find a valid start, and descend to the maximum."""
+"""Finish a fit that R's iteration does not: find a valid start, and go on to the maximum."""
 
 from __future__ import annotations
 
@@ -8,19 +8,29 @@ import numpy as np
 
 from glmkit.base.merging import Span
 from glmkit.base.types import Array
+from glmkit.engine.barrier import edge_gap, edges
 from glmkit.engine.block import Block
+from glmkit.engine.fit import NOT_CONVERGED, ON_BOUNDARY, Fit
 from glmkit.engine.irls import extreme_fit_warnings, weigh
-from glmkit.engine.least_squares import Solution, least_squares
-from glmkit.engine.newton import Place, descend, edge_gap, edges, place_at
+from glmkit.engine.least_squares import Regression, least_squares
+from glmkit.engine.newton import Place, newton, place_at
 from glmkit.engine.passes import Steps, together
-from glmkit.engine.problem import Control, Fit, Problem, inverse_triangle
+from glmkit.engine.problem import Control, Problem
 from glmkit.engine.programme import Programme
-from glmkit.engine.survey import Survey
+from glmkit.engine.response_summary import ResponseSummary
+from glmkit.engine.triangles import inverse_triangle
 
-_LAST_BARRIER = 2e-10  # in units of the deviance per degree of freedom
+# The barrier's weight, in units of the deviance per degree of freedom, and its fall each round.
+_FIRST_WEIGHT, _LAST_WEIGHT, _LIGHTENING = 0.1, 2e-10, 100
+_PERFECT_FIT = 1e-3  # a deviance below this share of the null one is no measure of the noise
+_SHRINKING = 3  # on an edge, the gap falls by more than this factor each round
+
+# Distances from an edge, as shares of the null model's.
+_CLEAR_OF_EDGE, _INSIDE_AT_ALL, _WELL_INSIDE = 1e-6, 1e-9, 0.5
+_SEARCH_RADII = (1.0, 1e2, 1e5)
 
 
-def _level_solution(problem: Problem, level: float, tolerance: float) -> Steps[Solution | None]:
+def _level_regression(problem: Problem, level: float, tolerance: float) -> Steps[Regression | None]:
     """Regress a constant linear predictor on the columns. This also decides their rank."""
 
     def gap(block: Block) -> tuple[None, Array, Array]:
@@ -30,98 +40,107 @@ def _level_solution(problem: Problem, level: float, tolerance: float) -> Steps[S
     return (yield from least_squares(problem, gap, tolerance))[1]
 
 
-def _inside(problem: Problem, level: Solution, room: float) -> Steps[Place | None]:
-    """Find coefficients that keep every predictor off the edges, if there are any."""
+def _inside(problem: Problem, level: Regression, room: float) -> Steps[Place | None]:
+    """Find coefficients that keep every predictor off the edges, if there are any.
+
+    A linear programme makes the least distance from an edge as great as it can.
+    """
     start = problem.moved(problem.held, level.step)
-    basis = inverse_triangle(level.triangle)
-    size = (yield lambda block: block.prior.sum()) ** 0.5
+    total_weight = yield lambda block: block.prior.sum()
+    basis = inverse_triangle(level.triangle) * np.sqrt(total_weight)
 
     def constraints(block: Block) -> tuple[Array, Array]:
-        moves = block.counted(block.matrix(problem.centred)[problem.columns].T @ basis) * size
+        moves = block.counted(block.images(problem.widened(basis), problem.centred))
         eta = block.counted(problem.predictor(block, start))
-        sides = [(sign * moves, sign * (edge - eta) / room) for edge, sign in edges(problem)]
-        matrix = np.vstack([moves for moves, _ in sides])
-        return np.column_stack([matrix, -np.ones(len(matrix))]), np.hstack([b for _, b in sides])
+        inward = np.vstack([edge.inward * moves for edge in edges(problem.family)])
+        needed = np.hstack([edge.inward * (edge.eta - eta) for edge in edges(problem.family)])
+        return np.column_stack([inward, -np.ones(len(inward))]), needed / room
 
     programme = Programme(constraints, len(basis) + 1)
-    margin = np.eye(len(basis) + 1)[-1]
-    for reach in (1.0, 1e2, 1e5):
-        found = yield from programme.maximise(margin, [(-reach, reach)] * len(basis) + [(0, 0.5)])
-        if found is not None and found[-1] > 1e-9:
-            step = basis @ found[:-1] * size * room
-            return (yield from place_at(problem, problem.moved(start, step)))
+    least_distance = np.eye(len(basis) + 1)[-1]
+    for radius in _SEARCH_RADII:
+        box = [(-radius, radius)] * len(basis) + [(0, _WELL_INSIDE)]
+        found = yield from programme.maximise(least_distance, box)
+        if found is not None and found[-1] > _INSIDE_AT_ALL:
+            place = yield from place_at(problem, problem.moved(start, room * basis @ found[:-1]))
+            return place if np.isfinite(place.deviance) else None
     return None
 
 
-def _with_barrier(problem: Problem, survey: Survey, place: Place) -> Steps[tuple[Place, bool]]:
+def _with_barrier(
+    problem: Problem, response: ResponseSummary, place: Place
+) -> Steps[tuple[Place, bool]]:
     """The maximum within the domain, and whether it lies on an edge."""
-    df = max(1, survey.counted - len(problem.columns))
-    barrier, earlier, gap = 0.1 * max(place.deviance, survey.scale(0, 0)) / df, 0.0, np.inf
+    rank = len(problem.columns)
+    df = max(1, response.counted - rank)
+    weight = _FIRST_WEIGHT * max(place.deviance, response.scale(0, 0)) / df
+    earlier_weight = 0.0
     while True:
-        gap = edge_gap(problem, place.eta)
-        place = yield from descend(problem, survey, place, barrier, earlier)
-        deviance = max(place.deviance, 1e-3 * survey.deviance)
-        if barrier < _LAST_BARRIER * max(
-            deviance / df, survey.scale(deviance, len(problem.columns))
-        ):
-            # On an edge the gap shrinks with the barrier; inside, it has stopped changing.
-            return place, bool(edge_gap(problem, place.eta) < gap / 3)
-        barrier, earlier = barrier / 100, barrier
+        earlier_gap = edge_gap(problem.family, place.eta)
+        place = yield from newton(problem, response, place, weight, earlier_weight)
+        deviance = max(place.deviance, _PERFECT_FIT * response.deviance)
+        if weight < _LAST_WEIGHT * max(deviance / df, response.scale(deviance, rank)):
+            return place, bool(edge_gap(problem.family, place.eta) < earlier_gap / _SHRINKING)
+        weight, earlier_weight = weight / _LIGHTENING, weight
 
 
-def _starts(problem: Problem, level: Solution, hint: Array | None) -> Steps[list[Place]]:
+def _starts(problem: Problem, level: Regression, hint: Array | None) -> Steps[list[Place]]:
     """The null model or the nearest thing to it, then any other valid start."""
-    candidates = [problem.moved(problem.held, level.step), *([] if hint is None else [hint])]
-    places = yield from together(place_at(problem, at) for at in [*candidates, problem.held])
+    candidates = [problem.moved(problem.held, level.step), hint, problem.held]
+    places = yield from together(place_at(problem, at) for at in candidates if at is not None)
     return [place for place in places if np.isfinite(place.deviance)]
 
 
 def maximise(
-    problem: Problem, survey: Survey, control: Control, hint: Array | None
+    problem: Problem, response: ResponseSummary, control: Control, hint: Array | None
 ) -> Steps[Fit | None]:
     """The maximum of the likelihood, from a hint or from the null model if that is better.
 
     None means that no coefficients give valid means.
     """
-    problem = problem.exact()
-    level = float(problem.family.link_function.predictor(np.array(survey.inner_mean)))
-    solution = yield from _level_solution(problem, level, control.rank_tolerance)
-    if solution is None:
+    level = yield from _level_regression(problem.exact(), response.level, control.rank_tolerance)
+    if level is None:
         return None
-    hint = hint if len(solution.problem.columns) == len(problem.columns) else None
-    problem, room = solution.problem, edge_gap(problem, Span(level, level))
-    starts = yield from _starts(problem, solution, hint)
+    if len(level.problem.columns) != len(problem.columns):
+        hint = None
+    problem, family = level.problem, level.problem.family
+    room = edge_gap(family, Span(response.level, response.level))
 
     def is_clear(place: Place) -> bool:
-        return not edges(problem) or edge_gap(problem, place.eta) > 1e-6 * room
+        return not edges(family) or edge_gap(family, place.eta) > _CLEAR_OF_EDGE * room
 
-    if clear := [start for start in starts if is_clear(start)]:
-        place = yield from descend(problem, survey, min(clear, key=lambda start: start.deviance))
-        if (place.settled and is_clear(place)) or not edges(problem):
-            return (yield from _finished(problem, place, False))
-    elif edges(problem) and (inside := (yield from _inside(problem, solution, room))):
-        clear = [inside] if np.isfinite(inside.deviance) else []
-    if not clear:
+    starts = list(filter(is_clear, (yield from _starts(problem, level, hint))))
+    inside = starts[0] if starts else None
+    if starts:
+        best = min(starts, key=lambda start: start.deviance)
+        place = yield from newton(problem, response, best)
+        if not edges(family) or (place.settled and is_clear(place)):
+            return (yield from _finished(problem, place, on_edge=False))
+    elif edges(family):
+        inside = yield from _inside(problem, level, room)
+    if inside is None:
         return None
-    return (yield from _finished(problem, *(yield from _with_barrier(problem, survey, clear[0]))))
+    place, on_edge = yield from _with_barrier(problem, response, inside)
+    return (yield from _finished(problem, place, on_edge))
 
 
-def _finished(problem: Problem, place: Place, boundary: bool) -> Steps[Fit | None]:
-    _, solution = yield from least_squares(problem, partial(weigh, problem, place.at))
-    if solution is None:
+def _finished(problem: Problem, place: Place, on_edge: bool) -> Steps[Fit | None]:
+    _, regression = yield from least_squares(problem, partial(weigh, problem, place.coefficients))
+    if regression is None:
         return None
-    warnings = [] if place.settled else ["glm.fit: algorithm did not converge"]
-    warnings += ["glm.fit: algorithm stopped at boundary value"] if boundary else []
+    warnings = [] if place.settled else [NOT_CONVERGED]
+    if on_edge:
+        warnings.append(ON_BOUNDARY)
     if problem.family.models_proportion:
         warnings += extreme_fit_warnings(problem, place.eta)
     return Fit(
-        solution.problem,
-        place.at,
+        regression.problem,
+        place.coefficients,
         place.deviance,
-        solution.triangle,
-        place.at,
-        place.steps,
+        regression.triangle,
+        weights_at=place.coefficients,
+        iterations=place.steps,
         converged=place.settled,
-        boundary=boundary,
+        boundary=on_edge,
         warnings=tuple(warnings),
     )

@@ -12,16 +12,22 @@ from functools import partial
 import numpy as np
 
 from glmkit.base.types import Array
+from glmkit.engine.bfgs import Descent, bfgs
+from glmkit.engine.conditioning import normal_equations
 from glmkit.engine.irls import deviance_and_score, weigh
-from glmkit.engine.least_squares import cholesky, normal_equations
 from glmkit.engine.passes import Steps
-from glmkit.engine.problem import Problem, inverse_triangle
-from glmkit.engine.quasi_newton import descend
+from glmkit.engine.problem import Problem
+from glmkit.engine.triangles import cholesky, inverse_triangle
+
+# The last decrement is added in, and is itself known to a few parts in a hundred. So it need only
+# be this share of the rise in deviance, or of a small rise in units of the dispersion.
+_SHARE_OF_RISE, _SMALL_RISE = 1e-7, 1e-2
+_MOST_EVALUATIONS = 12
 
 
 @dataclass(frozen=True, eq=False)
 class Quadratic:
-    """The deviance near a parent fit, over all columns of a design, in working coordinates."""
+    """The deviance near a parent fit, over all columns of a design, in centred coordinates."""
 
     problem: Problem
     at: Array
@@ -34,7 +40,7 @@ class Quadratic:
         """The centre, score and information in another problem's coordinates."""
         if problem.centred == self.problem.centred:
             return self.at, self.score, self.information
-        change = self.problem.working(np.eye(len(self.at)))
+        change = self.problem.centre(np.eye(len(self.at)))
         information = change.T @ self.information @ change
         return self.problem.raw(self.at), change.T @ self.score, information
 
@@ -50,33 +56,36 @@ class Quadratic:
         """Where this quadratic has a problem's maximum, if moved to a neighbour's coefficients."""
         at, score, information = self._for(problem)
         if after is not None:
-            at, score = problem.working(after), 0 * score
+            at, score = problem.centre(after), 0 * score
         start = problem.held.copy()
         start[problem.columns] = at[problem.columns]
         pull = (score - information @ (start - at))[problem.columns]
         return problem.moved(start, covariance @ pull)
 
-    def refit(
-        self, problem: Problem, covariance: Array, start: Array
-    ) -> Steps[tuple[Array, float] | None]:
-        """A submodel's working coefficients and deviance, or None if it needs the full fit."""
-        family, suspect = problem.family, [False]
+    def refit(self, problem: Problem, after: Array | None) -> Steps[Descent | None]:
+        """A submodel's maximum, or None if it needs the full fit."""
+        covariance = self.covariance(problem) if len(problem.columns) else None
+        if covariance is None:
+            return None
+        family, clamped = problem.family, False
 
         def evaluate(at: Array) -> Steps[tuple[float, Array]]:
+            nonlocal clamped
             deviance, eta, score = yield from deviance_and_score(problem, at)
-            suspect[:] = [family.link_function.clamps(eta.ends)]
+            clamped = family.link_function.clamps(eta.ends)
             return deviance if family.allows(eta) else np.inf, score
 
         def tolerance(deviance: float) -> float:
-            # The last decrement is itself known to a few parts in a hundred.
-            return 1e-7 * max(abs(deviance - self.deviance), 1e-2 * self.scale)
+            return _SHARE_OF_RISE * max(abs(deviance - self.deviance), _SMALL_RISE * self.scale)
 
-        found = yield from descend(problem, evaluate, start, covariance, tolerance, 12)
-        return None if found is None or any(suspect) else found[:2]
+        start = self.guess(problem, covariance, after)
+        found = yield from bfgs(problem, evaluate, start, covariance, tolerance, _MOST_EVALUATIONS)
+        return found if found.converged and not clamped else None
 
 
 def quadratic(problem: Problem, raw: Array, scale: float) -> Steps[Quadratic]:
     """Expand the deviance of a problem, all of whose columns are free, about a parent's fit."""
-    at = problem.working(raw)
-    (deviance, _), score, gram = yield from normal_equations(problem, partial(weigh, problem, at))
-    return Quadratic(problem, at, deviance, score, gram, scale)
+    at = problem.centre(raw)
+    equations = yield from normal_equations(problem, partial(weigh, problem, at))
+    deviance, _ = equations.summary
+    return Quadratic(problem, at, deviance, equations.score, equations.gram, scale)

@@ -9,12 +9,13 @@ import numpy as np
 from scipy import special
 
 from glmkit.base.types import EPSILON, Array
-from glmkit.engine.audit import fitted
+from glmkit.engine.audit import fit_glm
 from glmkit.engine.block import Block
+from glmkit.engine.fit import Fit
 from glmkit.engine.irls import irls
 from glmkit.engine.passes import Steps
-from glmkit.engine.problem import Control, Fit, Problem
-from glmkit.engine.survey import survey
+from glmkit.engine.problem import Control, Problem
+from glmkit.engine.response_summary import summarise_response
 from glmkit.families.catalog import with_shape
 from glmkit.families.distributions import NegativeBinomial
 
@@ -90,8 +91,8 @@ def _refit(
         path = yield from irls(problem, control, start, in_model=False)
         if path and path.fit.converged:
             return path.fit
-    facts = yield from survey(problem.family)
-    return (yield from fitted(problem, facts, control, start, in_model=False))
+    facts = yield from summarise_response(problem.family)
+    return (yield from fit_glm(problem, facts, control, start, in_model=False))
 
 
 def negative_binomial_fit(

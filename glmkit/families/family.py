@@ -72,8 +72,8 @@ class Family:
     def limits(self) -> tuple[tuple[float, float], ...]:
         """Each finite end of the mean's range, with the linear predictor there."""
         low, high = self.variance.means
-        if low < 0:  # the link may still keep the mean positive
-            low = 0.0 if self.link not in ("identity", "inverse") else low
+        if not self.link_function.allows_negative_means:
+            low = max(low, 0.0)
         ends = np.array([end for end in (low, high) if np.isfinite(end)])
         with np.errstate(all="ignore"):
             return tuple(zip(ends, self.link_function.predictor(ends), strict=True))

@@ -31,6 +31,8 @@ class Link:
 
     label: ClassVar[str]
     domain: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
+    is_power: ClassVar[bool] = False  # else the mean nears a limit as the predictor runs off
+    allows_negative_means: ClassVar[bool] = False
 
     @property
     def name(self) -> str:
@@ -194,6 +196,7 @@ class Log(Link):
 
 class Identity(Link):
     label = "identity"
+    is_power = allows_negative_means = True
 
     def predictor(self, mu: Array) -> Array:
         return mu
@@ -216,6 +219,7 @@ class Power(Link):
     title: str = ""
 
     domain = (0.0, np.inf)
+    is_power = True
 
     @property
     def name(self) -> str:
@@ -235,6 +239,7 @@ class Power(Link):
 
 
 class Inverse(Power):
+    allows_negative_means = True
     domain = (-np.inf, np.inf)
 
 

@@ -16,14 +16,11 @@ from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.diagnostics.contributions import Contributions
 from glmkit.engine.block import Block, QuadraticForm
-from glmkit.engine.least_squares import qr_triangle
+from glmkit.engine.fit import Fit
 from glmkit.engine.passes import MemoryRows
-from glmkit.engine.problem import Fit
-from glmkit.engine.rank import null_space
 from glmkit.formulas.table import is_lazy, snapshot
 from glmkit.inference.extractors import chosen_dispersion
 from glmkit.inference.tails import quantile
-from glmkit.model.estimation import whole_problem
 from glmkit.model.model import Model, as_model
 from glmkit.model.partitions import on_new_partitions
 from glmkit.model.recipe import PerRow, gathered, labelled, padded
@@ -103,18 +100,10 @@ class Predictor:
 
 def warn_if_not_estimable(model: Model, block: Block) -> Array:
     """With aliased columns, a prediction is arbitrary unless its row obeys the same aliasing."""
-    if model.rank == len(model.names) or not len(block):
+    aliasing = model.solution.problem.aliasing
+    if aliasing is None or not len(block):
         return np.zeros(len(block), dtype=bool)
-    whole = whole_problem(model.sample)
-    steps = qr_triangle(whole, lambda rows: (None, np.zeros(len(rows)), 1.0 * (rows.prior > 0)))
-    directions = null_space(whole, model.sample.rows.run(steps)[1][:-1, :-1])
-
-    def strays(rows: Block) -> Array:
-        parts = (part.matrix(whole.centred).T for part in rows.thin_parts())
-        off = [abs(x @ directions) > 1e-6 * (abs(x) @ abs(directions) + 1e-4) for x in parts]
-        return np.vstack(off).sum(axis=1) > 0
-
-    if (doubtful := MemoryRows(block).gather(strays)).any():
+    if (doubtful := MemoryRows(block).gather(aliasing.move_rows)).any():
         warn(
             'prediction from rank-deficient fit; attr(*, "non-estim") has doubtful cases: the '
             "data did not fix the prediction for some rows of newdata"

@@ -13,7 +13,7 @@ from glmkit.base.errors import GlmkitError
 from glmkit.base.types import EPSILON, Array
 from glmkit.diagnostics.influence import Influence, hatvalues
 from glmkit.engine.block import Block
-from glmkit.engine.least_squares import normal_equations
+from glmkit.engine.conditioning import normal_equations
 from glmkit.formulas.table import is_lazy
 from glmkit.model.groups import crossed_codes, group_codes
 from glmkit.model.model import Model, as_model
@@ -93,7 +93,8 @@ def vcovHC(model: Model, type: str = "HC3") -> Matrix:
             squares = squares * _inflation(kind, influence.hat(block), n, k, largest)
         return None, 0 * w, squares
 
-    total, _, gram = model.sample.rows.run(normal_equations(fit.problem, weigh))
+    equations = model.sample.rows.run(normal_equations(fit.problem.on(fit.problem.columns), weigh))
+    total, gram = equations.summary, equations.gram
     if np.isnan(gram).any():
         warn(
             f"{kind} covariances are numerically unstable for hat values close to 1. Use "

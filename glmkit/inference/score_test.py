@@ -11,9 +11,10 @@ import numpy as np
 
 from glmkit.base.types import Array
 from glmkit.engine.block import Block
+from glmkit.engine.fit import Fit
 from glmkit.engine.least_squares import least_squares
 from glmkit.engine.passes import MemoryRows, Steps
-from glmkit.engine.problem import Fit, Problem
+from glmkit.engine.problem import Problem
 from glmkit.model.estimation import whole_problem
 from glmkit.model.model import Model
 from glmkit.model.rows_compared import paired_rows

@@ -137,8 +137,9 @@ def _setting(model: Model, given: Any, name: str) -> Block:
 
 def _require_estimable(model: Model, gradient: Array) -> None:
     if separation := model.solution.separation:
-        combination = gradient[model.solution.problem.columns][None]
-        if model.sample.rows.run(separation.unfixed(combination))[0].any():
+        if separation.free.move(
+            gradient[None] @ separation.problem.raw(np.eye(len(gradient)))
+        ).any():
             require_finite(model, "This comparison")
 
 

@@ -8,12 +8,13 @@ import numpy as np
 
 from glmkit.base.errors import GlmkitError, listing
 from glmkit.base.types import Array
-from glmkit.engine.audit import audited, fitted, nothing_free
-from glmkit.engine.firth import firth
+from glmkit.engine.audit import audited, fit_glm, nothing_free
+from glmkit.engine.firth import fit_firth
+from glmkit.engine.fit import Fit
 from glmkit.engine.irls import irls
 from glmkit.engine.passes import Steps, together
-from glmkit.engine.problem import Control, Fit, Problem
-from glmkit.engine.survey import Survey, survey
+from glmkit.engine.problem import Control, Problem
+from glmkit.engine.response_summary import ResponseSummary, summarise_response
 from glmkit.engine.theta import Shape, negative_binomial_fit
 from glmkit.families.catalog import with_shape
 from glmkit.families.family import Family
@@ -23,14 +24,11 @@ from glmkit.model.recipe import Recipe
 from glmkit.model.sample import MemorySample, Sample
 from glmkit.model.specification import Specification
 
-# Below this many entries in the design, plain QR costs no more than the checks for Cholesky.
-_QR_UP_TO = 20_000
-
 
 @dataclass(frozen=True)
 class Estimate:
     fit: Fit
-    survey: Survey
+    survey: ResponseSummary
     null_deviance: float
     shape: Shape | None = None
 
@@ -41,8 +39,7 @@ def draw_sample(spec: Specification) -> Sample:
 
 def whole_problem(sample: Sample, family: Family | None = None) -> Problem:
     recipe = sample.recipe
-    by_qr = sample.rows.count * recipe.layout.width <= _QR_UP_TO
-    return Problem.of(recipe.layout, family or recipe.family, by_qr)
+    return Problem.of(recipe.layout, family or recipe.family, sample.rows.count)
 
 
 def _start(spec: Specification, recipe: Recipe, problem: Problem) -> Array | None:
@@ -53,7 +50,7 @@ def _start(spec: Specification, recipe: Recipe, problem: Problem) -> Array | Non
             f"length of 'start' should equal {len(recipe.design.names)} and correspond to initial "
             f"coefs for {listing(recipe.design.names, 12)}; it is {len(spec.start)}."
         )
-    return problem.working(spec.start)
+    return problem.centre(spec.start)
 
 
 def _null_problem(problem: Problem, has_offset: bool) -> Problem | None:
@@ -63,14 +60,14 @@ def _null_problem(problem: Problem, has_offset: bool) -> Problem | None:
     return problem.on(np.arange(int(problem.layout.intercept)))
 
 
-def _null_deviance(null: Problem | None, facts: Survey, control: Control) -> Steps[float]:
+def _null_deviance(null: Problem | None, facts: ResponseSummary, control: Control) -> Steps[float]:
     if null is None:
         return facts.deviance
-    fit = yield from fitted(null, facts, Control(rank_tolerance=control.rank_tolerance))
+    fit = yield from fit_glm(null, facts, Control(rank_tolerance=control.rank_tolerance))
     return fit.deviance if fit else np.nan
 
 
-def _require_weight(facts: Survey) -> None:
+def _require_weight(facts: ResponseSummary) -> None:
     if not facts.counted:
         raise GlmkitError(
             "no observations informative: every row has a weight, or trials, of zero."
@@ -80,16 +77,16 @@ def _require_weight(facts: Survey) -> None:
 def _maximum_likelihood(
     problem: Problem, control: Control, start: Array | None, has_offset: bool
 ) -> Steps[Estimate | None]:
-    def main() -> Steps[tuple[Fit | None, Survey]]:
+    def main() -> Steps[tuple[Fit | None, ResponseSummary]]:
         first = irls(problem, control, start) if len(problem.columns) else nothing_free(problem)
-        found, facts = yield from together([first, survey(problem.family)])
+        found, facts = yield from together([first, summarise_response(problem.family)])
         _require_weight(facts)
         if isinstance(found, Fit):
             return found, facts
         return (yield from audited(problem, facts, control, found)), facts
 
     def null() -> Steps[float]:
-        facts = yield from survey(problem.family)
+        facts = yield from summarise_response(problem.family)
         _require_weight(facts)
         return (yield from _null_deviance(small, facts, control))
 
@@ -103,22 +100,24 @@ def _maximum_likelihood(
 def _negative_binomial(
     problem: Problem, control: Control, start: Array | None, has_offset: bool, rows: int
 ) -> Steps[Estimate | None]:
-    _require_weight((yield from survey(problem.family)))
+    _require_weight((yield from summarise_response(problem.family)))
     found = yield from negative_binomial_fit(problem, control, rows, start)
     if found is None:
         return None
     fit, shape = found
-    facts = yield from survey(fit.problem.family)
+    facts = yield from summarise_response(fit.problem.family)
     null = _null_problem(
         replace(problem, family=with_shape(shape.theta, problem.family.link_function)), has_offset
     )
     return Estimate(fit, facts, (yield from _null_deviance(null, facts, control)), shape)
 
 
-def _penalised(problem: Problem, control: Control, has_offset: bool) -> Steps[Estimate | None]:
-    facts = yield from survey(problem.family)
+def _penalised(
+    problem: Problem, control: Control, start: Array | None, has_offset: bool
+) -> Steps[Estimate | None]:
+    facts = yield from summarise_response(problem.family)
     _require_weight(facts)
-    fit = yield from firth(problem, control)
+    fit = yield from fit_firth(problem, control, start)
     null = yield from _null_deviance(_null_problem(problem, has_offset), facts, control)
     return Estimate(fit, facts, null) if fit else None
 
@@ -128,7 +127,7 @@ def estimate(spec: Specification, sample: Sample) -> Estimate:
     has_offset = bool(sample.recipe.request.terms.offsets) or "(offset)" in spec.extras
     start = _start(spec, sample.recipe, problem)
     if spec.estimator == "firth":
-        steps = _penalised(problem, control, has_offset)
+        steps = _penalised(problem, control, start, has_offset)
     elif spec.estimator == "negbin":
         steps = _negative_binomial(problem, control, start, has_offset, sample.rows.count)
     else:

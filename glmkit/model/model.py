@@ -14,7 +14,7 @@ from glmkit.base.calls import say, warn
 from glmkit.base.errors import GlmkitError, SeparationWarning, listing
 from glmkit.base.types import Array
 from glmkit.engine.block import Block
-from glmkit.engine.problem import Fit
+from glmkit.engine.fit import Fit
 from glmkit.families.family import Family
 from glmkit.formulas.design import Design
 from glmkit.formulas.syntax import Number
@@ -25,6 +25,7 @@ from glmkit.model.response import NON_INTEGER
 from glmkit.model.sample import Sample, in_r_manner
 from glmkit.model.specification import ModelCall, Specification
 from glmkit.printing.arrays import Matrix, Vector
+from glmkit.printing.numbers import format_number
 
 
 class Model:
@@ -50,8 +51,13 @@ class Model:
 
     def _announce(self) -> None:
         fit, said = self.solution, self.sample.warnings
-        for line in fit.trace:
-            say(line)
+        for number, deviance, halved in fit.trace:
+            shown = format_number(deviance)
+            say(
+                f"Step halved: new deviance = {shown}"
+                if halved
+                else f"Deviance = {shown} Iterations - {number}"
+            )
         if self.terms.dropped_response:
             warn("the response appeared on the right-hand side and was dropped")
         if self.spec.estimator == "negbin":

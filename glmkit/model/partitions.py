@@ -15,8 +15,9 @@ from glmkit.base.calls import progress
 from glmkit.base.errors import GlmkitError
 from glmkit.base.merging import merge
 from glmkit.base.types import Array
+from glmkit.engine.blas import single_threaded_blas
 from glmkit.engine.block import Block, typical_values
-from glmkit.engine.passes import Rows, Task, on_block, single_threaded_blas
+from glmkit.engine.passes import Rows, Task, on_block
 from glmkit.formulas.evaluate import Scope
 from glmkit.formulas.frame import Frame, Request, read_frame
 from glmkit.formulas.learning import Unlearned
@@ -37,7 +38,7 @@ class _Job:
         self.function = function
 
     def __call__(self, partition: pd.DataFrame) -> Any:
-        with np.errstate(all="ignore"), single_threaded_blas:
+        with np.errstate(all="ignore"), single_threaded_blas():
             return self.function(partition)
 
 
@@ -205,7 +206,7 @@ class PartitionedSample(Sample, Rows):
             self.warnings = list(warnings)
             return result
 
-        with single_threaded_blas:
+        with single_threaded_blas():
             yield total
 
     def per_row(self, result: RowResult) -> Any:

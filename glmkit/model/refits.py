@@ -11,13 +11,14 @@ import numpy as np
 from glmkit.base.calls import warn
 from glmkit.base.errors import GlmkitError, SeparationWarning
 from glmkit.base.types import Array
-from glmkit.engine.audit import fitted
+from glmkit.engine.audit import fit_glm
 from glmkit.engine.firth import penalised_minimum
-from glmkit.engine.passes import Steps, together
-from glmkit.engine.problem import Fit, Problem
+from glmkit.engine.fit import Fit
+from glmkit.engine.passes import Steps, seen_through, together
+from glmkit.engine.problem import Problem
 from glmkit.engine.rescue import maximise
+from glmkit.engine.response_summary import summarise_response
 from glmkit.engine.shortcut import Quadratic, quadratic
-from glmkit.engine.survey import survey
 from glmkit.model.estimation import whole_problem
 from glmkit.model.model import Model
 from glmkit.model.sample import Sample
@@ -47,13 +48,20 @@ class Refitter:
         self.whole = replace(whole_problem(self.sample, family), is_refit=True)
         self.control = replace(model.spec.control, trace=False)
         same_rows = self.sample.rows.count == model.sample.rows.count
-        self.survey = model.estimate.survey if same_rows else self.sample.rows.run(survey(family))
+        self.survey = (
+            model.estimate.survey if same_rows else self.sample.rows.run(summarise_response(family))
+        )
         self.quadratic = self._quadratic() if same_rows and self._is_large_and_plain else None
 
     @property
     def _is_large_and_plain(self) -> bool:
         fit, control = self.model.solution, self.control
-        unusual = fit.separation or fit.boundary or fit.departure or not fit.converged
+        unusual = (
+            (fit.separation and self.sample is not self.model.sample)
+            or fit.boundary
+            or fit.departure
+            or not fit.converged
+        )
         tied = self.keep_fits or control.epsilon_given or self.model.spec.estimator == "firth"
         least = 0 if self.model.family.is_canonical else SHORTCUT_FROM_ROWS_IF_NOT_CANONICAL
         enough = self.sample.rows.count >= max(SHORTCUT_FROM_ROWS, least, 20 * self.model.rank)
@@ -67,7 +75,11 @@ class Refitter:
         raw = np.array([known.get(parts(name), 0.0) for name in self.sample.recipe.design.names])
         raw = self.model.solution.raw if self.sample is self.model.sample else raw
         scale = self.survey.scale(self.model.deviance, self.model.rank)
-        return self.sample.rows.run(quadratic(self.whole, raw, scale))
+        steps = quadratic(self.whole, raw, scale)
+        separation = self.model.solution.separation
+        return self.sample.rows.run(
+            seen_through(separation.other_rows, steps) if separation else steps
+        )
 
     @cached_property
     def own(self) -> Refit:
@@ -94,8 +106,8 @@ class Refitter:
             return (yield from self._penalised(problem, after))
         if found := (yield from self._shortcut(problem, after)):
             return found
-        start = None if after is None else problem.working(after)
-        fit = yield from fitted(problem, self.survey, self.control, start, in_model=False)
+        start = None if after is None else problem.centre(after)
+        fit = yield from fit_glm(problem, self.survey, self.control, start, in_model=False)
         if fit is None:
             return Refit(np.inf, len(problem.columns), problem.held)
         for warning in fit.warnings:
@@ -113,16 +125,23 @@ class Refitter:
         return Refit(fit.deviance, fit.rank, fit.raw) if fit else Refit(np.inf, 0, after)
 
     def _shortcut(self, problem: Problem, after: Array | None) -> Steps[Refit | None]:
-        near = self.quadratic
-        if (
-            near is None
-            or not len(problem.columns)
-            or (covariance := near.covariance(problem)) is None
-        ):
+        if self.quadratic is None:
             return None
-        start = near.guess(problem, covariance, after)
-        found = yield from near.refit(problem, covariance, start)
-        return found and Refit(found[1], len(problem.columns), problem.raw(found[0]))
+        rank, separation = len(problem.columns), self.model.solution.separation
+        if separation is None:
+            found = yield from self.quadratic.refit(problem, after)
+            return found and Refit(found.deviance, rank, problem.raw(found.coefficients))
+        if not np.isin(self._unbounded, problem.columns).all():
+            return None
+        needless = np.setdiff1d(separation.problem.columns, separation.limiting_columns)
+        problem = problem.on(np.setdiff1d(problem.columns, needless))
+        found = yield from seen_through(separation.other_rows, self.quadratic.refit(problem, after))
+        left = self.own.deviance - self.quadratic.deviance
+        return found and Refit(found.deviance + left, rank, problem.raw(found.coefficients))
+
+    @cached_property
+    def _unbounded(self) -> list[int]:
+        return list(self.model.runaway)
 
     def _penalised(self, problem: Problem, after: Array | None) -> Steps[Refit]:
         own = self.model.solution
@@ -133,4 +152,4 @@ class Refitter:
         found = yield from penalised_minimum(own.problem, problem, starts, self.control)
         if found is None:
             return Refit(np.inf, len(problem.columns), problem.held)
-        return Refit(found[1], len(problem.columns), problem.raw(found[0]))
+        return Refit(found.deviance, len(problem.columns), problem.raw(found.coefficients))

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import glmkit as g
-from glmkit.engine import layout, least_squares, passes
+from glmkit.engine import layout, least_squares, passes, problem
 from glmkit.formulas import design
-from glmkit.model import estimation, refits
+from glmkit.model import refits
 
 SEEDS = st.integers(0, 10_000)
 TERMS = st.sampled_from(
@@ -99,7 +99,7 @@ def test_codes_blocks_and_cholesky_agree_with_plain_qr(seed, terms, block_rows):
     plain = everything(data, terms)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(design, "_COMPACT_FROM", 0)
-        patch.setattr(estimation, "_QR_UP_TO", 0)
+        patch.setattr(problem, "_QR_UP_TO", 0)
         patch.setattr(layout, "_SINGLE_CODE_CELLS", 60 * (seed % 2))
         patch.setattr(layout, "_MERGED_CELLS", 8)
         patch.setattr(layout.Layout, "block_rows", block_rows)
@@ -133,7 +133,7 @@ def test_threads_change_no_bit_and_blas_is_left_as_found(monkeypatch):
 
 def test_empty_cells_keep_a_large_fit_off_qr(monkeypatch):
     data = table(3, 30_000).query("not (a == 'l0' and c == 'l0') and not (a == 'l1' and c == 'l4')")
-    monkeypatch.setattr(least_squares, "qr_triangle", None)
+    monkeypatch.setattr(least_squares, "_by_qr", None)
     assert g.glm("y ~ a * c + x", g.poisson, data).rank == 3 * 9 - 2 + 1
 
 

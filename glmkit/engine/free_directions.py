@@ -1,0 +1,43 @@
+"""Directions of the coefficients along which the data do not fix them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glmkit.base.types import Array
+from glmkit.engine.block import Block
+
+_NEGLIGIBLE_MOVE = 1e-7
+
+
+@dataclass(frozen=True, eq=False)
+class FreeDirections:
+    """A combination c'beta is estimable only if c'd = 0 for each of these directions d.
+
+    Aliased columns leave such directions, and so does separation. A computed c'd is seldom exactly
+    zero, so it is judged against |c|'s, where s_j is the natural size of coefficient j and no
+    direction exceeds it.
+    """
+
+    directions: Array  # all columns by directions
+    scale: Array  # s
+    centred: bool  # whether both are in the coordinates of the centred columns
+
+    def __len__(self) -> int:
+        return self.directions.shape[1]
+
+    def move(self, combinations: Array) -> Array:
+        """Which combinations, a row for each, change along some direction."""
+        change = np.abs(combinations @ self.directions).max(axis=1, initial=0)
+        return change > _NEGLIGIBLE_MOVE * (np.abs(combinations) @ self.scale)
+
+    def move_rows(self, block: Block) -> Array:
+        """Which rows' linear predictors change along some direction."""
+        change = [
+            np.abs(part.images(self.directions, self.centred)).max(axis=1, initial=0)
+            for part in block.thin_parts(len(self))
+        ]
+        size = block.magnitude(self.scale, self.centred)
+        return np.concatenate(change) > _NEGLIGIBLE_MOVE * size
