@@ -1,19 +1,12 @@
-"""R's glm() for Python. ``from glmkit import *`` brings in the names that an R lesson uses."""
+"""R's glm() for Python. ``from glmkit import *`` brings in the names that an R lesson uses.
+
+The classes, such as `glmkit.Model`, are for annotations. They are left out of that import, so that
+they never hide a name of yours.
+"""
 
 from glmkit import datasets
 from glmkit.base.errors import GlmkitError, GlmkitWarning, SeparationWarning
-from glmkit.diagnostics.influence import (
-    cooks_distance,
-    dfbeta,
-    dfbetas,
-    dffits,
-    hatvalues,
-    rstandard,
-    rstudent,
-)
-from glmkit.diagnostics.measures import influence_measures
-from glmkit.diagnostics.residuals import resid, residuals
-from glmkit.diagnostics.simulation import simulate
+from glmkit.base.version import VERSION as _VERSION
 from glmkit.families.catalog import (
     Gamma,
     binomial,
@@ -25,18 +18,37 @@ from glmkit.families.catalog import (
     quasibinomial,
     quasipoisson,
 )
+from glmkit.families.family import Family as Family
 from glmkit.families.links import power
-from glmkit.fitting.functions import glm, glm_nb, lm
-from glmkit.fitting.settings import glm_control, na_exclude, na_fail, na_omit
-from glmkit.fitting.updating import update
-from glmkit.helpers.codings import contr_helmert, contr_poly, contr_SAS, contr_sum, contr_treatment
-from glmkit.helpers.probability import pchisq, pf, plogis, pnorm, pt, qchisq, qlogis, qnorm, qt
-from glmkit.helpers.vectors import cbind, cut, expand_grid, factor, gl, ifelse, ordered, relevel
-from glmkit.inference.anova import anova
-from glmkit.inference.broom import augment, glance, tidy
-from glmkit.inference.coefficient_tests import coeftest
-from glmkit.inference.design_matrix import model_matrix
-from glmkit.inference.extractors import (
+from glmkit.formulas.terms import Formula as Formula
+from glmkit.generics.broom import augment, glance, tidy
+from glmkit.generics.checks.deletion import deletion_diagnostics, glm_diag
+from glmkit.generics.checks.influence import (
+    cooks_distance,
+    dfbeta,
+    dfbetas,
+    dffits,
+    hatvalues,
+    rstandard,
+    rstudent,
+)
+from glmkit.generics.checks.measures import influence_measures
+from glmkit.generics.checks.quantile_residuals import qres_binom, qresid
+from glmkit.generics.checks.residuals import resid, residuals
+from glmkit.generics.checks.simulation import simulate
+from glmkit.generics.comparison.anova import anova
+from glmkit.generics.comparison.intervals import confint, confint_default
+from glmkit.generics.comparison.likelihood import AIC, BIC, extractAIC, logLik
+from glmkit.generics.comparison.likelihood_ratio import lrtest
+from glmkit.generics.comparison.marginal_tests import Anova
+from glmkit.generics.comparison.single_terms import add1, drop1
+from glmkit.generics.comparison.stepwise import step, stepAIC
+from glmkit.generics.design_matrix import model_matrix
+from glmkit.generics.effects.comparisons import compare
+from glmkit.generics.effects.marginal import marginal_effects
+from glmkit.generics.effects.prediction import Prediction as Prediction
+from glmkit.generics.effects.prediction import predict
+from glmkit.generics.extractors import (
     coef,
     deviance,
     df_residual,
@@ -49,32 +61,45 @@ from glmkit.inference.extractors import (
     vcov,
     weights,
 )
-from glmkit.inference.hypotheses import linearHypothesis
-from glmkit.inference.intervals import confint, confint_default
-from glmkit.inference.likelihood import AIC, BIC, extractAIC, logLik
-from glmkit.inference.likelihood_ratio import lrtest
-from glmkit.inference.marginal_tests import Anova, vif
-from glmkit.inference.prediction import predict
-from glmkit.inference.robust import vcovCL, vcovHC
-from glmkit.inference.single_terms import add1, drop1
-from glmkit.inference.stepwise import step, stepAIC
-from glmkit.inference.summary import summary
-from glmkit.logistic.checking import deletion_diagnostics, glm_diag, qres_binom, qresid
+from glmkit.generics.summary import summary
+from glmkit.generics.wald.clusters import vcovCL
+from glmkit.generics.wald.coefficient_tests import coeftest
+from glmkit.generics.wald.hypotheses import linearHypothesis
+from glmkit.generics.wald.inflation import vif
+from glmkit.generics.wald.sandwich import vcovHC
 from glmkit.logistic.classification import classification_table, roc
-from glmkit.logistic.effects import compare, dose_p, odds_ratios
+from glmkit.logistic.effects import dose_p, odds_ratios
 from glmkit.logistic.exact import exact_logistic
 from glmkit.logistic.goodness import gof_test, hoslem_test, pseudo_r2
-from glmkit.logistic.marginal import marginal_effects
 from glmkit.logistic.planning import sample_size_logistic, sample_size_proportions
 from glmkit.logistic.stratified import breslow_day_test, mantelhaen_test
+from glmkit.model.capabilities import LogLik as LogLik
+from glmkit.model.model import Model as Model
+from glmkit.model.settings import glm_control, na_exclude, na_fail, na_omit
+from glmkit.model.updating import update
+from glmkit.models.firth.model import Firth as Firth
+from glmkit.models.glm.fitting import glm
+from glmkit.models.glm.model import Glm as Glm
+from glmkit.models.irls.summary import Summary as Summary
+from glmkit.models.lm.model import Lm as Lm
+from glmkit.models.lm.model import lm
+from glmkit.models.negbin.model import NegBin as NegBin
+from glmkit.models.negbin.model import glm_nb
 from glmkit.plots.diagnostic import glm_diag_plots
 from glmkit.plots.dispatch import plot
 from glmkit.plots.fit_curve import plot_fit
 from glmkit.plots.quantiles import qqnorm
 from glmkit.plots.residual_plots import plot_residuals
+from glmkit.printing.arrays import Matrix as Matrix
+from glmkit.printing.arrays import Vector as Vector
 from glmkit.printing.options import options
+from glmkit.printing.reports import AnovaTable as AnovaTable
+from glmkit.printing.reports import Report as Report
+from glmkit.rbase.codings import contr_helmert, contr_poly, contr_SAS, contr_sum, contr_treatment
+from glmkit.rbase.probability import pchisq, pf, plogis, pnorm, pt, qchisq, qlogis, qnorm, qt
+from glmkit.rbase.vectors import cbind, cut, expand_grid, factor, gl, ifelse, ordered, relevel
 
-__version__ = "0.1.0"
+__version__ = _VERSION
 
 __all__ = [
     "AIC",

@@ -5,21 +5,17 @@ from __future__ import annotations
 import dis
 import re
 import sys
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cached_property
-from types import CodeType, FrameType
+from types import CodeType
 from typing import Any
 
 from glmkit.base.calls import caller
+from glmkit.base.errors import GlmkitError
+from glmkit.base.scopes import Enclosing, enclosing, stack
 
 _READS = re.compile("LOAD_(FAST|NAME|GLOBAL|DEREF)")
-_COMPREHENSIONS = ("<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>")
-
-
-def _identity(frame: FrameType) -> tuple[int, ...]:
-    """What tells one running call from another, without keeping its variables alive."""
-    parent = frame.f_back
-    return id(frame), id(frame.f_code), id(parent), parent.f_lasti if parent else 0
 
 
 def _names_in_call(code: CodeType, offset: int) -> list[str]:
@@ -39,26 +35,21 @@ def _names_in_call(code: CodeType, offset: int) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Home:
-    """Where a variable lives, so that update() can see what it holds now."""
+class Variable:
+    """A variable that held an argument. It is a guess: fit for a label, and never for an answer."""
 
     name: str
-    namespace: dict[str, Any] | None  # a module's or a notebook's globals
-    function: tuple[int, ...] = ()  # else the call whose local it is
-    site: tuple[CodeType, int] | None = None  # the call that was passed its value, if one was
+    owner: CodeType | dict[str, Any]  # the function whose local it is, or a module's globals
+    site: tuple[CodeType, int]  # the call that was given its value
 
-    def current(self, default: Any) -> Any:
-        if self.site and self.name not in _names_in_call(*self.site):
-            return default  # it merely held the same object, as a loop's variable may
-        if self.namespace is not None:
-            return self.namespace.get(self.name, default)
-        frame: FrameType | None = sys._getframe()
-        while frame and _identity(frame) != self.function:
-            frame = frame.f_back
-        return frame.f_locals.get(self.name, default) if frame else default
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Home, (self.name, None)  # a pickle does not carry the caller's variables
+    def current(self) -> Any:
+        """What a variable of this name and place holds now, or None."""
+        if self.name not in _names_in_call(*self.site):
+            return None  # it merely held the same object, as a loop's variable may
+        if isinstance(self.owner, dict):
+            return self.owner.get(self.name)
+        frames = (frame for frame in stack(sys._getframe()) if frame.f_code is self.owner)
+        return next((frame.f_locals.get(self.name) for frame in frames), None)
 
 
 class Caller:
@@ -68,37 +59,53 @@ class Caller:
         self._frame = caller()
 
     @cached_property
-    def _scopes(self) -> list[tuple[Any, FrameType | None]]:
-        frames = [self._frame]
-        while frames[-1].f_code.co_name in _COMPREHENSIONS and frames[-1].f_back:
-            frames.append(frames[-1].f_back)
-        module = self._frame.f_globals
-        local = [(frame.f_locals, frame) for frame in frames]
-        return [*(scope for scope in local if scope[0] is not module), (module, None)]
+    def _enclosing(self) -> Enclosing:
+        return enclosing(self._frame)
 
-    def find(self, name: str) -> tuple[Any, Home] | None:
-        for variables, frame in self._scopes:
+    @cached_property
+    def _scopes(self) -> list[tuple[Mapping[str, Any], CodeType | dict[str, Any]]]:
+        module = self._frame.f_globals
+        local = [(frame.f_locals, frame.f_code) for frame in self._enclosing.running]
+        return [*(scope for scope in local if scope[0] is not module), (module, module)]
+
+    def find(self, name: str) -> Any:
+        """The value that Python would give a name at the user's line, or None."""
+        for variables, owner in self._scopes:
+            if isinstance(owner, dict) and self._enclosing.hides(name):
+                self._refuse_hidden(name, known=name in variables)
             if name in variables:
-                home = Home(name, None, _identity(frame)) if frame else Home(name, variables)
-                return variables[name], home
+                return variables[name]
         return None
 
-    def _holding(self, value: object, names: Any) -> list[Home]:
-        found = (self.find(name) for name in names if name.isidentifier() and not _is_cache(name))
-        return [pair[1] for pair in found if pair and pair[0] is value]
+    def _refuse_hidden(self, name: str, known: bool) -> None:
+        if known or self._enclosing.finished is not None:
+            raise GlmkitError(
+                f"object {name!r} is out of reach: the formula stands in an inner function, and "
+                f"the function around it, which decides what {name} means, is not running here. "
+                f'Pass it as env={{"{name}": {name}}}.'
+            )
 
-    def home_of(self, value: object) -> Home | None:
+    def variable_of(self, value: object) -> Variable | None:
         """The variable that holds this very object. Of several, the one that the call names."""
-        names = [
-            k for variables, _ in self._scopes for k, v in list(variables.items()) if v is value
-        ]
-        homes = self._holding(value, dict.fromkeys(name for name in names if isinstance(name, str)))
+        owners: dict[str, Any] = {}
+        for variables, owner in reversed(self._scopes):
+            owners = {name: outer for name, outer in owners.items() if name not in variables}
+            holding = [name for name, held in list(variables.items()) if held is value]
+            owners = dict.fromkeys(filter(_is_own_name, holding), owner) | owners
+        if not owners:
+            return None
         site = self._frame.f_code, self._frame.f_lasti
-        if len(homes) > 1:
-            homes = self._holding(value, _names_in_call(*site)) or homes
-        return replace(homes[0], site=site) if homes else None
+        named = _names_in_call(*site) if len(owners) > 1 else []
+        name = next(name for name in (*named, *owners) if name in owners)
+        return Variable(name, owners[name], site)
+
+    def name_of(self, value: object, default: str = "") -> str:
+        variable = self.variable_of(value)
+        return variable.name if variable else default
 
 
-def _is_cache(name: str) -> bool:
-    """A notebook's _, __ and _7 hold earlier results."""
-    return name.startswith("_") and (name.strip("_").isdigit() or not name.strip("_"))
+def _is_own_name(name: object) -> bool:
+    """A notebook's _, __ and _7 only hold earlier results."""
+    if not isinstance(name, str) or not name.isidentifier():
+        return False
+    return not (name.startswith("_") and (name.strip("_").isdigit() or not name.strip("_")))

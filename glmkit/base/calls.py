@@ -2,89 +2,95 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import os
 import sys
-import time
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextvars import ContextVar
 from types import FrameType
-from typing import Any, ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar
 
 import numpy as np
 
 from glmkit.base.errors import GlmkitError, GlmkitWarning, SeparationWarning, listing, suggestion
+from glmkit.base.progress import Progress
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
-PROGRESS_DELAY = 2.0
+_OUR_FILES = _PACKAGE, functools.__file__, contextlib.__file__
 
 
 class _Activity:
     """One outermost call, however many fits it makes."""
 
     def __init__(self, name: str) -> None:
-        self.name = name
-        self.started = time.monotonic()
-        self.warned: set[object] = set()
-        self.bar: Any = None
-
-    def hide_bar(self) -> None:
-        if self.bar is not None:
-            self.bar.close()
-            self.bar = None
+        self.seen: set[Hashable] = set()
+        self.progress = Progress(name)
 
 
 _activity: ContextVar[_Activity | None] = ContextVar("activity", default=None)
-
-
-def _outside() -> tuple[FrameType, int]:
-    frame, depth = sys._getframe(1), 1
-    while frame.f_back and frame.f_code.co_filename.startswith((_PACKAGE, functools.__file__)):
-        frame, depth = frame.f_back, depth + 1
-    return frame, depth
+_silenced = ContextVar("silenced", default=False)
 
 
 def caller() -> FrameType:
     """The frame of the user's line."""
-    return _outside()[0]
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_code.co_filename.startswith(_OUR_FILES):
+        frame = frame.f_back
+    return frame
+
+
+def first_time(key: Hashable) -> bool:
+    """Whether the user's present call has not yet met this key."""
+    activity = _activity.get()
+    if activity is None:
+        return True
+    is_new = key not in activity.seen
+    activity.seen.add(key)
+    return is_new
+
+
+def _hide_progress() -> None:
+    if activity := _activity.get():
+        activity.progress.hide()
 
 
 def warn(message: str, category: type[Warning] = GlmkitWarning) -> None:
     """Warn at the user's line, once for each call however many refits say the same."""
-    if activity := _activity.get():
-        key = category if category is SeparationWarning else message
-        if key in activity.warned:
-            return
-        activity.warned.add(key)
-        activity.hide_bar()
-    warnings.warn(message, category, stacklevel=_outside()[1])
+    if _silenced.get() or not first_time(category if category is SeparationWarning else message):
+        return
+    _hide_progress()
+    frame = caller()
+    module = frame.f_globals.get("__name__", "<string>")
+    # With no registry of past warnings, the second troubled fit in a loop is reported too.
+    warnings.warn_explicit(message, category, frame.f_code.co_filename, frame.f_lineno, module)
+
+
+@contextlib.contextmanager
+def unwarned() -> Iterator[None]:
+    """Drop our warnings in this thread. `warnings.catch_warnings` would reach every thread."""
+    token = _silenced.set(True)
+    try:
+        yield
+    finally:
+        _silenced.reset(token)
 
 
 def say(text: str) -> None:
-    """Print a line of a trace, clear of the progress bar."""
-    if activity := _activity.get():
-        activity.hide_bar()
+    """Print a line of a trace, clear of the progress line."""
+    _hide_progress()
     print(text)
 
 
 def progress(done: int, total: int) -> None:
-    """Report a place in the current pass over the data. A bar appears once work is slow."""
-    activity = _activity.get()
-    if activity is None or time.monotonic() - activity.started < PROGRESS_DELAY:
-        return
-    if activity.bar is None:
-        from tqdm import tqdm
-
-        layout = "{desc}: {percentage:3.0f}% of this pass|{bar}| {elapsed}"
-        activity.bar = tqdm(desc=activity.name, total=total, leave=False, bar_format=layout)
-    activity.bar.total, activity.bar.n, activity.bar.last_print_n = total, done, 0
-    activity.bar.miniters = 0
-    activity.bar.update(0)
+    """Report a place in the current pass over the data. It shows once work is slow."""
+    if activity := _activity.get():
+        activity.progress.advance(done, total)
 
 
 def reject_keywords(function: str, given: Iterable[str], known: Iterable[str]) -> None:
@@ -117,7 +123,7 @@ def public(function: Callable[P, T]) -> Callable[P, T]:
             with np.errstate(all="ignore"):
                 return function(*args, **kwargs)
         finally:
-            activity.hide_bar()
+            activity.progress.hide()
             _activity.reset(token)
 
     return wrapper

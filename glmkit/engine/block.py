@@ -17,7 +17,7 @@ from glmkit.engine.layout import Layout, Piece
 T = TypeVar("T")
 
 _THIN_ENTRIES = 2**20  # of a matrix with a row for each row of the data
-_ROWS_FOR_CENTRE = 255
+ROWS_FOR_CENTRE = 255
 
 
 @dataclass(eq=False)
@@ -34,6 +34,9 @@ class Block:
     start: Array | None = None  # a starting linear predictor that the user gave
     parts: Sequence[Block] = ()  # the same rows in the designs of a formula's further parts
     _made: dict[object, Any] = field(default_factory=dict, init=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_made": {}}
 
     def __len__(self) -> int:
         return len(self.y)
@@ -243,7 +246,7 @@ def _scaled(values: Array, by: Array | None) -> Array:
 def typical_values(block: Block) -> Array:
     """The median of each column of plain numbers over the first rows: a centre for the layout."""
     centre = np.zeros(block.layout.width)
-    head = block if len(block) <= _ROWS_FOR_CENTRE else block[:_ROWS_FOR_CENTRE]
+    head = block if len(block) <= ROWS_FOR_CENTRE else block[:ROWS_FOR_CENTRE]
     for piece in block.layout.pieces:
         if block.layout.intercept and piece.numbers and piece.coding is None:
             values = np.sort(head._expand(piece))

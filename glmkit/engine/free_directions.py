@@ -23,21 +23,23 @@ class FreeDirections:
 
     directions: Array  # all columns by directions
     scale: Array  # s
-    centred: bool  # whether both are in the coordinates of the centred columns
+    centre: Array  # both belong to the columns less these centres, which may be zeros
 
     def __len__(self) -> int:
         return self.directions.shape[1]
 
     def move(self, combinations: Array) -> Array:
-        """Which combinations, a row for each, change along some direction."""
+        """Which combinations of the raw coefficients, a row for each, change along some d."""
+        combinations = combinations - np.outer(combinations[:, 0], self.centre)
         change = np.abs(combinations @ self.directions).max(axis=1, initial=0)
         return change > _NEGLIGIBLE_MOVE * (np.abs(combinations) @ self.scale)
 
     def move_rows(self, block: Block) -> Array:
         """Which rows' linear predictors change along some direction."""
+        centred = bool(self.centre.any())
         change = [
-            np.abs(part.images(self.directions, self.centred)).max(axis=1, initial=0)
+            np.abs(part.images(self.directions, centred)).max(axis=1, initial=0)
             for part in block.thin_parts(len(self))
         ]
-        size = block.magnitude(self.scale, self.centred)
+        size = block.magnitude(self.scale, centred)
         return np.concatenate(change) > _NEGLIGIBLE_MOVE * size

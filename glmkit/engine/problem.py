@@ -60,6 +60,11 @@ class Problem:
     def centred(self) -> bool:
         return self.layout.intercept and len(self.columns) > 0 and self.columns[0] == 0
 
+    @property
+    def centres(self) -> Array:
+        """What is taken off each column."""
+        return self.layout.centre * self.centred
+
     def on(self, columns: Array) -> Problem:
         """The problem with only these columns free."""
         return replace(self, columns=np.asarray(columns, dtype=int), aliasing=None, basis=None)

@@ -53,7 +53,7 @@ def without_columns(problem: Problem, aliased: Array, null_space: Array, norms: 
     lengths = np.where(norms.centred > 0, norms.centred, norms.centred[0] or 1.0)
     directions = null_space / np.abs(null_space * lengths[:, None]).max(axis=0)
     aliasing = FreeDirections(
-        problem.widened(directions), problem.widened(1 / lengths), problem.centred
+        problem.widened(directions), problem.widened(1 / lengths), problem.centres
     )
     return replace(problem.on(problem.columns[~aliased]), aliasing=aliasing)
 

@@ -91,6 +91,17 @@ def _starts(problem: Problem, level: Regression, hint: Array | None) -> Steps[li
     return [place for place in places if np.isfinite(place.deviance)]
 
 
+def resume(problem: Problem, response: ResponseSummary, starts: list[Array]) -> Steps[Place | None]:
+    """Newton's method from the best of some starts that are near. None if it does not settle."""
+    problem = problem.exact()
+    places = yield from together(place_at(problem, start) for start in starts)
+    best = min(places, key=lambda place: place.deviance)
+    if edges(problem.family) or np.isinf(best.deviance):
+        return None
+    place = yield from newton(problem, response, best)
+    return place if place.settled else None
+
+
 def maximise(
     problem: Problem, response: ResponseSummary, control: Control, hint: Array | None
 ) -> Steps[Fit | None]:

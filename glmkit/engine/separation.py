@@ -32,7 +32,7 @@ class Separation:
     limiting_columns: Array  # as many as the other rows can estimate
 
     def separated(self, block: Block) -> Array:
-        return _along(self.cone, self.direction, self.free.scale).move_rows(block)
+        return _along(self.cone, self.direction, self.free).move_rows(block)
 
     def other_rows(self, block: Block) -> Block:
         """The block, with no weight on the separated rows."""
@@ -42,8 +42,7 @@ class Separation:
 
     @property
     def unbounded_columns(self) -> Array:
-        raw_coefficients = self.problem.raw(np.eye(self.problem.layout.width))
-        return np.flatnonzero(self.free.move(raw_coefficients))
+        return np.flatnonzero(self.free.move(np.eye(self.problem.layout.width)))
 
     def signs(self) -> Steps[dict[int, float]]:
         """Map each column whose estimate is not finite to inf, -inf or, if either will do, NaN."""
@@ -57,8 +56,8 @@ class Separation:
         return dict(zip(columns.tolist(), (signs * np.inf).tolist(), strict=True))
 
 
-def _along(cone: Cone, direction: Array, scale: Array) -> FreeDirections:
-    return FreeDirections(cone.basis @ direction[:, None], scale, cone.centred)
+def _along(cone: Cone, direction: Array, free: FreeDirections) -> FreeDirections:
+    return replace(free, directions=cone.basis @ direction[:, None])
 
 
 def _suspect_sides(
@@ -114,6 +113,7 @@ def find_separation(
     scale = problem.widened(np.linalg.norm(inverse_triangle(whole.triangle), axis=1))
     basis = _orthonormal(problem, rest.problem.aliasing, whole.triangle)
     cone = Cone(basis, problem.centred, sides)
+    free = FreeDirections(basis, scale, problem.centres)
 
     direction = yield from cone.direction_moving_all()
     if direction is None:
@@ -121,9 +121,9 @@ def find_separation(
         if direction is None:
             return None
         # Some suspects are not separated, and they fix some of the cone's basis.
-        rest = yield from _unweighted(problem, _along(cone, direction, scale).move_rows)
+        rest = yield from _unweighted(problem, _along(cone, direction, free).move_rows)
         if rest is None or rest.problem.aliasing is None:
             return None
         basis = _orthonormal(problem, rest.problem.aliasing, whole.triangle)
-    free = FreeDirections(basis, scale, problem.centred)
+        free = replace(free, directions=basis)
     return Separation(problem, cone, direction, free, rest.problem.columns)

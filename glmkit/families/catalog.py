@@ -144,7 +144,15 @@ def poisson(link: str | Link = "log") -> Family:
     9.0
     """
     distribution = distributions.Poisson()
-    return Family("poisson", as_link(link), VARIANCES["mu"], distribution, _raised_count, True)
+    return Family(
+        "poisson",
+        as_link(link),
+        VARIANCES["mu"],
+        distribution,
+        _raised_count,
+        True,
+        title="Poisson",
+    )
 
 
 @_named

@@ -1,7 +1,7 @@
 """The distributions behind the families: likelihoods, random draws and quantile residuals.
 
-Each AIC is a function of the deviance and of one sum over the responses, so it costs no pass
-over the fitted values. None of them counts the coefficients; the model adds those.
+Each log likelihood is a function of the deviance and of one sum over the responses, so it costs
+no pass over the fitted values. As in R, an unknown dispersion is put at deviance / n.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from glmkit.families import variances
 
 @dataclass(frozen=True)
 class Totals:
-    """What an AIC needs besides the deviance."""
+    """What a log likelihood needs besides the deviance."""
 
     rows: int
     weight: float
@@ -47,13 +47,15 @@ class Distribution:
 
     parameters: ClassVar[int] = 0  # beyond the coefficients
     discrete: ClassVar[bool] = True
+    # Whether statmod takes the dispersion from the deviance, and boot as 1, and not Pearson's.
+    shuns_pearson: ClassVar[bool] = False
 
     def constant(self, y: Array, weights: Array, trials: Array | None) -> float:
         """The rows' share of -2 log likelihood that does not involve the means."""
         raise NotImplementedError
 
-    def aic(self, deviance: float, totals: Totals) -> float:
-        return deviance + totals.constant
+    def log_likelihood(self, deviance: float, totals: Totals) -> float:
+        return -(deviance + totals.constant) / 2
 
     def draw(self, rng: np.random.Generator, mu: Array, weights: Array, dispersion: float) -> Array:
         raise NotImplementedError
@@ -73,12 +75,14 @@ class Binomial(Distribution):
         entropy = y * np.log(y) + (1 - y) * np.log1p(-y)
         return float(-2 * weights @ (_log_choose(size, size * y) / size + entropy))
 
-    def rounded_aic(self, y: Array, weights: Array, trials: Array | None, mu: Array) -> float:
+    def rounded_log_likelihood(
+        self, y: Array, weights: Array, trials: Array | None, mu: Array
+    ) -> float:
         """R's figure for fractional counts, which it rounds first."""
         size = weights if trials is None else trials
         n, k = np.rint(size), np.rint(size * y)
         density = _log_choose(n, k) + special.xlogy(k, mu) + special.xlog1py(n - k, -mu)
-        return float(-2 * np.sum(weights / size * density, where=size > 0))
+        return float(np.sum(weights / size * density, where=size > 0))
 
     def draw(self, rng: np.random.Generator, mu: Array, weights: Array, dispersion: float) -> Array:
         trials = _whole(weights, "numbers of trials")
@@ -142,9 +146,9 @@ class Normal(Continuous):
     def constant(self, y: Array, weights: Array, trials: Array | None) -> float:
         return float(-np.log(weights).sum())
 
-    def aic(self, deviance: float, totals: Totals) -> float:
+    def log_likelihood(self, deviance: float, totals: Totals) -> float:
         n = totals.rows
-        return n * (np.log(2 * np.pi * deviance / n) + 1) + totals.constant + 2
+        return -(n * (np.log(2 * np.pi * deviance / n) + 1) + totals.constant) / 2
 
     def draw(self, rng: np.random.Generator, mu: Array, weights: Array, dispersion: float) -> Array:
         return rng.normal(mu, np.sqrt(dispersion / weights))
@@ -155,10 +159,10 @@ class Normal(Continuous):
 
 
 class Gamma(Continuous):
-    def aic(self, deviance: float, totals: Totals) -> float:
+    def log_likelihood(self, deviance: float, totals: Totals) -> float:
         shape = np.divide(totals.weight, deviance)
         per_row = shape * np.log(shape) - special.gammaln(shape) - shape - 0.5
-        return -2 * (totals.weight * per_row - totals.constant) + 2
+        return totals.weight * per_row - totals.constant
 
     def draw(self, rng: np.random.Generator, mu: Array, weights: Array, dispersion: float) -> Array:
         return rng.gamma(weights / dispersion, mu * dispersion / weights)
@@ -169,9 +173,11 @@ class Gamma(Continuous):
 
 
 class InverseGaussian(Continuous):
-    def aic(self, deviance: float, totals: Totals) -> float:
+    shuns_pearson = True
+
+    def log_likelihood(self, deviance: float, totals: Totals) -> float:
         n = totals.weight
-        return n * (1 + np.log(2 * np.pi * deviance / n)) + 3 * totals.constant + 2
+        return -(n * (1 + np.log(2 * np.pi * deviance / n)) + 3 * totals.constant) / 2
 
     def draw(self, rng: np.random.Generator, mu: Array, weights: Array, dispersion: float) -> Array:
         return rng.wald(mu, np.maximum(weights / dispersion, 1e-300))

@@ -11,8 +11,8 @@ import numpy as np
 from scipy import special
 
 from glmkit.base.merging import Span
-from glmkit.base.types import Array
-from glmkit.families import variances
+from glmkit.base.types import EPSILON, Array
+from glmkit.families import distributions, variances
 from glmkit.families.distributions import Distribution
 from glmkit.families.links import Link
 
@@ -35,6 +35,7 @@ class Family:
     positive: bool = False  # whether a response of zero is out of range
     given: str = field(default="", compare=False)  # the R code that makes it, for the Call: line
     is_exact: bool = False
+    title: str = ""  # its name in R's messages, where that is not `family`
 
     def __repr__(self) -> str:
         return f"\nFamily: {self.family} \nLink function: {self.link} \n"
@@ -56,6 +57,14 @@ class Family:
         """The same family without R's clamps."""
         return replace(self, link_function=self.link_function.exact(), is_exact=True)
 
+    def clamped(self) -> Family:
+        """The same family with them."""
+        if not self.is_exact:
+            return self
+        return replace(
+            self, link_function=replace(self.link_function, floor=EPSILON), is_exact=False
+        )
+
     @property
     def models_proportion(self) -> bool:
         return isinstance(self.variance, variances.Binomial)
@@ -63,6 +72,11 @@ class Family:
     @cached_property
     def is_canonical(self) -> bool:
         return self.variance.canonical_link == self.link
+
+    @property
+    def is_normal(self) -> bool:
+        """Whether the deviance is a sum of squares with a normal likelihood."""
+        return isinstance(self.distribution, distributions.Normal)
 
     @property
     def is_linear(self) -> bool:

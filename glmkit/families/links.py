@@ -61,6 +61,10 @@ class Link:
         """Whether any of these predictors is near enough to a limit to be clamped."""
         return False
 
+    def on_branch(self, ends: Array, eta: Array, domain: tuple[float, float]) -> Array:
+        """The ends of intervals about eta, held short of where the inverse link turns back."""
+        return ends
+
     def exact(self) -> Self:
         return replace(self, floor=_TINY)
 
@@ -236,6 +240,12 @@ class Power(Link):
 
     def bend(self, eta: Array) -> Array:
         return (1 / self.exponent - 1) / eta
+
+    def on_branch(self, ends: Array, eta: Array, domain: tuple[float, float]) -> Array:
+        low, high = domain
+        if np.isinf(low):  # the mean may take either sign, but not pass through its pole
+            return np.where(eta > 0, np.maximum(ends, 0.0), np.where(ends < 0, ends, -0.0))
+        return np.where((low < eta) & (eta < high), np.clip(ends, low, high), np.nan)
 
 
 class Inverse(Power):

@@ -25,6 +25,7 @@ class Variance:
     means: ClassVar[tuple[float, float]] = (0.0, np.inf)
     canonical_link: ClassVar[str | None] = None  # only where its slope equals V itself
     counts: ClassVar[bool] = False  # whether a dispersion of one is the natural scale
+    has_default_test: ClassVar[bool] = True  # in anova(); MASS's negative binomial has none
 
     def __call__(self, mu: Array) -> Array:
         raise NotImplementedError
@@ -119,6 +120,7 @@ class NegativeBinomial(Variance):
     theta: float
 
     name = "mu + mu^2/theta"
+    has_default_test = False
     counts = True
 
     def __call__(self, mu: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 
 from glmkit.base.errors import GlmkitError
 from glmkit.formulas import values
-from glmkit.formulas.collation import collated
+from glmkit.formulas.collation import collated, in_natural_order
 
 
 def united_levels(level_sets: list[tuple[str, ...]], text: bool) -> tuple[str, ...]:
@@ -17,10 +18,12 @@ def united_levels(level_sets: list[tuple[str, ...]], text: bool) -> tuple[str, .
     union = list(dict.fromkeys(level for levels in level_sets for level in levels))
     if text:
         return tuple(collated(union))
-    keys: list[Any] = [values.parsed_number, str]
-    for key in keys[int(np.isnan([values.parsed_number(level) for level in union]).any()) :]:
-        if all(list(levels) == sorted(levels, key=key) for levels in level_sets):
-            return tuple(sorted(union, key=key))
+    orders: list[Callable[[Iterable[str]], list[str]]] = [in_natural_order, sorted]
+    if not np.isnan([values.parsed_number(level) for level in union]).any():
+        orders.insert(0, values.in_numerical_order)
+    for order in orders:
+        if all(list(levels) == order(levels) for levels in level_sets):
+            return tuple(order(union))
     return tuple(union)
 
 

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from functools import cache, lru_cache
 
 _SIGNS = "\t\n\v\f\r _-‐–—,;:!¡?¿.·'‘’\"“”«»()[]{}§¶@*/\\&#%‰`´^°©®+±÷×<=>¬|¦~−≤≥¤¢$£¥€"
 _ACCENTS = "\u0301\u0300\u0306\u0302\u030c\u030a\u0308\u030b\u0303\u0307\u0338\u0327\u0328\u0304"
+_END = r"\s*([-+]?(?:inf|\d+\.?\d*(?:e[-+]?\d+)?))\s*"
+_INTERVAL = re.compile(rf"[(\[]{_END},{_END}[)\]]", re.IGNORECASE)
+
 # Letters that Unicode does not decompose, but that sort as if it did.
 _SPELLED = {
     "ß": "s\u036fs",
@@ -45,3 +49,12 @@ def collation_key(text: str) -> tuple[object, ...]:
 
 def collated(labels: Iterable[str]) -> list[str]:
     return sorted(labels, key=collation_key)
+
+
+def in_natural_order(labels: Iterable[str]) -> list[str]:
+    """Labels as text sorts, unless all are intervals such as (5, 10], which go by their ends."""
+    labels = list(labels)
+    ends = [found for found in map(_INTERVAL.fullmatch, labels) if found]
+    if len(ends) < len(labels):
+        return collated(labels)
+    return [found[0] for found in sorted(ends, key=lambda x: (float(x[1]), float(x[2])))]

@@ -28,7 +28,7 @@ _COMPACT_FROM = 100_000  # entries of the full matrix
 class Design:
     terms: Terms
     variables: tuple[Variable, ...]  # one for each of the terms' variables
-    names: list[str]
+    names: tuple[str, ...]
     assign: Array  # each column's term, from 1; the intercept's is 0
     pieces: list[Piece]
     factors: list[int]  # the variable behind each array of codes
@@ -145,4 +145,6 @@ def build_design(terms: Terms, variables: tuple[Variable, ...]) -> Design:
         ]
         names += [":".join(combination[::-1]) for combination in product(*labelled[::-1])]
         assign += [number + 1] * columns.size
-    return Design(terms, variables, names, np.array(assign, dtype=int), pieces, factors, numerics)
+    terms_of_columns = np.array(assign, dtype=int)
+    terms_of_columns.flags.writeable = False  # designs are cached, and so shared between models
+    return Design(terms, variables, tuple(names), terms_of_columns, pieces, factors, numerics)

@@ -13,10 +13,12 @@ from glmkit.base.errors import GlmkitError, quoted, suggestion
 from glmkit.formulas import functions, operators, values
 from glmkit.formulas.alignment import by_label, united_levels
 from glmkit.formulas.callables import TABLE, matched, parameters_of
+from glmkit.formulas.columns import as_value
 from glmkit.formulas.deparse import backticked, deparse
 from glmkit.formulas.learning import Learner
 from glmkit.formulas.syntax import Call, Member, Name, Node, Number, Operation, Sum, Text, Verbatim
-from glmkit.formulas.table import Table, as_value, snapshot
+from glmkit.formulas.table import DataTable
+from glmkit.formulas.user_functions import Trial, UserCall, refuse_across_rows
 from glmkit.formulas.values import Columns, Factor, Logical, Value
 from glmkit.printing.options import CODINGS
 
@@ -40,16 +42,19 @@ _SUBSTITUTES = {
 class Scope:
     """Where names are looked up: the table's columns, then the variables from outside it."""
 
-    table: Table | None
+    table: DataTable | None
     outside: Mapping[str, Any]
     state: dict[Hashable, Any]
     partial: bool = False
     fitted_columns: frozenset[str] | None = None  # set when replaying a fit on new data
     fitted_rows: int = -1
     warnings: list[str] = field(default_factory=list)
+    evaluated: Mapping[Node, Value] = field(default_factory=dict)  # variables that are ready made
 
     def variable(self, node: Node) -> Value:
         """Evaluate a whole variable. An error inside it is given the variable's name."""
+        if self.evaluated and node in self.evaluated:
+            return self.evaluated[node]
         try:
             value = self.value(node)
         except GlmkitError as error:
@@ -72,8 +77,8 @@ class Scope:
                 return values.text(np.zeros(1, dtype=int), [word])
             case Verbatim(word):
                 return _CONSTANTS.get(word, _NA)
-            case Member(table, column):
-                return self._member(table, column)
+            case Member():
+                return self._member(node)
             case Sum(operands, signs):
                 result = self._operand(operands[0])
                 for sign, operand in zip(signs, operands[1:], strict=True):
@@ -81,12 +86,22 @@ class Scope:
                 return result
             case Operation(operator, (operand,)):
                 return operators.prefix(operator, self._operand(operand))
+            case Operation("%in%", (left, right)):
+                return self._membership(self._operand(left), right)
             case Operation(operator, (left, right)):
-                if operator == "%in%" and self.partial and self._on_rows(right):
-                    raise GlmkitError("over partitions, %in% needs a fixed set on its right.")
                 return operators.infix(operator, self._operand(left), self._operand(right))
             case Call():
                 return self._call(node)
+
+    def _membership(self, left: Value, right: Node) -> Value:
+        if self.partial and self._on_rows(right):
+            raise GlmkitError("over partitions, %in% needs a fixed set on its right.")
+        match right:
+            case Operation("(", (inner,)) | Call("c", (inner,)):
+                return self._membership(left, inner)
+            case Operation(":", (start, end)):
+                return operators.in_sequence(left, self._operand(start), self._operand(end))
+        return operators.infix("%in%", left, self._operand(right))
 
     def _operand(self, node: Node) -> Value:
         value = self.value(node)
@@ -164,21 +179,15 @@ class Scope:
             return self._aligned(("column", name), value)  # newdata may bring it as a column
         return value
 
-    def _member(self, name: str, column: str) -> Value:
-        if name not in self.outside or not isinstance(self.outside[name], Mapping | pd.DataFrame):
-            raise GlmkitError(f"object {name!r} not found, or it is not a table.")
-        table = Table(snapshot(self.outside[name]))
-        if column not in table.names:
-            raise GlmkitError(f"{name} has no column {column!r}.{suggestion(column, table.names)}")
-        table.column(column)
-        return self._from_outside(
-            table.frame.iloc[:, table.names.index(column)], f"{name}${column}"
-        )
+    def _member(self, node: Member) -> Value:
+        if node.name not in self.outside:
+            raise GlmkitError(f"object {node.table!r} not found, or it is not a table.")
+        return self._from_outside(self.outside[node.name], node.name)
 
     def _call(self, node: Call) -> Any:
         name = node.function.split("::")[-1]
         if callable(self.outside.get(node.function)):
-            return self._foreign(node, self.outside[node.function])
+            return self._users_function(node, self.outside[node.function])
         if name == "cbind":
             pairs = zip(node.names, node.operands, strict=True)
             headings = [label or (x.name if isinstance(x, Name) else "") for label, x in pairs]
@@ -222,14 +231,32 @@ class Scope:
             raise GlmkitError(f"{node.function}() does not work on real numbers.") from None
         return as_value(result, node.function) if isinstance(result, np.ndarray) else result
 
-    def _foreign(self, node: Call, function: Callable[..., Any]) -> Value:
-        def plain(operand: Node) -> Any:
-            array = values.to_pandas(self._operand(operand))
-            return array.tolist()[0] if len(array) == 1 and not self._on_rows(operand) else array
+    def _users_function(self, node: Call, function: Callable[..., Any]) -> Value:
+        if (node, "result") in self.state:
+            return self.state[node, "result"]
+        replaying = self.fitted_columns is not None
+        trial = self.state.get((node, "trial"))
+        if replaying and trial and not trial.works_row_by_row():
+            raise refuse_across_rows(node.function, "other rows")
+        call = self._user_call(node, function)
+        if not replaying and trial and trial.call and call.repeats(trial.call):
+            return trial.result  # a refit gets what the fit got, though the function has changed
+        result = call.result()
+        if self.partial and call.rows and not Trial(call, result).works_row_by_row():
+            raise refuse_across_rows(node.function, "one partition at a time")
+        if not replaying and not self.partial:
+            if len(result) == call.rows:
+                self.state[node, "trial"] = Trial(call, result)
+            else:  # a summary, such as a mean or some breaks
+                self.state[node, "result"] = result
+        return result
 
-        pairs = [(name, plain(x)) for name, x in zip(node.names, node.operands, strict=True)]
-        try:
-            result = function(*(v for k, v in pairs if not k), **{k: v for k, v in pairs if k})
-        except Exception as error:
-            raise GlmkitError(f"{node.function}() raised {error!r}.") from error
-        return as_value(result, node.function)
+    def _user_call(self, node: Call, function: Callable[..., Any]) -> UserCall:
+        given = map(self._operand, node.operands)
+        arguments = tuple(value[np.arange(len(value))] for value in given)  # copies, to be kept
+        rows = len(self.table.frame) if self.table else max(map(len, arguments), default=0)
+        per_row = tuple(
+            len(value) == rows and (rows > 1 or self._on_rows(operand))
+            for value, operand in zip(arguments, node.operands, strict=True)
+        )
+        return UserCall(node.function, function, node.names, arguments, per_row)

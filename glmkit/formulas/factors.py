@@ -31,7 +31,7 @@ def _learned_levels(learn: Learner, x: Value, keep_unused: bool = False) -> Fact
     elif isinstance(x, Factor | Logical):
         order = collated(present)
     else:
-        order = sorted(present, key=values.parsed_number)
+        order = values.in_numerical_order(present)
     known = learn.state.setdefault((learn.key, "order"), order)
     return replace(local.extending(known), text=False, contrasts=None)
 
@@ -63,16 +63,9 @@ def factor(
         wanted = values.labels(levels[~values.is_missing(levels)])
         if len(set(wanted)) < len(wanted):
             raise GlmkitError(f"a factor level is duplicated among {quoted(wanted)}.")
-        made = _matched(x, levels, wanted)
+        made = Factor(values.as_factor(x).with_levels(wanted).codes, tuple(wanted))
     made = replace(made, ordered=flag(ordered, "ordered", isinstance(x, Factor) and x.ordered))
     return made if labels is None else _relabelled(made, labels)
-
-
-def _matched(x: Value, levels: Value, wanted: list[str]) -> Factor:
-    if isinstance(x, np.ndarray) and isinstance(levels, np.ndarray):  # 100000 is also 1e+05
-        spelling = values.labels(numbers(levels[~np.isnan(levels)]))
-        return Factor(values.as_factor(numbers(x)).with_levels(spelling).codes, tuple(wanted))
-    return Factor(values.as_factor(x).with_levels(wanted).codes, tuple(wanted))
 
 
 def ordered(

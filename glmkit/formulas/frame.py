@@ -27,13 +27,19 @@ class Request:
     extras: Mapping[str, Node]  # under R's names, such as "(weights)"
     subset: Node | None = None
     na_fail: bool = False
-    design_only: bool = False  # for model_matrix(), which like R's keeps levels that have no rows
+    keeps_empty_levels: bool = False  # as R's model.matrix() does
+    further_parts: tuple[Terms, ...] = ()  # of a formula such as y ~ x | z
+
+    @property
+    def parts(self) -> tuple[Terms, ...]:
+        return self.terms, *self.further_parts
 
     @cached_property
     def variables(self) -> dict[str, Node]:
-        return dict(zip(self.terms.frame_names, self.terms.variables, strict=True)) | {
-            **self.extras
-        }
+        nodes: dict[str, Node] = {}
+        for terms in self.parts:
+            nodes.update(zip(terms.frame_names, terms.variables, strict=True))
+        return nodes | dict(self.extras)
 
     @property
     def expressions(self) -> list[Node]:
@@ -42,7 +48,8 @@ class Request:
     @property
     def names(self) -> list[str]:
         others = (*self.extras.values(), *([self.subset] if self.subset else []))
-        return [*self.terms.formula.names, *(name for node in others for name in names_in(node))]
+        in_formula = [name for terms in self.parts for name in terms.formula.names]
+        return in_formula + [name for node in others for name in names_in(node)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,7 +160,12 @@ def refuse_infinities(frame: Frame, names: list[str], nodes: Mapping[str, Node])
             if isinstance(column, np.ndarray) and (infinite := np.isinf(column)).any():
                 cure = "Mend the value, or make it NaN so that the row is left out."
                 if "log" in (label := frame_name(nodes[name])):
-                    cure = "The log of 0 is -Inf: leave such rows out with subset=, or shift by 1."
+                    cure = (
+                        "The log of 0 is -Inf. Mend the value, or leave the row out with subset=; "
+                        "if zeros are real values, use a form that admits them, such as sqrt()."
+                    )
+                    if name == "(offset)" or label.startswith("offset("):
+                        cure = "The log of 0 is -Inf: leave rows of no exposure out with subset=."
                 raise GlmkitError(
                     f"NA/NaN/Inf in '{label}': it is {'-' if column[infinite][0] < 0 else ''}Inf "
                     f"in {frame.row(infinite)}. {cure}"

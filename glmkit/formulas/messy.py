@@ -13,7 +13,8 @@ from glmkit.base.types import Array
 _PLAIN = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
 _COMMA = re.compile(r"\s*[-+−]?(\d+|\d{1,3}(\.\d{3})+)?,\d+\s*")
 _GROUPED = re.compile(r"\s*[-+−]?\d{1,3}([,.'’ \u00a0\u202f]\d{3})+([.,]\d+)?\s*")
-_DRESSED = re.compile(r"\s*[-−(]?[$€£¥]?\s?[-−]?\d[\d.,]*\s?(%|[$€£¥]|\))?\s*")
+_DRESSED = re.compile(r"\s*[-−–—(]?\s?[$€£¥]?\s?[-−–]?\.?\d[\d.,]*\s?[%$€£¥]?[-)]?\s*")
+_ODD_MINUS = re.compile(r"\s*([−–—].*|[$€£¥]\s?[−–].*|\(.*\)|.*\.\d+-)\s*")
 _WITH_UNIT = re.compile(r"\s*-?\d[\d.,]*\s?[^\W\d_]{1,6}\.?\s*")
 _MOST_CODES = 12
 
@@ -24,6 +25,8 @@ def _cure(name: str, awkward: Sequence[str]) -> str:
             "It has decimal commas or thousands separators: read the file with decimal=',' or "
             "thousands=',' (or '.'), whichever it uses"
         )
+    elif any(map(_ODD_MINUS.fullmatch, awkward)):
+        fix = "Write its negative numbers with the keyboard's - in front, then use pd.to_numeric"
     elif awkward:
         fix = "Mend those cells, or list them in na_values= when reading the file"
     else:
@@ -55,7 +58,10 @@ def refuse_numbers_as_text(
     words = [level for level in awkward if not re.search(r"\d", level)]
     separators = any(_COMMA.fullmatch(cell) or _GROUPED.fullmatch(cell) for cell in awkward)
     typos = set(awkward) - set(numeric) and any("." in level for level in numeric)
-    if not (words or separators or typos or len(numeric) > _MOST_CODES):
+    negative = [cell for cell in numeric if _ODD_MINUS.fullmatch(cell)]
+    numbered_items = all(re.fullmatch(r"\(\d+\)", cell) for cell in numeric)  # (1), (2), (3)
+    signs = negative and not numbered_items
+    if not (words or separators or signs or typos or len(numeric) > _MOST_CODES):
         return
     in_the_way = sorted(awkward, key=lambda level: level in numeric) or numeric
     cells = [f"{cell!r}{where(cell)}" for cell in in_the_way[:4]] + in_the_way[4:]

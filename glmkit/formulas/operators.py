@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from glmkit.base.errors import GlmkitError, quoted
 from glmkit.base.types import Array
@@ -21,6 +22,7 @@ from glmkit.formulas.values import (
     is_missing,
     logical,
     numbers,
+    parsed_number,
     scalar,
 )
 
@@ -103,18 +105,52 @@ def _connect(operator: str, left: Value, right: Value) -> Logical:
 
 def _member(left: Value, right: Value) -> Logical:
     if isinstance(left, Factor) or isinstance(right, Factor):
-        factor, wanted = as_factor(left), set(as_factor(right).used_levels())
-        found = [level in wanted for level in factor.levels]
-        return logical(factor.spread(found, bool(is_missing(right).any())))
-    a, b = numbers(left), numbers(right)
+        factor = as_factor(left)
+        if isinstance(right, np.ndarray):
+            right = _among(right, np.array([parsed_number(level) for level in factor.levels]))
+        return logical(factor.spread(_levels_in(factor, right), bool(is_missing(right).any())))
+    a = numbers(left)
+    b = _among(numbers(right), a)
     return logical(np.isin(a, b) | (np.isnan(a) & np.isnan(b).any()))
 
 
-def _sequence(left: Value, right: Value) -> Value:
-    first, last = scalar(left, "from"), scalar(right, "to")
+def _levels_in(factor: Factor, right: Value) -> Array:
+    matched = as_factor(right).with_levels(factor.levels)
+    return matched.counts() > 0
+
+
+def _among(many: Array, few: Array) -> Array:
+    """Those of a long vector that could match, found without sorting or hashing all of it."""
+    if len(many) <= len(few):
+        return many
+    return many[pd.Series(many, copy=False).isin(few).to_numpy() | np.isnan(many)]
+
+
+def in_sequence(left: Value, start: Value, end: Value) -> Logical:
+    """x %in% a:b, by arithmetic, so that the sequence is never made."""
+    first, step, count = _sequence_shape(start, end)
+    if isinstance(left, Factor):
+        x = left.spread([parsed_number(level) for level in left.levels], np.nan)
+    else:
+        x = numbers(left)
+    place = np.rint((x - first) * step)
+    return logical((place >= 0) & (place < count) & (first + step * place == x))
+
+
+def _sequence_shape(start: Value, end: Value) -> tuple[float, float, int]:
+    """The first value of a:b, its step and its length."""
+    first, last = scalar(start, "from"), scalar(end, "to")
     if abs(last - first) > limits.SEQUENCE_LENGTH:
         raise GlmkitError(f"the sequence is longer than {limits.SEQUENCE_LENGTH:,}.")
-    return first + np.sign(last - first) * np.arange(int(abs(last - first) + 1e-10) + 1)
+    return first, float(np.sign(last - first)), int(abs(last - first) + 1e-10) + 1
+
+
+def _sequence(start: Value, end: Value) -> Value:
+    first, step, count = _sequence_shape(start, end)
+    values = np.arange(count, dtype=float)
+    values *= step
+    values += first
+    return values
 
 
 def infix(operator: str, left: Value, right: Value) -> Value:

@@ -89,6 +89,10 @@ class Member:
     table: str
     column: str
 
+    @property
+    def name(self) -> str:
+        return f"{self.table}${self.column}"
+
 
 Node: TypeAlias = Name | Number | Text | Verbatim | Call | Operation | Sum | Member
 
@@ -111,7 +115,7 @@ def walk(node: Node) -> Iterator[Node]:
 def names_in(node: Node) -> list[str]:
     """The variables that an expression mentions, in order."""
     parts = (part for part in walk(node) if isinstance(part, Name | Member))
-    return list(dict.fromkeys(p.name if isinstance(p, Name) else p.table for p in parts))
+    return list(dict.fromkeys(part.name for part in parts))
 
 
 def rewritten(

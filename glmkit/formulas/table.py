@@ -1,205 +1,125 @@
-"""Data as people bring it, turned into R's kinds of vector."""
+"""The table that a formula reads, kept as it was at the fit."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from glmkit.base.errors import GlmkitError, listing, quoted
-from glmkit.formulas.deparse import backticked
-from glmkit.formulas.values import Columns, Logical, Value, label_of, labelled, short_text, text
+from glmkit.base.calls import first_time
+from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Array
+from glmkit.formulas.alignment import by_label
+from glmkit.formulas.columns import as_value, from_series
+from glmkit.formulas.libraries import as_frame, frozen
+from glmkit.formulas.values import Value
 
-# From pandas 3 a shallow copy is a safe snapshot: whichever frame is edited is copied first.
+# From pandas 3, whichever of two frames that share memory is edited is copied first.
 _COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
-_ALWAYS_COPIED = 2_000_000  # cells; a full copy also survives writes that go behind pandas' back
-_FEW_ROWS = 200  # up to here, plain Python codes text faster than pandas can start to
-_NUMBER_KINDS = ("integer", "floating", "mixed-integer-float", "decimal")
-_TIME_KINDS = ("date", "datetime", "datetime64", "timedelta", "timedelta64", "period", "time")
+_SHARED_FROM_CELLS, _SHARED_FROM_ROWS = 2_000_000, 20_000
+_CHECKSUM_LANES = 1021  # a prime, so that no pattern in the rows falls into step with it
 
 
-def library_of(data: object) -> str:
-    return type(data).__module__.partition(".")[0]
+def _checksum(values: Array) -> int:
+    """A sum of the bits that changes with the values and their order, at the speed of memory."""
+    bits = values.view(f"u{values.itemsize}")
+    # The last values are kept whole: they show a change of every sign, which sums can cancel.
+    summed = (len(bits) - 1) // _CHECKSUM_LANES * _CHECKSUM_LANES
+    lanes = bits[:summed].reshape(-1, _CHECKSUM_LANES).sum(axis=0, dtype=np.uint64)
+    return hash((lanes.tobytes(), bits[summed:].tobytes()))
 
 
-def is_lazy(data: object) -> bool:
-    return library_of(data) in ("dask", "dask_expr") and hasattr(data, "npartitions")
-
-
-def _polars_column(column: Any) -> Any:
-    levels = getattr(column.dtype, "categories", None) if str(column.dtype)[:4] == "Enum" else None
-    if levels is not None or str(column.dtype).startswith("Categorical"):
-        return pd.Categorical(column.to_list(), None if levels is None else levels.to_list())
-    return column.to_numpy()
-
-
-def _from_columns(columns: Mapping[Any, Any]) -> pd.DataFrame:
-    columns = {name: in_pandas_terms(values) for name, values in columns.items()}
-    lengths = {name: len(v) for name, v in columns.items() if pd.api.types.is_list_like(v)}
-    if len(set(lengths.values())) > 1:
-        raise GlmkitError(
-            f"variable lengths differ: {listing(f'{k} has {n}' for k, n in lengths.items())}. "
-            "Give every column of the data the same number of values."
-        )
-    try:
-        return pd.DataFrame(columns, index=None if lengths else [0], copy=True)
-    except (ValueError, TypeError) as error:
-        raise GlmkitError(f"The columns {quoted(columns)} do not make a table: {error}.") from None
-
-
-def in_pandas_terms(data: Any) -> Any:
-    """Polars and Arrow objects as pandas or NumPy ones; anything else as it is."""
-    if library_of(data) == "polars" and hasattr(data, "get_columns"):
-        return pd.DataFrame({column.name: _polars_column(column) for column in data.get_columns()})
-    if library_of(data) == "polars" and hasattr(data, "to_numpy"):
-        return _polars_column(data)
-    if library_of(data) == "pyarrow":
-        converted = data.to_pandas()
-        return converted.array if converted.ndim == 1 else converted
-    return data
-
-
-def snapshot(data: Any, argument: str = "data") -> pd.DataFrame:
-    """A frame that no later edit of `data` can change."""
-    data = in_pandas_terms(data)
-    if isinstance(data, pd.DataFrame):
-        return data.copy(deep=not _COPY_ON_WRITE or data.size <= _ALWAYS_COPIED)
-    if isinstance(data, Mapping):
-        return _from_columns(data)
-    if is_lazy(data):
-        raise GlmkitError(
-            f"Here '{argument}' must be in memory, not in Dask. Call .compute() on it."
-        )
-    cure = "Use a pandas, Polars, Arrow or Dask table, or a dict of columns."
-    if isinstance(data, pd.Series):
-        cure = "For one row write df.iloc[[0]], and for one column df[['x']]."
-    elif hasattr(data, "collect"):
-        cure = "Call .collect() on it first."
-    raise GlmkitError(f"'{argument}' must be a table, not a {type(data).__name__}. {cure}")
-
-
-def _date_error(name: str, example: object) -> GlmkitError:
-    return GlmkitError(
-        f"{backticked(name)} holds dates or times, such as {example}. Make it a number first, as "
-        f"in (df[{name!r}] - df[{name!r}].min()).dt.days, or a factor with .astype('category')."
-    )
-
-
-def _from_series(column: pd.Series, name: str) -> Value:
-    dtype = column.dtype
-    if isinstance(dtype, pd.CategoricalDtype):
-        levels = [label_of(level) for level in dtype.categories.to_numpy(object)]
-        return labelled(column.array.codes, levels, ordered=bool(dtype.ordered))
-    if isinstance(dtype, np.dtype) and dtype.kind in "iuf":
-        return column.to_numpy(float) if dtype.kind == "f" else column.values
-    if isinstance(dtype, pd.ArrowDtype) and hasattr(dtype.pyarrow_dtype, "index_type"):
-        return _from_series(pd.Series(column.array.__arrow_array__().to_pandas()), name)
-    if isinstance(dtype, pd.StringDtype) and len(column) <= _FEW_ROWS:
-        return short_text(column.array.tolist())
-    kind = "string" if isinstance(dtype, pd.StringDtype) else _kind_of(column)
-    if kind in _TIME_KINDS:
-        raise _date_error(name, next(iter(column.dropna()), "NaT"))
-    if kind == "integer" and not column.hasnans and dtype.kind in "iu":
-        return column.to_numpy(np.int64)
-    if kind == "boolean" or kind in _NUMBER_KINDS:
-        values = column.to_numpy(float, na_value=np.nan) if dtype.kind != "O" else _floats(column)
-        return Logical(values) if kind == "boolean" else values
-    if kind in ("complex", "bytes") or (kind == "mixed" and not all(map(_is_cell, column))):
-        raise GlmkitError(
-            f"invalid type for variable {backticked(name)}: it holds values such as "
-            f"{column.dropna().iloc[0]!r}. Give one number, label or True/False for each row."
-        )
-    codes, distinct = column.array.factorize()
-    return text(codes, [label_of(item) for item in distinct.tolist()])
-
-
-def _is_cell(item: object) -> bool:
-    return item is None or bool(pd.api.types.is_scalar(item))
-
-
-def _floats(column: pd.Series) -> Any:
-    return np.where(column.isna(), np.nan, column.to_numpy(object)).astype(float)
-
-
-def _kind_of(column: pd.Series) -> str:
-    kinds = {
-        "b": "boolean",
-        "i": "integer",
-        "u": "integer",
-        "f": "floating",
-        "M": "date",
-        "m": "time",
-    }
-    if column.dtype.kind in kinds:
-        return kinds[column.dtype.kind]
-    return str(pd.api.types.infer_dtype(column.dropna().to_numpy(object)))
-
-
-def is_data(item: object) -> bool:
-    """Whether a Python object can stand for a variable, unlike a function or a module."""
-    plain = Real | np.generic | str | list | tuple | range | np.ndarray | Mapping
-    tabular = pd.Series | pd.DataFrame | pd.Index | pd.api.extensions.ExtensionArray
-    foreign = library_of(item) in ("polars", "pyarrow") and hasattr(item, "__len__")
-    return isinstance(item, plain | tabular) or foreign
-
-
-def as_value(given: Any, name: str) -> Value:
-    """A number, list, array, Series or frame as an R vector or matrix."""
-    given = in_pandas_terms(given)
-    if isinstance(given, pd.Series):
-        return _from_series(given, name)
-    if isinstance(given, np.ndarray) and given.ndim == 2:
-        return Columns.numbered(as_columns(pd.DataFrame(given), name).columns)
-    if isinstance(given, pd.DataFrame):
-        return as_columns(given, name)
-    if isinstance(given, Mapping) or getattr(given, "ndim", 1) > 2 or is_lazy(given):
-        raise GlmkitError(
-            f"{backticked(name)} is a {type(given).__name__}, not a vector of values."
-        )
-    if not pd.api.types.is_list_like(given):
-        given = [given.item() if isinstance(given, np.ndarray) else given]
-    if (
-        isinstance(given, list | tuple)
-        and given
-        and all(isinstance(r, list | tuple) for r in given)
-    ):
-        return Columns.numbered(as_columns(pd.DataFrame(given), name).columns)
-    return _from_series(pd.Series(given), name)
-
-
-def as_columns(frame: pd.DataFrame, name: str) -> Columns:
-    values = [_from_series(column, name) for _, column in frame.items()]
-    if not values or not all(isinstance(value, np.ndarray | Logical) for value in values):
-        raise GlmkitError(
-            f"{backticked(name)} is a table whose columns are not all numbers. Name a column, as "
-            f"in {backticked(name)}$x, or pass the table as data=."
-        )
-    columns = tuple(np.asarray(getattr(value, "values", value), dtype=float) for value in values)
-    return Columns(columns, tuple(map(str, frame.columns)))
-
-
-class Table:
+class DataTable:
     """A frame whose columns are converted when first used."""
 
-    def __init__(self, frame: pd.DataFrame) -> None:
+    def __init__(self, frame: pd.DataFrame, matrices: Mapping[str, Any] | None = None) -> None:
         self.frame = frame
-        self._values: dict[str, Value] = {}
+        self.matrices = matrices or {}  # a dict may hold these beside its columns
+        self._values: dict[int, Value] = {}
+        self._shared: dict[int, tuple[Array, int]] = {}  # a column's numbers, and their checksum
+
+    @classmethod
+    def of(cls, data: Any, argument: str = "data") -> DataTable:
+        """A table for use at once, which may share the memory of `data`."""
+        if isinstance(data, DataTable):
+            return data
+        if not isinstance(data, Mapping):
+            return cls(as_frame(data, argument))
+        matrices = {str(k): frozen(v) for k, v in data.items() if getattr(v, "ndim", 1) == 2}
+        columns = {name: values for name, values in data.items() if str(name) not in matrices}
+        if matrices and not columns:
+            return cls(pd.DataFrame(index=range(len(next(iter(matrices.values()))))), matrices)
+        return cls(as_frame(columns, argument), matrices)
+
+    @classmethod
+    def snapshot(cls, data: Any) -> DataTable:
+        """A table that no later edit of `data` changes unnoticed.
+
+        A large frame's plain numbers are not copied. pandas keeps its own edits off them, and a
+        checksum shows any that goes beneath it, as through the array that the frame was made of.
+        """
+        if isinstance(data, Mapping):
+            return cls.of(data)  # making a frame of columns copies them
+        frame = as_frame(data)
+        is_large = frame.size > _SHARED_FROM_CELLS and len(frame) >= _SHARED_FROM_ROWS
+        if not (is_large and _COPY_ON_WRITE):
+            return cls(frame.copy())
+        table = cls(frame.copy(deep=False))
+        for place, (_, column) in enumerate(frame.items()):
+            dtype = column.dtype
+            if isinstance(dtype, np.dtype) and dtype.kind in "biuf" and dtype.itemsize <= 8:
+                table._shared[place] = column.values, _checksum(column.values)
+                first_time((table, place))
+            else:
+                table.frame.isetitem(place, column.copy())
+        return table
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def __bool__(self) -> bool:
+        return True  # a table of no rows is still a table
 
     @cached_property
     def names(self) -> list[str]:
-        return [str(name) for name in self.frame.columns.tolist()]
+        return [*map(str, self.frame.columns.tolist()), *self.matrices]
+
+    def _verify(self, place: int) -> None:
+        if place in self._shared and first_time((self, place)):
+            values, checksum = self._shared[place]
+            if _checksum(values) != checksum:
+                raise GlmkitError(
+                    f"The data behind this model has changed: the array under its column "
+                    f"{self.names[place]!r} was written in place after the fit. Fit again, and "
+                    "pass data.copy() if the array will be written again."
+                )
+
+    def verify(self, everything: bool = False) -> None:
+        """Refuse if a column that has been read, or any at all, is no longer as it was."""
+        for place in list(self._shared if everything else self._values):
+            self._verify(place)
+
+    def series(self, name: str) -> pd.Series:
+        if self.names.count(name) > 1:
+            raise GlmkitError(
+                f"The data has {self.names.count(name)} columns named {name!r}. "
+                "Rename or drop all but one."
+            )
+        place = self.names.index(name)
+        self._verify(place)
+        return self.frame[self.frame.columns[place]]
 
     def column(self, name: str) -> Value:
-        if name not in self._values:
-            if self.names.count(name) > 1:
-                raise GlmkitError(
-                    f"The data has {self.names.count(name)} columns named {name!r}. "
-                    "Rename or drop all but one."
-                )
-            series = self.frame[self.frame.columns[self.names.index(name)]]
-            self._values[name] = _from_series(series, name)
-        return self._values[name]
+        if name in self.matrices:
+            matrix = self.matrices[name]
+            if isinstance(matrix, pd.DataFrame) and len(self.frame.columns):
+                matrix = by_label(matrix, self.frame.index, name)
+            return as_value(matrix, name)
+        place = self.names.index(name)
+        self._verify(place)
+        if place not in self._values:
+            self._values[place] = from_series(self.series(name), name)
+        return self._values[place]

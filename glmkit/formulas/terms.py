@@ -51,6 +51,13 @@ class Formula:
     def names(self) -> list[str]:
         return names_in(self.node)
 
+    def split(self) -> list[Formula]:
+        """A formula for each part of a right-hand side such as x | z."""
+        if isinstance(self.right, Operation) and self.right.operator == "|":
+            earlier, last = self.right.operands
+            return [*Formula(self.response, earlier).split(), Formula(self.response, last)]
+        return [self]
+
     def with_dot(self, response: Node | None, right: Node) -> Formula:
         """The formula with a dot on each side replaced."""
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +14,8 @@ from glmkit.base.errors import GlmkitError, quoted
 from glmkit.base.types import Array
 from glmkit.formulas.collation import collated
 from glmkit.printing.numbers import as_character
+
+EXACT_INTEGERS = 2**53  # beyond this, doubles skip some whole numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +60,12 @@ class Factor:
             return self
         place = {level: code for code, level in enumerate(levels)}
         missing = np.int8(-1) if len(levels) < 127 else np.int32(-1)
-        codes = self.spread([place.get(level, -1) for level in self.levels], missing)
+        known = (level if level in place else self._respelled(level) for level in self.levels)
+        codes = self.spread([place.get(level, -1) for level in known], missing)
         return replace(self, codes=codes, levels=tuple(levels), unseen=0)
+
+    def _respelled(self, level: str) -> str:
+        return level if self.text else other_spelling(level)
 
     def counts(self) -> Array:
         shifted = self.codes.astype(np.intp)
@@ -73,7 +80,7 @@ class Factor:
         if tuple(known) == self.levels:
             return self
         seen = set(known)
-        new = [level for level in self.used_levels() if level not in seen]
+        new = [x for x in self.used_levels() if x not in seen and self._respelled(x) not in seen]
         return replace(self.with_levels([*known, *new]), unseen=len(new))
 
     def ranks(self) -> Array:
@@ -105,6 +112,30 @@ class Columns:
         return Columns(tuple(column[rows] for column in self.columns), self.names)
 
 
+class LongIntegers(np.ndarray):
+    """Whole numbers as doubles, with exact labels, since doubles would merge long identifiers.
+
+    Selecting rows keeps the labels, and arithmetic drops them.
+    """
+
+    labels: Factor | None = None
+
+    @classmethod
+    def of(cls, doubles: Array, labels: Factor) -> LongIntegers:
+        made = doubles.view(cls)
+        made.labels = labels
+        return made
+
+    def __getitem__(self, rows: Any) -> Any:
+        picked = super().__getitem__(rows)
+        if isinstance(picked, LongIntegers) and self.labels is not None:
+            picked.labels = self.labels[rows]
+        return picked
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LongIntegers.of, (np.asarray(self), self.labels)
+
+
 Value: TypeAlias = Array | Logical | Factor | Columns
 
 
@@ -117,6 +148,39 @@ def label_of(item: object) -> str:
     if isinstance(item, np.float32):
         item = float(str(item))
     return as_character(float(item)) if isinstance(item, float) else str(item)
+
+
+def number_labels(distinct: Array, gaps: bool) -> list[str]:
+    """R's labels for some numbers: 100000 for an integer, and 1e+05 for a double.
+
+    Whole numbers with gaps are taken for integers, since pandas has to hold those as doubles.
+    """
+    numbers = distinct.tolist()
+    names = [label_of(number) for number in numbers]
+    whole = all(isinstance(number, int) or number.is_integer() for number in numbers)
+    if whole and (gaps or len(set(names)) < len(names)):
+        return [str(int(number)) for number in numbers]
+    return names
+
+
+def other_spelling(label: str) -> str:
+    """100000 for 1e+05, and the other way about. Any other label stays as it is."""
+    number = parsed_number(label)
+    if not number.is_integer() or abs(number) >= EXACT_INTEGERS:
+        return label
+    as_integer, as_double = str(int(number)), as_character(number)
+    return {as_integer: as_double, as_double: as_integer}.get(label, label)
+
+
+def in_numerical_order(labels: Iterable[str]) -> list[str]:
+    """Labels of numbers, each once, though partitions of one column may have spelled it twice."""
+    given = set(labels)
+    whole = all(parsed_number(label).is_integer() for label in given)
+    for scientific in [label for label in given if "e" in label]:
+        plain = other_spelling(scientific)
+        if plain != scientific and plain in given:
+            given.remove(scientific if whole else plain)
+    return sorted(given, key=lambda label: (Decimal(label), label))
 
 
 def labelled(codes: Array, labels: Sequence[str], **traits: Any) -> Factor:
@@ -168,7 +232,7 @@ def numbers(value: Value) -> Array:
         )
     if not isinstance(value, np.ndarray):
         raise GlmkitError("numbers are needed here.")
-    return value.astype(float, copy=False)
+    return np.asarray(value, dtype=float)
 
 
 def parsed_number(label: str) -> float:
@@ -195,9 +259,11 @@ def as_factor(value: Value) -> Factor:
         return value
     if isinstance(value, Logical):
         return Factor(np.nan_to_num(value.values, nan=-1).astype(np.int8), ("FALSE", "TRUE"))
-    plain = value if isinstance(value, np.ndarray) else numbers(value)
+    if isinstance(value, LongIntegers) and value.labels is not None:
+        return value.labels
+    plain = np.asarray(value) if isinstance(value, np.ndarray) else numbers(value)
     codes, distinct = pd.factorize(plain, sort=True)
-    return labelled(codes, [label_of(item) for item in distinct.tolist()])
+    return labelled(codes, number_labels(distinct, gaps=bool((codes < 0).any())))
 
 
 def labels(value: Value) -> list[str]:
@@ -214,4 +280,7 @@ def to_pandas(value: Value) -> Any:
     if isinstance(value, Logical):
         gaps = np.isnan(value.values).any()
         return pd.array(value.values, dtype="boolean") if gaps else value.values.astype(bool)
+    if isinstance(value, LongIntegers) and value.labels is not None:
+        exact = np.array([*map(int, value.labels.levels), None], dtype=object)
+        return exact[value.labels.codes]
     return np.column_stack(value.columns) if isinstance(value, Columns) else value.copy()

@@ -125,7 +125,7 @@ def describe(
     if not census.rows:
         _refuse_no_rows(census, request)
     terms = request.terms
-    in_terms = {terms.frame_names[v] for term in terms.terms for v in term}
+    in_terms = {part.frame_names[v] for part in request.parts for term in part.terms for v in term}
     response = terms.frame_names[:1] if terms.formula.response else []
     variables = {}
     for name, value in census.examples.items():
@@ -133,11 +133,8 @@ def describe(
         if name in census.counts:
             counts, levels = census.counts[name], variable.levels
             used = tuple(level for level, count in zip(levels, counts, strict=True) if count)
-            variable = (
-                variable
-                if request.design_only and not variable.text
-                else replace(variable, levels=used)
-            )
+            if variable.text or not request.keeps_empty_levels:
+                variable = replace(variable, levels=used)
             unasked = isinstance(node, Name) or not isinstance(node, Call) or node.function == "I"
             if (
                 variable.text

@@ -12,14 +12,14 @@ from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
-from glmkit.inference.tails import quantile, two_sided_p
-from glmkit.logistic.trials import Tally, tally
-from glmkit.model.model import Model, as_model
+from glmkit.logistic.trials import Tally, require_binomial, tally
+from glmkit.model.model import Model
 from glmkit.printing.arrays import Matrix, frame_text
-from glmkit.printing.layout import named_vector
+from glmkit.printing.grid import named_vector
 from glmkit.printing.numbers import format_number, format_numbers
 from glmkit.printing.options import fewer_digits
 from glmkit.printing.reports import Report, estimate_lines
+from glmkit.rbase.tails import quantile, two_sided_p
 
 _RATES = ("accuracy", "sensitivity", "specificity", "false_positive_rate", "false_negative_rate")
 
@@ -86,7 +86,9 @@ def classification_table(
     predicted positive                96                31
     predicted negative                15                31
     """
-    trials = tally(as_model(model), None, "classification_table()")
+    trials = tally(
+        require_binomial(model, "classification_table()"), None, "classification_table()"
+    )
     if isinstance(cutoff, str):
         checks.choice("cutoff", cutoff, ["best"])
         place = _cheapest(trials, (1, 1) if costs is None else costs)

@@ -12,8 +12,8 @@ from scipy import special
 from glmkit.base.calls import progress
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
+from glmkit.data.groups import crossed_codes
 from glmkit.logistic.conditional import Conditional
-from glmkit.model.groups import crossed_codes
 
 MOST_POSSIBLE_STATES = 1e10  # judged before any work
 MOST_TRANSITIONS = 2e7  # judged before each pattern is joined
@@ -22,7 +22,7 @@ MOST_TRANSITIONS = 2e7  # judged before each pattern is joined
 def _too_large() -> GlmkitError:
     return GlmkitError(
         "This problem is too large for exact inference: its sufficient statistics take too many "
-        'values. Round or drop the continuous predictors, or use glm(..., method="firth").'
+        'values. Use glm(..., method="firth"), or round the continuous predictors.'
     )
 
 

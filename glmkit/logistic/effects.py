@@ -1,4 +1,4 @@
-"""Odds ratios, comparisons of two settings, and effective doses."""
+"""Odds ratios and effective doses."""
 
 from __future__ import annotations
 
@@ -12,37 +12,14 @@ import pandas as pd
 from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
-from glmkit.base.types import Array
-from glmkit.engine.block import Block
-from glmkit.families.links import LINKS
-from glmkit.formulas.table import snapshot
-from glmkit.inference.extractors import chosen_dispersion
-from glmkit.inference.intervals import best_ends, coefficient_positions, wald_ends
-from glmkit.inference.marginal_tests import require_finite
-from glmkit.inference.prediction import warn_if_not_estimable
-from glmkit.inference.tails import quantile, two_sided_p
-from glmkit.logistic.trials import event_of, require_binomial
-from glmkit.model.model import Model, as_model
-from glmkit.printing.arrays import Matrix, Vector, frame_text
+from glmkit.generics.comparison.intervals import best_ends, wald_ends
+from glmkit.generics.effects.display import Effects, event_of
+from glmkit.generics.wald.delta import delta_method
+from glmkit.logistic.trials import require_binomial
+from glmkit.model.model import Model
+from glmkit.printing.arrays import Vector, frame_text
 from glmkit.printing.numbers import format_numbers, percent_labels
-from glmkit.printing.reports import Report, estimate_lines
-
-
-class Effects(Matrix):
-    """A matrix of effects that says, above its rows, which outcome they are on."""
-
-    _metadata = ["event"]
-    event = ""
-
-    @property
-    def _constructor(self) -> type[Effects]:
-        return type(self)
-
-    def _body(self) -> str:
-        return frame_text(self)
-
-    def __repr__(self) -> str:
-        return f"{self.event}\n{self._body()}" if self.event else self._body()
+from glmkit.printing.reports import Report
 
 
 class OddsRatios(Effects):
@@ -76,7 +53,7 @@ def odds_ratios(
     (Intercept) 2.44  0.72   8.88
     Start       0.80  0.71   0.90
     """
-    require_binomial(model, "odds_ratios()")
+    model = require_binomial(model, "odds_ratios()")
     if model.family.link != "logit":
         raise GlmkitError(
             f"Coefficients under the {model.family.link} link are not log odds ratios. "
@@ -85,120 +62,22 @@ def odds_ratios(
     profile = checks.choice("method", str(method).lower(), ["profile", "wald"]) == "profile"
     if not isinstance(per := per or {}, Mapping):
         raise GlmkitError(f"'per' must be a dict such as {{\"dose\": 100}}, not {per!r}.")
-    steps = np.ones(len(model.names))
-    steps[coefficient_positions(model, list(per))] = [checks.number("per", v) for v in per.values()]
+    steps = np.ones(len(model.parameters))
+    steps[model.parameters.positions(list(per))] = [checks.number("per", v) for v in per.values()]
     if not steps.all():
         raise GlmkitError("A step in 'per' cannot be zero.")
     ends = (best_ends if profile else wald_ends)(model, list(range(len(steps))), level)
-    values = np.column_stack([model.reported() * steps, np.sort(ends * steps[:, None], axis=1)])
+    values = np.column_stack(
+        [model.parameters.estimates * steps, np.sort(ends * steps[:, None], axis=1)]
+    )
     table = OddsRatios(
-        np.exp(values), model.names, ["OR", *percent_labels(checks.tail_areas(level))]
+        np.exp(values),
+        list(model.parameters.names),
+        ["OR", *percent_labels(checks.tail_areas(level))],
     )
     scaled = [f"{name} is per {step:g} units" for name, step in per.items()]
     table.event = "\n".join(line for line in (event_of(model.design), *scaled) if line)
     return table
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Comparison(Report):
-    measure: str
-    estimate: float
-    lower: float
-    upper: float
-    p_value: float
-    level: float
-    means: tuple[float, float]
-    event: str
-
-    def to_frame(self) -> pd.DataFrame:
-        fields = ("estimate", "lower", "upper", "p_value")
-        return pd.DataFrame({name: getattr(self, name) for name in fields}, index=[self.measure])
-
-    def _text(self) -> str:
-        a, b = (text.strip() for text in format_numbers(self.means, 4))
-        lines = ["\n\tComparison of setting a with setting b (delta method)\n", self.event]
-        lines += [f"fitted means: a = {a}, b = {b}"]
-        lines += estimate_lines(
-            self.measure, self.estimate, (self.lower, self.upper), self.level, self.p_value
-        )
-        return "\n".join(line for line in lines if line) + "\n"
-
-
-def _setting(model: Model, given: Any, name: str) -> Block:
-    data = snapshot(dict(given) if isinstance(given, pd.Series) else given, name)
-    if len(data) != 1:
-        raise GlmkitError(f"'{name}' must be one setting: one row, not {len(data)}.")
-    block, _ = model.sample.recipe.new_block(data)
-    if not len(block):
-        raise GlmkitError(f"'{name}' has a missing value. Give a value for every predictor.")
-    warn_if_not_estimable(model, block)
-    return block
-
-
-def _require_estimable(model: Model, gradient: Array) -> None:
-    if separation := model.solution.separation:
-        if separation.free.move(
-            gradient[None] @ separation.problem.raw(np.eye(len(gradient)))
-        ).any():
-            require_finite(model, "This comparison")
-
-
-@public
-def compare(
-    model: Model, a: Any, b: Any, measure: str = "odds ratio", level: float = 0.95
-) -> Comparison:
-    """Compare the fitted means of two settings, whatever the link and the interactions.
-
-    Parameters
-    ----------
-    model : Model
-    a, b : dict or one-row table
-        A value for every predictor. The result is `a` against `b`.
-    measure : {"odds ratio", "ratio", "difference"}
-        For probabilities, the last two are the relative risk and the risk difference.
-    level : float
-
-    Returns
-    -------
-    Comparison
-        With `estimate`, `lower`, `upper` and `p_value`, by the delta method: on the log scale
-        for ratios, and with t quantiles where the dispersion is estimated.
-
-    Examples
-    --------
-    >>> m = glm("cbind(Yes, No) ~ AZT + Race", family=binomial, data=datasets.load("azt"))
-    >>> treated, untreated = ({"AZT": azt, "Race": "White"} for azt in ("Yes", "No"))
-    >>> round(compare(m, treated, untreated, measure="ratio").estimate, 3)
-    0.564
-    """
-    scales = {"odds ratio": "logit", "ratio": "log", "difference": "identity"}
-    measure = checks.choice("measure", measure, list(scales))
-    if measure == "odds ratio" and not as_model(model).family.models_proportion:
-        raise GlmkitError(
-            f'A {model.family.family} model has no odds. Use measure="ratio" or "difference".'
-        )
-    fit, link, scale = as_model(model).solution, model.family.link_function, LINKS[scales[measure]]
-    blocks = _setting(model, a, "a"), _setting(model, b, "b")
-    eta = np.concatenate([fit.predictor(block) for block in blocks])
-    mu = link.mean(eta)
-    own = link.name == scale.name  # then the contrast is linear, and exact in the tails
-    values = eta if own else scale.predictor(mu)
-    if not np.isfinite(values).all():
-        raise GlmkitError(f"The fitted means, {mu[0]:g} and {mu[1]:g}, have no {measure}.")
-    slopes = np.ones(2) if own else link.slope(eta) / scale.slope(values)
-    gradient = np.hstack([block.matrix() for block in blocks]) @ (slopes * [1, -1])
-    _require_estimable(model, gradient)
-    dispersion, df = chosen_dispersion(model, None)
-    change, error = (
-        values[0] - values[1],
-        np.sqrt(dispersion) * np.linalg.norm(gradient @ fit.raw_factor),
-    )
-    ends = change + error * np.append(0, quantile(checks.tail_areas(level), df))
-    estimate, lower, upper = (ends if measure == "difference" else np.exp(ends)).tolist()
-    p_value = float(two_sided_p(change / error, df))
-    return Comparison(
-        measure, estimate, lower, upper, p_value, level, (mu[0], mu[1]), event_of(model.design)
-    )
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -238,21 +117,19 @@ def dose_p(model: Model, cf: Any = (0, 1), p: Any = 0.5) -> Doses:
                  Dose        SE
     p = 0.5: 24.83922 0.3995677
     """
-    require_binomial(model, "dose_p()")
-    columns = coefficient_positions(model, cf)
-    require_finite(model, "dose_p()", columns)
-    if len(set(columns)) != 2 or len(columns) != 2 or np.isnan(model.reported()[columns]).any():
+    model = require_binomial(model, "dose_p()")
+    parameters = model.parameters
+    columns = parameters.positions(cf)
+    parameters.require_finite("dose_p()", columns)
+    if len(set(columns)) != 2 or len(columns) != 2 or np.isnan(parameters.estimates[columns]).any():
         raise GlmkitError(
             f"'cf' must pick an intercept and a slope that are not aliased, not {cf!r}."
         )
     targets = np.array([checks.number("p", value, 0, 1) for value in np.atleast_1d(p).tolist()])
-    intercept, slope = model.reported()[columns]
-    dose = (model.family.link_function.predictor(targets) - intercept) / slope
-    gradients = np.column_stack([np.ones(len(dose)), dose]) / slope
-    errors = np.linalg.norm(gradients @ model.solution.raw_factor[columns], axis=1)
+    intercept, slope = parameters.values[columns]
+    dose = (model.predictor.link.predictor(targets) - intercept) / slope
+    gradients = np.zeros((len(dose), len(parameters)))
+    gradients[:, columns] = -np.column_stack([np.ones(len(dose)), dose]) / slope
+    dose, errors = delta_method(model, dose, gradients, "dose_p()", as_reported=True)
     labels = [f"p = {text}:" for text in format_numbers(targets)]
-    return Doses(
-        Vector(dose, labels),
-        Vector(np.sqrt(model.dispersion()) * errors, labels),
-        event_of(model.design),
-    )
+    return Doses(Vector(dose, labels), Vector(errors, labels), event_of(model.design))

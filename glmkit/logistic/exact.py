@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from math import lcm
@@ -14,15 +15,15 @@ from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError, quoted, suggestion
 from glmkit.base.types import Array
+from glmkit.data.groups import crossed_codes
+from glmkit.data.memory import RowsInMemory
+from glmkit.data.source import Source
 from glmkit.families.catalog import binomial
-from glmkit.formulas.table import Table, snapshot
 from glmkit.formulas.terms import as_formula
+from glmkit.generics.effects.display import event_of
 from glmkit.logistic.conditional import Conditional
 from glmkit.logistic.counting import conditional_distribution
-from glmkit.logistic.trials import event_of
-from glmkit.model.groups import crossed_codes
-from glmkit.model.sample import MemorySample
-from glmkit.model.specification import ModelCall, Specification
+from glmkit.model.response import FamilyResponse
 from glmkit.printing.options import settings
 from glmkit.printing.reports import Report, estimate_lines
 
@@ -84,9 +85,9 @@ def _on_grid(column: Array, name: str) -> tuple[Array, float]:
     return whole // divisor, divisor / denominator
 
 
-def _distribution(sample: MemorySample, of: int) -> Conditional:
-    block, names = sample.block[sample.block.prior > 0], sample.recipe.design.names
-    if sample.warnings or (block.prior % 1).any():
+def _distribution(rows: RowsInMemory, of: int) -> Conditional:
+    block, names = rows.block[rows.block.prior > 0], rows.info.design.names
+    if rows.warnings or (block.prior % 1).any():
         raise GlmkitError(
             "Exact inference needs whole counts: use 0 and 1, or cbind(successes, failures)."
         )
@@ -112,7 +113,7 @@ def _distribution(sample: MemorySample, of: int) -> Conditional:
     return replace(found, excess=found.excess * grids[-1][1])
 
 
-def _position(of: Any, names: list[str]) -> int:
+def _position(of: Any, names: Sequence[str]) -> int:
     if of is None and len(candidates := [name for name in names if name != "(Intercept)"]) == 1:
         of = candidates[0]
     if of not in names:
@@ -155,18 +156,16 @@ def exact_logistic(
     parsed, (tail, _) = as_formula(formula), checks.tail_areas(level)
     if parsed.response is None:
         raise GlmkitError(f"The formula {parsed} has no response. Write it before the ~.")
-    table = None if data is None else Table(snapshot(data))
-    spec = Specification("ml", ModelCall("exact_logistic", {}), parsed, binomial(), table, {})
-    spec = replace(spec, default_contrasts=(settings.contrasts[0], "contr.treatment"))
-    sample = MemorySample(spec.knowing([parsed.node]))
-    design = sample.recipe.design
+    source = Source.of(parsed, data, default_contrasts=(settings.contrasts[0], "contr.treatment"))
+    rows = RowsInMemory(source, FamilyResponse(binomial()))
+    design = rows.info.design
     column = _position(of, design.names)
-    found = _distribution(sample, column)
+    found = _distribution(rows, column)
     if len(found.excess) == 1:
         raise GlmkitError(
             "Given the other terms, the data could not have been otherwise for "
             f"{design.names[column]}, "
-            'so they say nothing of it. Drop a continuous term, or use glm(..., method="firth").'
+            'so they say nothing of it. Use glm(..., method="firth"), or band a continuous term.'
         )
     estimate = found.maximum_likelihood()
     if extreme := bool(np.isinf(estimate)):

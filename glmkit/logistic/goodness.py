@@ -14,19 +14,13 @@ from glmkit.base.caller import Caller
 from glmkit.base.calls import public, warn
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
-from glmkit.inference.tails import chi_squared_p
+from glmkit.data.groups import crossed_codes, group_codes
 from glmkit.logistic.trials import Tally, counts_of, require_binomial, tally
-from glmkit.model.groups import crossed_codes, group_codes
 from glmkit.model.model import Model
 from glmkit.printing.arrays import Matrix, Vector
 from glmkit.printing.reports import HypothesisTest, Report, paragraph
 from glmkit.printing.tables import anova_table
-
-
-def name_of(value: Any, default: str) -> str:
-    """The caller's name for an argument, for the data: line of a test."""
-    home = Caller().home_of(value)
-    return home.name if home else default
+from glmkit.rbase.tails import chi_squared_p
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -98,12 +92,12 @@ def hoslem_test(y: Any, p: Any = None, g: int = 10) -> HosmerLemeshow:
     sums = np.column_stack([np.bincount(bins, part) for part in parts])
     ends = np.concatenate([trials.scores[:1], inner, trials.scores[-1:]])
     rows = [f"{'(' if j else '['}{ends[j]:.3g},{ends[j + 1]:.3g}]" for j in used]
-    statistic, model = _pearson(sums[:, :2], sums[:, 2:]), name_of(y, "m")
+    statistic, model = _pearson(sums[:, :2], sums[:, 2:]), Caller().name_of(y, "m")
     return HosmerLemeshow(
         method="Hosmer and Lemeshow goodness of fit (GOF) test",
         data_name=f"{model}$y, fitted({model})"
         if p is None
-        else f"{name_of(y, 'y')}, {name_of(p, 'p')}",
+        else f"{Caller().name_of(y, 'y')}, {Caller().name_of(p, 'p')}",
         statistic_name="X-squared",
         statistic=statistic,
         parameter=len(used) - 2,
@@ -173,11 +167,12 @@ def gof_test(model: Model, groups: Any = None) -> GoodnessOfFit:
     >>> round(gof_test(m).p_deviance, 4)
     0.2395
     """
-    require_binomial(model, "gof_test()", quasi=False)
+    model = require_binomial(model, "gof_test()", quasi=False)
     p, successes, failures = counts_of(model, "gof_test()")
-    block, trials = model.sample.in_memory("gof_test()").block, successes + failures
+    rows = model.in_memory("gof_test()")
+    block, trials = rows.block, successes + failures
     patterns = [*block.codes, *block.numbers, 0 * p if block.offset is None else block.offset]
-    keys = patterns if groups is None else group_codes(model, groups, "groups")
+    keys = patterns if groups is None else group_codes(rows, groups, "groups")
     codes = crossed_codes([key[trials > 0] for key in keys])
     parts = successes, failures, trials * p, trials * (1 - p)
     sums = np.column_stack([np.bincount(codes, part[trials > 0]) for part in parts])

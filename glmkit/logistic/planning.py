@@ -7,7 +7,7 @@ import math
 from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
-from glmkit.inference.tails import quantile
+from glmkit.rbase.tails import quantile
 
 
 def _normal_points(alpha: float, power: float, sides: int) -> tuple[float, float]:

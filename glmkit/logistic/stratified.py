@@ -9,13 +9,13 @@ import numpy as np
 from scipy import special
 
 from glmkit.base import checks
+from glmkit.base.caller import Caller
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
-from glmkit.inference.tails import chi_squared_p, quantile
 from glmkit.logistic.conditional import Conditional
-from glmkit.logistic.goodness import name_of
 from glmkit.printing.reports import HypothesisTest
+from glmkit.rbase.tails import chi_squared_p, quantile
 
 _ALTERNATIVES = {"two.sided": "not equal to", "less": "less than", "greater": "greater than"}
 
@@ -166,7 +166,7 @@ def mantelhaen_test(
     claim = f"true common odds ratio is {_ALTERNATIVES[alternative]} 1"
     return HypothesisTest(
         **parts,
-        data_name=name_of(x, "x"),
+        data_name=Caller().name_of(x, "x"),
         alternative=claim,
         estimate_name="common odds ratio",
         level=conf_level,
@@ -205,7 +205,7 @@ def breslow_day_test(x: Any, correct: bool = False) -> HypothesisTest:
     return HypothesisTest(
         method="Breslow-Day test on Homogeneity of Odds Ratios"
         + (" (with Tarone correction)" if correct else ""),
-        data_name=name_of(x, "x"),
+        data_name=Caller().name_of(x, "x"),
         statistic_name="X-squared",
         statistic=statistic,
         parameter=len(a) - 1,

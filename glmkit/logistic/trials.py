@@ -11,52 +11,47 @@ import pandas as pd
 from glmkit.base.errors import GlmkitError, quoted
 from glmkit.base.types import Array
 from glmkit.families.distributions import not_whole
-from glmkit.formulas.design import Design
-from glmkit.formulas.evaluate import Scope
-from glmkit.formulas.syntax import Name
-from glmkit.formulas.table import Table, as_value
+from glmkit.formulas.alignment import by_label
+from glmkit.formulas.columns import as_value
 from glmkit.formulas.values import Columns, Factor, is_missing, numbers
-from glmkit.model.model import Model, as_model
+from glmkit.generics.effects.display import event_line, event_of
+from glmkit.model.capabilities import HasFamily
+from glmkit.model.model import Model, require
 
 # Scores this close, relative to their size, differ only by rounding.
 _TIE = 5e-14
 
 
-def require_binomial(model: Model, purpose: str, quasi: bool = True) -> None:
-    family = as_model(model).family
-    if not family.models_proportion or not (quasi or family.fixed_dispersion):
-        raise GlmkitError(
-            f"{purpose} is for binomial models, and this one's family is {family.family}. "
-            "Fit it with family=binomial."
-        )
-
-
-def _event(name: str, levels: tuple[str, ...]) -> str:
-    if len(levels) == 2:
-        return f'Event modelled: {name} is "{levels[1]}", not "{levels[0]}"'
-    return f'Event modelled: {name} is anything but "{levels[0]}"'
-
-
-def event_of(design: Design) -> str:
-    """A line that says which level of a factor response is the success, or nothing."""
-    variable = design.variables[0]
-    return _event(design.terms.frame_names[0], variable.levels) if variable.kind == "factor" else ""
+def require_binomial(model: Model, purpose: str, quasi: bool = True) -> HasFamily:
+    model = require(model, HasFamily, purpose)
+    family = model.family
+    if family.models_proportion and (quasi or family.fixed_dispersion):
+        return model
+    if family.models_proportion:
+        cure = "It has no likelihood; use update(m, family=binomial) for this measure alone."
+    elif family.link == "log":
+        cure = "Under its log link, np.exp(coef(m)) are ratios of means; plot(m) checks the fit."
+    else:
+        cure = "For its effects use compare() or marginal_effects(); plot(m) checks the fit."
+    raise GlmkitError(
+        f"{purpose} is for binomial models, and this one's family is {family.family}. {cure}"
+    )
 
 
 def counts_of(model: Model, purpose: str) -> tuple[Array, Array, Array]:
     """Each row's fitted probability, successes and failures."""
-    require_binomial(model, purpose)
-    sample = model.sample.in_memory(purpose)
-    trials = sample.block.prior
-    successes = trials * sample.block.y
+    model = require_binomial(model, purpose)
+    rows = model.in_memory(purpose)
+    trials = rows.block.prior
+    successes = trials * rows.block.y
     if (faulty := not_whole(successes, 1e-3) | not_whole(trials, 1e-3)).any():
         raise GlmkitError(
-            f"{purpose} counts trials, but {sample.frame.row(faulty)} has "
+            f"{purpose} counts trials, but {rows.frame.row(faulty)} has "
             f"{successes[faulty][0]:g} successes in {trials[faulty][0]:g}. "
             "Give whole counts, or proportions with their totals as weights."
         )
     successes, trials = np.rint(successes), np.rint(trials)
-    return sample.rows.gather(model.solution.mean), successes, trials - successes
+    return rows.gather(model.predictor.mean), successes, trials - successes
 
 
 @dataclass(frozen=True)
@@ -103,7 +98,7 @@ def _outcomes(y: Any) -> tuple[Array, Array, str]:
         if len(levels) != 2:
             raise GlmkitError(f"'y' must have two values, not {len(levels)}: {quoted(levels)}.")
         successes = value.with_levels(levels).ranks() - 1
-        failures, event = 1 - successes, _event("y", levels)
+        failures, event = 1 - successes, event_line("y", levels)
     else:
         successes, failures, event = numbers(value), 1 - numbers(value), ""
     faulty = (np.minimum(successes, failures) < 0) | not_whole(successes) | not_whole(failures)
@@ -118,14 +113,13 @@ def _outcomes(y: Any) -> tuple[Array, Array, str]:
 def tally(y: Any, p: Any, purpose: str) -> Tally:
     """From a model, or from outcomes and scores. Incomplete pairs are left out."""
     if isinstance(y, Model) and p is None:
-        return Tally.of(*counts_of(y, purpose), event_of(y.design))
+        return Tally.of(*counts_of(y, purpose), event_of(require_binomial(y, purpose).design))
     if p is None or isinstance(y, Model):
         raise GlmkitError(f"{purpose} takes a model alone, or outcomes y and scores p.")
     labelled = isinstance(y, pd.Series | pd.DataFrame) and isinstance(p, pd.Series)
     if labelled and y.index.is_unique and len(p) < len(y) and p.index.isin(y.index).all():
         y = y.loc[p.index]  # the fit left some rows out
-    table = Table(pd.DataFrame(index=y.index)) if labelled else None
-    scores = numbers(Scope(table, {"p": p}, {}).variable(Name("p")))
+    scores = numbers(as_value(by_label(p, y.index, "p") if labelled else p, "p"))
     successes, failures, event = _outcomes(y)
     if len(scores) != len(successes):
         raise GlmkitError(

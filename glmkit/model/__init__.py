@@ -1,1 +1,1 @@
-"""The immutable fitted model: its call, its rows, and how it refits itself."""
+"""What every kind of model has, what it may opt into, and how a call becomes a fit."""

@@ -1,106 +1,134 @@
-"""All that defines a fit, with the data as it was at the time."""
+"""All that defines a fit, from the arguments of the call that asks for it."""
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
-import pandas as pd
+from glmkit.base.caller import Caller, Variable
+from glmkit.base.calls import reject_keywords
+from glmkit.base.errors import GlmkitError
+from glmkit.data.arguments import with_per_row, with_table
+from glmkit.data.source import Source
+from glmkit.formulas.libraries import frozen
+from glmkit.formulas.syntax import Node
+from glmkit.formulas.terms import Formula, as_formula
+from glmkit.model.call import PER_ROW_ARGUMENTS, ModelCall, spelled
+from glmkit.model.settings import CONTROL_ARGUMENTS, Default, na_action_name
+from glmkit.printing.options import settings
 
-from glmkit.base.caller import Caller, Home
-from glmkit.base.types import Array
-from glmkit.engine.problem import Control
-from glmkit.families.family import Family
-from glmkit.formulas.deparse import printed
-from glmkit.formulas.frame import Request
-from glmkit.formulas.syntax import Call, Node, walk
-from glmkit.formulas.table import Table, in_pandas_terms, is_data, snapshot
-from glmkit.formulas.terms import Formula, expand
-
-Estimator: TypeAlias = Literal["ml", "firth", "negbin", "lm"]
+_OF_SOURCE = ("formula", "data", "env", "na_action", "contrasts", *PER_ROW_ARGUMENTS)
 
 
-@dataclass(frozen=True, repr=False)
-class ModelCall:
-    """The call that R would show for a fit."""
+@dataclass(frozen=True)
+class Fitter:
+    """A function that users call to fit a model."""
 
-    function: str
-    arguments: Mapping[str, Node]
+    function: str  # R's name for it
+    arguments: tuple[str, ...]  # in the order of R's Call: line
+    fit: Callable[[Specification], Any]
+    has_parts: bool = False  # whether | divides its formula
 
-    def __repr__(self) -> str:
-        return printed(Call(self.function, tuple(self.arguments.values()), tuple(self.arguments)))
+    def __call__(self, given: Mapping[str, Any]) -> Any:
+        """Fit from the function's arguments, with its keywords under "control_arguments"."""
+        given = {**given, **given.get("control_arguments", {})}
+        given.pop("control_arguments", None)
+        reject_keywords(self.function.replace(".", "_"), given, self.arguments)
+        formula = as_formula(given["formula"])
+        blank = Specification(self, {}, Source(formula, has_parts=self.has_parts))
+        chosen = {k: v for k, v in given.items() if v is not None and not isinstance(v, Default)}
+        return self.fit(blank.changed(chosen))
 
-    def with_argument(self, name: str, node: Node) -> ModelCall:
-        return ModelCall(self.function, {**self.arguments, name: node})
+    def place(self, argument: str) -> int:
+        """R leaves the arguments that it passes on to glm.control in the order given."""
+        return self.arguments.index("epsilon" if argument in CONTROL_ARGUMENTS else argument)
 
 
 @dataclass(frozen=True, eq=False)
-class Argument:
-    """An argument as the user gave it, kept for update()."""
+class Origin:
+    """The user's own table, and the variable that seemed to hold it, for update() to look at."""
 
-    value: Any
-    code: Node | None
-    home: Home | None = None
+    table: Any
+    variable: Variable | None
 
 
 @dataclass(frozen=True, eq=False)
 class Specification:
-    estimator: Estimator
-    call: ModelCall
-    formula: Formula
-    family: Family
-    data: Any  # a Table, a Dask frame or None
-    outside: Mapping[str, Any]  # copies of the variables that are not columns
-    extras: Mapping[str, Node] = field(default_factory=dict)
-    subset: Node | None = None
-    na_action: str = "na.omit"
-    contrasts: Mapping[str, Any] = field(default_factory=dict)
-    default_contrasts: tuple[str, str] = ("contr.treatment", "contr.poly")
-    start: Array | None = None
-    control: Control = Control()
-    arguments: Mapping[str, Argument] = field(default_factory=dict)
-    homes: Mapping[str, Home] = field(default_factory=dict)
+    fitter: Fitter
+    spellings: Mapping[str, Node]  # of each argument given
+    source: Source
+    settings: Mapping[str, Any] = field(default_factory=dict)  # the arguments that a kind reads
+    origin: Origin | None = None
 
     @property
-    def columns(self) -> list[str] | None:
-        if self.data is None:
-            return None
-        return (
-            self.data.names if isinstance(self.data, Table) else list(map(str, self.data.columns))
-        )
+    def call(self) -> ModelCall:
+        names = sorted(self.spellings, key=self.fitter.place)
+        arguments = {name.replace("_", "."): self.spellings[name] for name in names}
+        return ModelCall(self.fitter.function, arguments)
 
-    def request(self, design_only: bool = False) -> Request:
-        terms = expand(self.formula, self.columns)
-        return Request(terms, self.extras, self.subset, self.na_action == "na.fail", design_only)
+    def showing(self, **spellings: Node) -> Specification:
+        return replace(self, spellings={**self.spellings, **spellings})
 
     def with_formula(self, formula: Formula) -> Specification:
-        """The same fit on other terms. Only names that it has not met are looked up afresh."""
-        call = self.call.with_argument("formula", formula.node)
-        return replace(self, formula=formula, call=call, start=None).knowing([formula.node])
+        source = replace(self.source, formula=formula).knowing([formula.node])
+        return replace(self, source=source).showing(formula=formula.node)
 
-    def knowing(self, expressions: Iterable[Node], caller: Caller | None = None) -> Specification:
-        """With a copy of each variable that the expressions need from `env` or from the caller."""
-        env = self.arguments["env"].value if "env" in self.arguments else {}
-        outside, homes, columns = dict(self.outside), dict(self.homes), set(self.columns or ())
-        for part in (part for node in expressions for part in walk(node)):
-            if isinstance(part, Call) and callable(env.get(part.function)):
-                outside[part.function] = env[part.function]
-            name = getattr(part, "table", None) or getattr(part, "name", None)
-            if name is None or name in outside or (name in columns and hasattr(part, "name")):
-                continue
-            if name in env:
-                if is_data(env[name]):
-                    outside[name] = frozen(env[name])
-            elif (found := (caller := caller or Caller()).find(name)) and is_data(found[0]):
-                outside[name], homes[name] = frozen(found[0]), found[1]
-        return replace(self, outside=outside, homes=homes)
+    def changed(self, changes: Mapping[str, Any]) -> Specification:
+        """With some arguments given anew, or taken away where they are None."""
+        caller = Caller()
+        given = {name: value for name, value in changes.items() if value is not None}
+        spellings = {k: spelled(k, v, caller) for k, v in given.items() if k != "env"}
+        own = {name: _kept(value) for name, value in given.items() if name not in _OF_SOURCE}
+
+        def merged(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
+            return {k: v for k, v in {**old, **new}.items() if k in given or k not in changes}
+
+        origin = self.origin
+        if "data" in changes:
+            data = changes["data"]
+            origin = None if data is None else Origin(data, caller.variable_of(data))
+        return Specification(
+            self.fitter,
+            merged(self.spellings, spellings),
+            _changed_source(self.source, changes),
+            merged(self.settings, own),
+            origin,
+        )
 
 
-def frozen(value: Any) -> Any:
-    """A copy that the user's later edits cannot reach."""
-    value = in_pandas_terms(value)
-    if isinstance(value, Mapping):
-        return {key: frozen(item) for key, item in value.items() if is_data(item)}
-    return snapshot(value) if isinstance(value, pd.DataFrame) else copy.deepcopy(value)
+def _kept(value: Any) -> Any:
+    """A setting that the user's later edits cannot reach."""
+    return frozen(value) if hasattr(value, "__len__") else value
+
+
+def _mapping(given: Any, name: str, example: str) -> Mapping[str, Any]:
+    if not isinstance(given, Mapping | None):
+        raise GlmkitError(f"'{name}' must be a dict such as {example}, not {given!r}.")
+    return given or {}
+
+
+def _changed_source(source: Source, changes: Mapping[str, Any]) -> Source:
+    source = replace(source, default_contrasts=settings.contrasts)
+    if "formula" in changes:
+        source = replace(source, formula=as_formula(changes["formula"]))
+    if source.formula.response is None:
+        raise GlmkitError(
+            f"The formula {source.formula} has no response. Write it before the ~, as in y ~ x."
+        )
+    if "na_action" in changes:
+        source = replace(source, na_action=na_action_name(changes["na_action"] or "na.omit"))
+    if "contrasts" in changes:
+        codings = _mapping(changes["contrasts"], "contrasts", '{"group": "contr.sum"}')
+        source = replace(source, contrasts={k: _kept(v) for k, v in codings.items()})
+    if "env" in changes:
+        env = dict(_mapping(changes["env"], "env", '{"f": f}'))
+        outside = {k: v for k, v in source.outside.items() if k.partition("$")[0] not in env}
+        source = replace(source, env=env, outside=outside)
+    if "data" in changes:
+        source = with_table(source, changes["data"])
+    for name in PER_ROW_ARGUMENTS:
+        if name in changes:
+            source = with_per_row(source, name, changes[name])
+    subset = [source.subset] if source.subset and not source.left_out else []
+    return source.knowing([source.formula.node, *source.extras.values(), *subset])

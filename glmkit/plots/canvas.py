@@ -12,13 +12,18 @@ from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 
 POINTS, CURVE, GUIDE = "0.25", "tab:red", {"color": "0.6", "linestyle": ":", "linewidth": 1}
-PLAIN = {"parse_math": False, "usetex": False}
+NO_TEX = {"usetex": False}  # TeX would read a user's names as commands
 _MOST_POINTS = 4000
+
+
+def plain(text: object) -> str:
+    """A user's text, escaped so that no dollar sign in it starts mathematics."""
+    return str(text).replace("$", r"\$")
 
 
 @contextmanager
 def panels(count: int, ax: Any, height: float = 3.8) -> Iterator[list[Any]]:
-    """The user's axes, or new ones. Text drawn on them is plain, whatever dollar signs it holds."""
+    """The user's axes, or new ones."""
     try:
         import matplotlib.pyplot as plt
     except ImportError:
@@ -37,12 +42,13 @@ def panels(count: int, ax: Any, height: float = 3.8) -> Iterator[list[Any]]:
         size = (6.4, height + 0.6) if count == 1 else (width, 0.9 * height * down)
         figure = plt.figure(figsize=size, layout="constrained")
         axes = [figure.add_subplot(down, across, j + 1) for j in range(count)]
-    # Not around plt.figure(): a notebook's first figure turns on the setting that shows all later
-    # ones, and leaving the context would turn it off again.
-    with plt.rc_context({f"text.{name}": value for name, value in PLAIN.items()}):
-        for panel in axes:
-            plt.setp([panel.title, panel.xaxis.label, panel.yaxis.label], **PLAIN)
-        yield axes
+    yield axes
+    for panel in axes:
+        key = panel.get_legend()
+        entries = [*key.get_texts(), key.get_title()] if key else []
+        plt.setp(
+            [panel.title, panel.xaxis.label, panel.yaxis.label, *panel.texts, *entries], **NO_TEX
+        )
 
 
 def returned(axes: list[Any]) -> Any:
@@ -123,7 +129,7 @@ def label_extremes(
             drop += 1 if y[i] > (top + bottom) / 2 else -1  # a line inwards, clear of a neighbour
         taken.append((across, up - 0.05 * drop))
         ax.annotate(
-            str(labels[i]),
+            plain(labels[i]),
             (x[i], y[i]),
             (5 * side, -9 * drop),
             textcoords="offset points",
@@ -138,4 +144,4 @@ def legend(ax: Any, entries: dict[str, Any], **placing: Any) -> None:
         list(entries.values()), ["x"] * len(entries), frameon=False, fontsize=9, **placing
     )
     for text, label in zip(shown.get_texts(), entries, strict=True):
-        text.set_text(label)  # set afterwards, since matplotlib may drop a label that starts with _
+        text.set_text(plain(label))  # afterwards: matplotlib may drop one that starts with _

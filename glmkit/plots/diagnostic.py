@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,11 @@ import numpy as np
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
-from glmkit.diagnostics.influence import Influence
-from glmkit.diagnostics.residuals import pearson_residuals, response_residuals
-from glmkit.engine.block import Block
-from glmkit.logistic.checking import diagnostic_scale
-from glmkit.model.model import Model
+from glmkit.data.results import PerRow
+from glmkit.generics.checks.deletion import diagnostic_scale
+from glmkit.generics.checks.influence import Influence
+from glmkit.model.capabilities import Leverage
+from glmkit.model.model import Model, require
 from glmkit.plots import canvas
 from glmkit.plots.quantiles import draw_quantiles
 
@@ -22,27 +23,23 @@ class _Panels:
     """The measures of the rows that have weight, and a method to draw each panel."""
 
     def __init__(self, model: Model, purpose: str, named: int, boot: bool = False) -> None:
-        influence, sample = Influence(model, purpose), model.sample.in_memory(purpose)
-        fit, scale = model.solution, diagnostic_scale(model) if boot else model.dispersion()
-        self.model, self.named = model, named
+        model = require(model, Leverage, purpose)
+        influence, rows = Influence.of(model, purpose), model.in_memory(purpose)
+        scale = diagnostic_scale(model) if boot else model.dispersion()
+        self.rank, self.named, self.wording = model.rank, named, model.conventions
+        counted = rows.block.prior > 0
 
-        def measures(block: Block) -> Array:
-            plain = (response_residuals if model.is_linear else pearson_residuals)(fit, block)
-            standardised = (
-                influence.standardised(block, scale, pearson) for pearson in (False, True)
-            )
-            return np.column_stack(
-                [fit.predictor(block), plain, influence.hat(block), *standardised]
-            )
+        def measured(per_row: PerRow) -> Array:
+            return rows.gather(per_row)[counted]
 
-        counted = sample.block.prior > 0
-        self.eta, self.residual, self.hat, self.deviance, self.pearson = sample.rows.gather(
-            measures
-        )[counted].T
-        self.cook = self.pearson**2 * self.hat / ((1 - self.hat) * model.rank)
-        self.labels = sample.frame.index[counted]
-        self.fit_name = "Fitted values" if model.is_linear else "Predicted values"
-        self.standard_name = "Standardized residuals" if model.is_linear else "Std. Pearson resid."
+        self.eta = measured(model.predictor.eta)
+        self.residual = measured(getattr(model.row_residuals, self.wording.plotted_residuals))
+        self.hat = measured(influence.hat)
+        self.deviance = measured(partial(influence.standardised, dispersion=scale))
+        self.pearson = measured(partial(influence.standardised, dispersion=scale, pearson=True))
+        self.cook = measured(partial(influence.cook, dispersion=scale))
+        self.jackknife = measured(influence.jackknife) / np.sqrt(scale) if boot else self.deviance
+        self.labels = rows.frame.index[counted]
 
     def _scatter(self, ax: Any, x: Array, y: Array, size: Array, smooth: bool = True) -> None:
         canvas.points(ax, x, y)
@@ -53,14 +50,15 @@ class _Panels:
     def against_fit(self, ax: Any) -> None:
         self._scatter(ax, self.eta, self.residual, np.abs(self.residual))
         ax.axhline(0, **canvas.GUIDE)
-        name = "Residuals" if self.model.is_linear else "Pearson Residuals"
-        ax.set(title="Residuals vs Fitted", xlabel=self.fit_name, ylabel=name)
+        name = self.wording.residual_label
+        ax.set(title="Residuals vs Fitted", xlabel=self.wording.fit_label, ylabel=name)
 
     def quantiles(self, ax: Any) -> None:
-        half = not self.model.is_linear
+        half = self.wording.half_normal
         draw_quantiles(ax, self.deviance, self.labels, self.named, half)
         ax.set(
-            title="Q-Q Residuals", ylabel="|Std. Deviance resid.|" if half else self.standard_name
+            title="Q-Q Residuals",
+            ylabel="|Std. Deviance resid.|" if half else self.wording.standardised_label,
         )
 
     def scale_location(self, ax: Any) -> None:
@@ -68,8 +66,8 @@ class _Panels:
         self._scatter(ax, self.eta, root, root)
         ax.set(
             title="Scale-Location",
-            xlabel=self.fit_name,
-            ylabel=f"√|{self.standard_name}|",
+            xlabel=self.wording.fit_label,
+            ylabel=f"√|{self.wording.standardised_label}|",
             ylim=(0, None),
         )
 
@@ -88,13 +86,15 @@ class _Panels:
         ax.set(xlim=(0, ax.get_xlim()[1]), ylim=ax.get_ylim())
         h, contours = np.linspace(0, min(ax.get_xlim()[1], 0.999), 200)[1:], {}
         for distance, style in ((0.5, "--"), (1, "-.")):
-            bound = np.sqrt(distance * self.model.rank * (1 - h) / h)
+            bound = np.sqrt(distance * self.rank * (1 - h) / h)
             lines = ax.plot(h, bound, h, -bound, color="0.6", linestyle=style, linewidth=1)
             if bound.min() < np.abs(ax.get_ylim()).max():
                 contours[f"Cook's distance {distance}"] = lines[0]
         if contours:
             canvas.legend(ax, contours, loc="best")
-        ax.set(title="Residuals vs Leverage", xlabel="Leverage", ylabel=self.standard_name)
+        ax.set(
+            title="Residuals vs Leverage", xlabel="Leverage", ylabel=self.wording.standardised_label
+        )
 
     def cook_by_leverage(self, ax: Any) -> None:
         self._scatter(ax, self.hat / (1 - self.hat), self.cook, self.cook, smooth=False)
@@ -143,16 +143,15 @@ def glm_diag_plots(model: Model, ax: Any = None, id_n: int = 3) -> Any:
     4
     """
     p = _Panels(model, "glm_diag_plots()", id_n, boot=True)
-    jackknife = np.sign(p.deviance) * np.sqrt((1 - p.hat) * p.deviance**2 + p.hat * p.pearson**2)
     with canvas.panels(4, ax) as axes:
-        p._scatter(axes[0], p.eta, jackknife, np.abs(jackknife), smooth=False)
+        p._scatter(axes[0], p.eta, p.jackknife, np.abs(p.jackknife), smooth=False)
         axes[0].set(title="Jackknife residuals", xlabel="Linear predictor", ylabel="Residuals")
         draw_quantiles(axes[1], p.deviance, p.labels, id_n)
         axes[1].set(title="Normal Q-Q", ylabel="Ordered deviance residuals")
         p.cook_by_leverage(axes[2])
         p.cook_by_row(axes[3])
-        if (spare := len(p.hat) - 2 * model.rank) > 0:
-            axes[2].axvline(2 * model.rank / spare, **canvas.GUIDE)
+        if (spare := len(p.hat) - 2 * p.rank) > 0:
+            axes[2].axvline(2 * p.rank / spare, **canvas.GUIDE)
             for panel in axes[2:]:
                 panel.axhline(8 / spare, **canvas.GUIDE)
     return canvas.returned(axes)

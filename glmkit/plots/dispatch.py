@@ -8,7 +8,7 @@ from typing import Any
 
 from glmkit.base.calls import public, reject_keywords
 from glmkit.base.errors import GlmkitError
-from glmkit.logistic.checking import QuantileResiduals
+from glmkit.generics.checks.quantile_residuals import QuantileResiduals
 from glmkit.logistic.classification import Roc
 from glmkit.logistic.effects import OddsRatios
 from glmkit.model.model import Model

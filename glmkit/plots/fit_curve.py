@@ -2,31 +2,34 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from glmkit.base import checks
-from glmkit.base.calls import public
-from glmkit.base.errors import GlmkitError, GlmkitWarning, quoted
+from glmkit.base.calls import public, unwarned
+from glmkit.base.errors import GlmkitError, quoted
 from glmkit.base.types import Array
+from glmkit.data.results import gathered, padded
 from glmkit.formulas.deparse import deparse
-from glmkit.formulas.syntax import Call, Name, Node, Number, Operation, call, total
+from glmkit.formulas.syntax import Call, Name, Node, Number, Operation, call, names_in, total
 from glmkit.formulas.terms import Formula
-from glmkit.inference.prediction import predict
-from glmkit.model.model import Model, as_model
+from glmkit.generics.effects.bands import Bands, where_fixed
+from glmkit.model.capabilities import HasFamily
+from glmkit.model.model import Model, require
 from glmkit.plots import canvas
 from glmkit.plots.predictors import Axis, jitter
+from glmkit.rbase.tails import quantile
 
 _MOST_GROUPS = 10
 
 
-def _spline_model(model: Model, x: Axis, by: Axis | None) -> Model:
-    """The response on a natural spline in x, for each group, with the model's offsets."""
+def _spline_model(model: HasFamily, x: Axis, by: Axis | None) -> HasFamily:
+    """The model with a natural spline, for each group, in place of the terms that hold x."""
     distinct = len(np.unique(x.places))
     if x.levels or distinct < 3:
         raise GlmkitError(
@@ -37,15 +40,27 @@ def _spline_model(model: Model, x: Axis, by: Axis | None) -> Model:
     knots = np.unique(np.quantile(inside, np.linspace(0, 1, min(3, distinct - 2) + 2)[1:-1]))
     term: Node = call("ns", Name(x.name), knots=call("c", *map(Number, knots)))
     term = Operation("*", (call("factor", Name(by.name)), term)) if by else term
-    offsets = [model.terms.variables[v] for v in model.terms.offsets]
-    return model.refit(
-        Formula(model.terms.formula.response, total([term, *offsets])), same_rows=True
-    )
+    terms = model.terms
+    nodes = (terms.node(j) for j in range(len(terms.terms)))
+    others = [node for node in nodes if x.name not in names_in(node)]
+    offsets = [terms.variables[v] for v in terms.offsets]
+    formula = Formula(terms.formula.response, total([term, *others, *offsets]))
+    with unwarned():  # the smooth is only a guide, and its troubles are not the model's
+        return model.refit(formula, same_rows=True)
+
+
+class _Observed(NamedTuple):
+    """Some rows, or the means of some bins of them."""
+
+    y: Array
+    weights: Array
+    fitted: Array  # at the rows' own values of the other predictors
+    on_curve: Array  # at the values that the curve holds them at
 
 
 @dataclass
 class _Picture:
-    model: Model
+    model: HasFamily
     x: Axis
     held: dict[str, Any]
     scale: str
@@ -60,64 +75,74 @@ class _Picture:
             values = places = np.linspace(self.x.places[rows].min(), self.x.places[rows].max(), 200)
         return places, pd.DataFrame({**self.held, self.x.name: values})
 
+    def band(self, model: HasFamily, grid: pd.DataFrame) -> Array:
+        """The fit and its ends. Nothing is drawn that the data do not fix."""
+        block, complete = model.rows.info.new_block(grid)
+        bands = Bands(model.predictor, self.scale == "response", model.dispersion())
+        multiple = float(quantile(checks.tail_areas(self.level)[1], model.wald_df))
+        interval = partial(bands.interval, multiple, False)
+        found = where_fixed(model.parameters.aliasing, interval, block)
+        if model.parameters.separation:  # where the fit is at a limit, Wald's ends mean nothing
+            found[model.parameters.separation.move_rows(block), 1:] = np.nan
+        return padded(found, complete).T
+
     def curve(self, ax: Any, places: Array, grid: pd.DataFrame, color: str) -> Any:
-        fit, lower, upper = (
-            predict(self.model, grid, self.scale, interval="confidence", level=self.level)
-            .to_numpy()
-            .T
-        )
-        if self.model.runaway:  # Wald bands mean nothing under separation
-            lower = upper = np.full(len(fit), np.nan)
+        fit, lower, upper = self.band(self.model, grid)
         if self.x.levels:
             ax.vlines(places, lower, upper, color=color)
             return ax.plot(places, fit, "_", color=color, markersize=14, markeredgewidth=2)[0]
         ax.fill_between(places, lower, upper, color=color, alpha=0.15, linewidth=0)
         return ax.plot(places, fit, color=color)[0]
 
-    def responses(self, rows: Array, grid: pd.DataFrame) -> tuple[Array, Array]:
-        """The responses and weights. Under a log link, counts are put at the curve's exposure."""
-        block = self.model.sample.in_memory("plot_fit()").block
-        y, weights = block.counted(block.y)[rows], block.counted(block.prior)[rows]
-        if block.offset is None or self.model.family.link != "log":
-            return y, weights
-        shown = self.model.sample.recipe.new_block(grid)[0].offset
-        exposure = np.exp(
-            block.counted(block.offset)[rows] - np.mean(shown if shown is not None else 0)
+    def observed(self, rows: Array) -> _Observed:
+        data, mean = self.model.in_memory("plot_fit()"), self.model.predictor.mean
+        y, weights, fitted = (
+            data.block.counted(values)[rows]
+            for values in (data.block.y, data.block.prior, data.gather(mean))
         )
-        return y / exposure, weights * exposure
+        moved = pd.DataFrame({**self.held, self.x.name: self.x.column[rows].array})
+        block, complete = data.info.new_block(moved)
+        return _Observed(y, weights, fitted, padded(gathered(block, mean, None), complete))
 
-    def on_scale(self, means: Array, totals: Array) -> Array:
-        """On the link scale, half a count is added so that no proportion is at a limit."""
-        family = self.model.family
-        if self.scale == "response":
-            return means
-        if family.variance.counts:
-            means = (means * totals + 0.5) / (totals + family.models_proportion)
-        return family.link_function.predictor(means)
+    def adjusted(self, seen: _Observed) -> Array:
+        """Each response, moved along the link by as much as its fit is moved to reach the curve.
 
-    def binned(self, ax: Any, x: Array, y: Array, weights: Array, color: str) -> None:
+        Crude means would lie off an adjusted curve even where the model is true.
+        """
+        family, link, y = self.model.family, self.model.predictor.link, seen.y
+        if self.scale == "link" and family.variance.counts:  # half a count keeps it off a limit
+            y = (y * seen.weights + 0.5) / (seen.weights + family.models_proportion)
+        move = link.predictor(seen.on_curve) - link.predictor(seen.fitted)
+        eta = link.predictor(y) + move
+        if self.scale == "link":
+            return eta
+        low, high = self.model.predictor.domain
+        # A response that the link cannot take, or a move out of its domain, is shifted as a mean.
+        shifted = np.clip(y + seen.on_curve - seen.fitted, *family.variance.means)
+        means = np.where((low < eta) & (eta < high), link.mean(eta), shifted)
+        at_limit = np.isinf(link.predictor(y))
+        return np.where(at_limit, y, means)
+
+    def binned(self, ax: Any, x: Array, seen: _Observed, color: str) -> None:
         # The proportion among a few trials is nearly always 0 or 1, which shows no shape.
-        usual = np.clip(weights.sum() // 8, 2, 10) if self.model.family.models_proportion else 10
+        trials = seen.weights.sum()
+        usual = np.clip(trials // 8, 2, 10) if self.model.family.models_proportion else 10
         bins = canvas.equal_count_bins(x, max(self.bins or int(usual), len(self.x.levels)))
-        totals, x, y = canvas.bin_means(bins, weights, x, y)
-        ax.scatter(
-            x,
-            self.on_scale(y, totals),
-            12 + 48 * totals / totals.max(),
-            color=color,
-            alpha=0.8,
-            zorder=3,
+        totals, x, y, *fits = canvas.bin_means(
+            bins, seen.weights, x, seen.y, seen.fitted, seen.on_curve
         )
+        heights = self.adjusted(_Observed(y, totals, *fits))
+        ax.scatter(x, heights, 12 + 48 * totals / totals.max(), color=color, alpha=0.8, zorder=3)
 
-    def jittered(self, ax: Any, x: Array, y: Array, weights: Array, color: str) -> None:
-        binary = self.model.family.models_proportion and not (y * (1 - y)).any()
+    def jittered(self, ax: Any, x: Array, seen: _Observed, color: str) -> None:
+        binary = self.model.family.models_proportion and not (seen.y * (1 - seen.y)).any()
         across, up = jitter(2 * len(x), 1).reshape(2, -1)
-        y = self.on_scale(y, weights) + 0.03 * binary * up
-        canvas.points(ax, x + 0.08 * bool(self.x.levels) * across, y, color)
+        heights = self.adjusted(seen) + 0.03 * binary * up
+        canvas.points(ax, x + 0.08 * bool(self.x.levels) * across, heights, color)
 
 
-def _held(model: Model, varying: list[str], at: Mapping[str, Any]) -> dict[str, Any]:
-    names = list(model.sample.in_memory("plot_fit()").predictor_rows().columns)
+def _held(model: HasFamily, varying: list[str], at: Mapping[str, Any]) -> dict[str, Any]:
+    names = list(model.in_memory("plot_fit()").predictor_rows().columns)
     if varying[0] not in names:
         raise GlmkitError(
             f"{varying[0]!r} is not a predictor in this model. It has {quoted(names, 12)}."
@@ -146,19 +171,23 @@ def _finish(ax: Any, picture: _Picture, entries: dict[str, Any], by: Axis | None
             else f"{response} ≠ {variable.levels[0]}"
         )
     mean = f"Probability: {response}" if model.family.models_proportion else f"Mean of {response}"
-    ax.set_ylabel(mean if picture.scale == "response" else f"{model.family.link} scale: {response}")
+    on_link = f"{model.family.link} scale: {response}"
+    ax.set_ylabel(canvas.plain(mean if picture.scale == "response" else on_link))
     picture.x.label(ax)
     held = [
         f"{k} = {v:.4g}" if isinstance(v, float) else f"{k} = {v}"
         for k, v in picture.held.items()
         if not by or k != by.name
     ]
-    ax.set_title(
-        "at " + ", ".join(held[:4] + ["..."] * (len(held) > 4)) if held else "", fontsize=9
-    )
+    title = "at " + ", ".join(held[:4] + ["..."] * (len(held) > 4)) if held else ""
+    ax.set_title(canvas.plain(title), fontsize=9)
     if len(entries) > 1:
         canvas.legend(
-            ax, entries, title=by.name if by else None, loc="upper left", bbox_to_anchor=(1, 1)
+            ax,
+            entries,
+            title=canvas.plain(by.name) if by else None,
+            loc="upper left",
+            bbox_to_anchor=(1, 1),
         )
 
 
@@ -195,7 +224,7 @@ def plot_fit(
     level : float
     at : dict, optional
         Values for the other predictors; by default the mean, or the commonest level. The points
-        and the smooth are not adjusted for them.
+        and the smooth are adjusted to the same values, so a true model passes through them.
     ax : Axes, optional
 
     Returns
@@ -208,10 +237,11 @@ def plot_fit(
     >>> len(plot_fit(m, "width", by="color").lines)
     4
     """
+    model = require(model, HasFamily, "plot_fit()")
     scale = checks.choice("type", type, ["response", "link"])
     marks = checks.choice("points", points or "none", ["binned", "jitter", "none"])
     along, groups = (
-        Axis.of(as_model(model), x),
+        Axis.of(model, x),
         None if by is None else Axis.of(model, by, as_levels=True),
     )
     if groups and (len(groups.levels) > _MOST_GROUPS or by == x):
@@ -227,8 +257,7 @@ def plot_fit(
         level,
         None if bins is None else checks.whole("bins", bins, 1),
     )
-    with warnings.catch_warnings(action="ignore", category=GlmkitWarning):
-        spline = _spline_model(model, along, groups) if smooth else None
+    spline = _spline_model(model, along, groups) if smooth else None
     entries, names = {}, groups.levels if groups else ("fit",)
     with canvas.panels(1, ax) as (axes,):
         for j, name in enumerate(names):
@@ -239,10 +268,8 @@ def plot_fit(
             entries[name] = picture.curve(axes, places + shift, grid, color)
             if marks != "none":
                 draw = picture.binned if marks == "binned" else picture.jittered
-                draw(axes, along.places[rows] + shift, *picture.responses(rows, grid), color)
+                draw(axes, along.places[rows] + shift, picture.observed(rows), color)
             if spline:
-                (dashes,) = axes.plot(
-                    places, predict(spline, grid, scale).to_numpy(), "--", color=color
-                )
+                (dashes,) = axes.plot(places, picture.band(spline, grid)[0], "--", color=color)
         _finish(axes, picture, entries | ({"spline smooth": dashes} if spline else {}), groups)
     return axes

@@ -10,11 +10,11 @@ import pandas as pd
 
 from glmkit.base.errors import GlmkitError, quoted, suggestion
 from glmkit.base.types import Array
+from glmkit.formulas.columns import as_value
 from glmkit.formulas.syntax import names_in
-from glmkit.formulas.table import as_value
 from glmkit.formulas.values import as_factor, numbers
-from glmkit.model.model import Model
-from glmkit.plots.canvas import PLAIN
+from glmkit.model.capabilities import HasFamily
+from glmkit.plots.canvas import NO_TEX, plain
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,11 @@ class Axis:
     levels: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, model: Model, name: Any, as_levels: bool = False) -> Axis:
-        sample = model.sample.in_memory("A plot")
-        rows = sample.source_rows([str(name)])[sample.block.prior > 0]
+    def of(cls, model: HasFamily, name: Any, as_levels: bool = False) -> Axis:
+        data = model.in_memory("A plot")
+        rows = data.source_rows([str(name)])[data.block.prior > 0]
         if name not in rows:
-            known = model.spec.columns or sample.recipe.covariates
+            known = model.spec.source.columns or data.info.covariates
             raise GlmkitError(
                 f"object {name!r} not found.{suggestion(str(name), known)} There are "
                 f"{quoted(known, 12)}."
@@ -56,19 +56,24 @@ class Axis:
         )
 
     def label(self, ax: Any) -> None:
-        ax.set_xlabel(self.name)
+        ax.set_xlabel(plain(self.name))
         if self.levels:
             every = -(-len(self.levels) // 30)
             crowded = sum(map(len, self.levels)) > 40
             slant = {"rotation": 45, "ha": "right"} if crowded else {}
-            ax.set_xticks(range(0, len(self.levels), every), self.levels[::every], **slant, **PLAIN)
+            ax.set_xticks(
+                range(0, len(self.levels), every),
+                [plain(level) for level in self.levels[::every]],
+                **slant,
+                **NO_TEX,
+            )
             ax.set_xlim(-0.5, len(self.levels) - 0.5)
 
 
-def _is_coded(model: Model, name: str) -> bool:
+def _is_coded(model: HasFamily, name: str) -> bool:
     """Whether the model takes a numeric column's values as levels, as in factor(k)."""
     makers = ("factor", "as.factor", "ordered", "as.character", "relevel", "C", "interaction")
-    nodes = model.sample.recipe.predictors.values()
+    nodes = model.rows.info.predictors.values()
     return any(getattr(node, "function", "") in makers and name in names_in(node) for node in nodes)
 
 
@@ -76,6 +81,6 @@ def jitter(count: int, width: float) -> Array:
     return np.random.default_rng(0).uniform(-width, width, count)
 
 
-def is_binary(model: Model) -> bool:
-    block = model.sample.in_memory("A plot").block
+def is_binary(model: HasFamily) -> bool:
+    block = model.in_memory("A plot").block
     return model.family.models_proportion and not block.counted(block.y * (1 - block.y)).any()

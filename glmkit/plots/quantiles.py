@@ -11,9 +11,9 @@ from scipy import special
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
-from glmkit.formulas.table import as_value
+from glmkit.formulas.columns import as_value
 from glmkit.formulas.values import numbers
-from glmkit.logistic.checking import QuantileResiduals
+from glmkit.generics.checks.quantile_residuals import QuantileResiduals
 from glmkit.plots import canvas
 
 

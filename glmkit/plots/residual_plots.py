@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,8 +11,9 @@ from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
-from glmkit.diagnostics.residuals import KINDS
-from glmkit.model.model import Model, as_model
+from glmkit.model.capabilities import HasFamily
+from glmkit.model.model import Model, require
+from glmkit.model.predictor import RESIDUAL_TYPES
 from glmkit.plots import canvas
 from glmkit.plots.predictors import Axis, is_binary, jitter
 
@@ -41,15 +41,15 @@ def _binned(
     )
 
 
-def _axes_wanted(model: Model, by: Any, means: Array) -> list[Axis]:
+def _axes_wanted(model: HasFamily, by: Any, means: Array) -> list[Axis]:
     if by is None:
         return [Axis("Fitted values", pd.Series(means), means)]
     if not isinstance(by, str):
         names = list(by)
     elif by == ".":
-        sample = model.sample.in_memory("plot_residuals()")
-        columns = sample.predictor_rows().columns
-        names = [name for name in sample.recipe.covariates if name in columns]
+        rows = model.in_memory("plot_residuals()")
+        columns = rows.predictor_rows().columns
+        names = [name for name in rows.info.covariates if name in columns]
     else:
         names = [by]
     if not 0 < len(names) <= 30:
@@ -91,13 +91,13 @@ def plot_residuals(
     >>> [ax.get_xlabel() for ax in plot_residuals(m, by=".")]
     ['width', 'color']
     """
-    sample, fit = as_model(model).sample.in_memory("plot_residuals()"), model.solution
+    model = require(model, HasFamily, "plot_residuals()")
+    rows = model.in_memory("plot_residuals()")
     binning = is_binary(model) if bins is None else bool(bins)
-    kind = checks.choice("type", type or ("response" if binning else "deviance"), list(KINDS))
-    residuals, means = (
-        sample.block.counted(sample.rows.gather(f)) for f in (partial(KINDS[kind], fit), fit.mean)
-    )
-    weights = sample.block.counted(sample.block.prior)
+    kind = checks.choice("type", type or ("response" if binning else "deviance"), RESIDUAL_TYPES)
+    residuals = rows.block.counted(rows.gather(getattr(model.row_residuals, kind)))
+    means = rows.block.counted(rows.gather(model.predictor.mean))
+    weights = rows.block.counted(rows.block.prior)
     count = (
         int(np.clip(np.sqrt(len(means)), 4, 60))
         if bins in (None, True, False)

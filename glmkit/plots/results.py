@@ -77,10 +77,10 @@ def forest(result: OddsRatios, ax: Any = None) -> Any:
                     clip_on=False,
                 )
         axes.axvline(1, **canvas.GUIDE)
-        axes.set_yticks(rows, [str(label) for label in table.index], **canvas.PLAIN)
+        axes.set_yticks(rows, [canvas.plain(label) for label in table.index], **canvas.NO_TEX)
         axes.set(
             ylim=(len(table) - 0.5, -0.5),
-            xlabel=f"Odds ratio ({table.columns[1]} to {table.columns[2]})",
+            xlabel=canvas.plain(f"Odds ratio ({table.columns[1]} to {table.columns[2]})"),
         )
-        axes.set_title(result.event, fontsize=10)
+        axes.set_title(canvas.plain(result.event), fontsize=10)
     return axes

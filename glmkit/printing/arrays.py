@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glmkit.printing import layout
+from glmkit.printing import grid
+from glmkit.printing.indexing import by_row_and_column, refuse_positions
 from glmkit.printing.numbers import format_numbers
 
 MOST_ENTRIES = 1000
@@ -34,7 +35,7 @@ def frame_text(frame: pd.DataFrame, digits: int | None = None) -> str:
     """A frame as R prints a matrix or a data frame, cut short past 1,000 entries."""
     shown = frame.iloc[: max(1, MOST_ENTRIES // max(1, frame.shape[1]))]
     columns = [cells_of(column, digits) for _, column in shown.items()]
-    text = layout.matrix(_labels(shown.index), _labels(shown.columns), columns)
+    text = grid.matrix(_labels(shown.index), _labels(shown.columns), columns)
     return text + _omitted(len(frame) - len(shown), "rows")
 
 
@@ -57,18 +58,32 @@ class Vector(pd.Series):
     def _constructor_expanddim(self) -> type[Matrix]:
         return Matrix
 
+    def __getitem__(self, key: Any) -> Any:
+        refuse_positions((key,), [self.index])
+        return super().__getitem__(key)
+
     def __repr__(self) -> str:
         if not _is_plain(self):
             return repr(pd.Series(self))
         if self.empty:
             return "numeric(0)"
         shown = self.iloc[:MOST_ENTRIES]
-        text = layout.named_vector(_labels(shown.index), cells_of(shown))
+        text = grid.named_vector(_labels(shown.index), cells_of(shown))
         return text + _omitted(len(self) - len(shown), "entries")
 
     def to_frame(self, *args: Any, **kwargs: Any) -> pd.DataFrame:
         """The values as a plain DataFrame of one column."""
         return pd.Series(self).to_frame(*args, **kwargs)
+
+
+def _joined(operation: Any) -> list[Any]:
+    """The inputs of a merge or a concatenation, as pandas 2 and 3 pass them to __finalize__."""
+    inputs = getattr(operation, "input_objs", None) or getattr(operation, "objs", None)
+    return inputs or [operation.left, operation.right]
+
+
+def _is_users_table(item: object) -> bool:
+    return isinstance(item, pd.DataFrame) and not isinstance(item, Matrix)
 
 
 class Matrix(pd.DataFrame):
@@ -83,6 +98,17 @@ class Matrix(pd.DataFrame):
     @property
     def _constructor_sliced(self) -> type[Vector]:
         return Vector
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, tuple) and not isinstance(self.columns, pd.MultiIndex):
+            return by_row_and_column(self, key)
+        return super().__getitem__(key)
+
+    def __finalize__(self, other: Any, method: str | None = None, **details: Any) -> Any:
+        """Joined to a user's own table, the result is that user's table again."""
+        if method in ("merge", "concat") and any(map(_is_users_table, _joined(other))):
+            return pd.DataFrame(self)
+        return super().__finalize__(other, method, **details)
 
     def __repr__(self) -> str:
         return frame_text(self)
@@ -114,7 +140,7 @@ class DoubtfulVector(Vector):
 def _attribute(name: str, value: Any) -> str:
     heading = f'attr(,"{name}")'
     if not isinstance(value, dict):
-        return f"{heading}\n{layout.plain_vector(format_numbers(np.atleast_1d(value)))}"
+        return f"{heading}\n{grid.plain_vector(format_numbers(np.atleast_1d(value)))}"
     items = (
         f"{heading}${key if key.replace('.', '_').isidentifier() else f'`{key}`'}\n"
         + (f'[1] "{item}"' if isinstance(item, str) else repr(item))

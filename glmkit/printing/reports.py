@@ -13,7 +13,8 @@ import pandas as pd
 
 from glmkit.base.errors import quoted, suggestion
 from glmkit.base.types import Array
-from glmkit.printing import layout
+from glmkit.base.version import stamped
+from glmkit.printing import grid
 from glmkit.printing.arrays import Vector
 from glmkit.printing.numbers import format_number, format_numbers, format_p_values
 from glmkit.printing.options import settings
@@ -44,6 +45,9 @@ class Report:
         """The result's main numbers as a plain DataFrame."""
         raise NotImplementedError
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return stamped(type(self), vars(self))
+
     def __repr__(self) -> str:
         with np.errstate(all="ignore"):
             return self._text()
@@ -52,7 +56,7 @@ class Report:
         raise no_attribute(self, name, {})
 
 
-class Table(Report):
+class AnovaTable(Report):
     """Labelled rows of numbers under a heading, indexed by column: ``a["Pr(>Chi)"]``."""
 
     def __init__(
@@ -136,7 +140,7 @@ class HypothesisTest(Report):
             lines.append(" " + " ".join(format_numbers(self.conf_int)))
         if self.estimate is not None:
             lines.append("sample estimates:")
-            lines.append(layout.named_vector([self.estimate_name], [format_number(self.estimate)]))
+            lines.append(grid.named_vector([self.estimate_name], [format_number(self.estimate)]))
         return "\n".join(lines) + "\n"
 
     def to_frame(self) -> pd.DataFrame:

@@ -6,7 +6,7 @@ import math
 import textwrap
 from collections.abc import Mapping, Sequence
 
-from glmkit.printing import layout
+from glmkit.printing import grid
 from glmkit.printing.numbers import format_numbers, format_p_values, zapsmall
 from glmkit.printing.options import fewer_digits, settings
 
@@ -56,11 +56,11 @@ def _assemble(
         for column in zip(values, cells, gaps, strict=True)
     ]
     if not (tested and settings.show_signif_stars and any(p < 0.1 for p in values[-1])):
-        return layout.matrix(rows, headings, cells)
+        return grid.matrix(rows, headings, cells)
     stars = [next((mark for cut, mark in _STARS if p <= cut), "") for p in values[-1]]
     width = max(map(len, stars))
     cells.append([mark.ljust(width) for mark in stars])
-    return layout.matrix(rows, [*headings, ""], cells) + "\n" + _legend()
+    return grid.matrix(rows, [*headings, ""], cells) + "\n" + _legend()
 
 
 def coefficient_table(rows: Sequence[str], columns: Columns, digits: int) -> str:

@@ -32,7 +32,11 @@ def glmkit_job(workload, frame, formula):
     if workload.job == "step":
         return glmkit.coef(glmkit.step(model, trace=0)).to_numpy()
     repr(report := glmkit.summary(model))
-    return report.coefficients["Estimate"].to_numpy() if len(frame) > 100 else model.reported()
+    return (
+        report.coefficients["Estimate"].to_numpy()
+        if len(frame) > 100
+        else model.parameters.estimates
+    )
 
 
 def glum_job(workload, frame, formula):

@@ -271,7 +271,7 @@ def ask_r(cases, folder):
 
 
 def departure(model):
-    if model.solution.separation:
+    if model.parameters.infinite:
         return "separation"
     if model.boundary:
         return "maximum on the boundary"

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import glmkit as g
 from glmkit.engine import layout, least_squares, passes, problem
 from glmkit.formulas import design
-from glmkit.model import refits
+from glmkit.models.irls import refits
 
 SEEDS = st.integers(0, 10_000)
 TERMS = st.sampled_from(

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import glmkit as g
-from glmkit.model import partitions
+from glmkit.data import dask_tasks
 
 
 def seeded_table(n=200_000):
@@ -62,7 +62,7 @@ def test_a_cluster_gives_it_too_even_when_a_worker_closes(monkeypatch):
         done = client.run(lambda dask_worker: dask_worker.state.executed_count)
         assert len(done) == 2 and sum(done.values()) > 0
 
-        passes, over = [], partitions._over
+        passes, over = [], dask_tasks.over
         closer = threading.Thread(target=lambda: cluster.sync(cluster.workers[0].close))
 
         def closing_a_worker(*arguments):
@@ -71,7 +71,7 @@ def test_a_cluster_gives_it_too_even_when_a_worker_closes(monkeypatch):
                 closer.start()
             return over(*arguments)
 
-        monkeypatch.setattr(partitions, "_over", closing_a_worker)
+        monkeypatch.setattr(dask_tasks, "over", closing_a_worker)
         assert printout("crabs", data) == expected
         closer.join()
         assert len(client.nthreads()) == 1
@@ -185,9 +185,7 @@ def test_models_of_different_rows_are_not_compared(mixed):
 
 def test_refits_share_their_passes(mixed, monkeypatch):
     m = g.glm("count ~ x + z + g + h + t", g.poisson, dd.from_pandas(mixed, npartitions=2))
-    passes, over = [], partitions._over
-    monkeypatch.setattr(
-        partitions, "_over", lambda *arguments: passes.append(1) or over(*arguments)
-    )
+    passes, over = [], dask_tasks.over
+    monkeypatch.setattr(dask_tasks, "over", lambda *arguments: passes.append(1) or over(*arguments))
     g.drop1(m)
     assert len(passes) <= m.iter + 3

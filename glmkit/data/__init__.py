@@ -1,0 +1,1 @@
+"""A model's rows and designs, in memory or in Dask partitions. Nothing here knows a family."""

@@ -1,0 +1,64 @@
+"""The rows that a model uses, wherever they are kept."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NoReturn
+
+from glmkit.base.errors import GlmkitError
+from glmkit.data.design_info import DesignInfo
+from glmkit.data.results import RowResult
+from glmkit.data.source import LeftOut, Source
+from glmkit.engine.passes import Rows, Task
+
+
+class ModelRows(Rows):
+    source: Source
+    info: DesignInfo
+    left_out: LeftOut
+    warnings: Sequence[str]  # about the response
+
+    def verify(self) -> None:
+        """Refuse if the rows are no longer those that were fitted."""
+        raise NotImplementedError
+
+    def per_row(self, result: RowResult) -> Any:
+        raise NotImplementedError
+
+    def fitted_only(self) -> ModelRows:
+        """These rows without anything else that the data or `env` held, for a pickle."""
+        raise NotImplementedError
+
+    def not_in_memory(self, purpose: str) -> GlmkitError:
+        return GlmkitError(
+            f"{purpose} needs all rows in memory, and this model's are in Dask partitions. "
+            "Refit on data.compute(), or on a sample such as data.sample(frac=0.01).compute()."
+        )
+
+
+class AbsentRows(ModelRows):
+    """What is left where a model has been parted from its rows."""
+
+    def __init__(self, rows: ModelRows, source: Source, info: DesignInfo) -> None:
+        self.source, self.info = source, info
+        self.count, self.left_out, self.warnings = rows.count, rows.left_out, rows.warnings
+
+    def not_in_memory(self, purpose: str) -> GlmkitError:
+        return GlmkitError(
+            f"{purpose} needs the model's rows, which were not stored with it. "
+            "Fit it again with update(m, data=d)."
+        )
+
+    def verify(self) -> NoReturn:
+        raise self.not_in_memory("This")
+
+    @contextmanager
+    def passes(self) -> Iterator[Callable[[Task], Any]]:
+        yield self.verify()
+
+    def per_row(self, result: RowResult) -> NoReturn:
+        self.verify()
+
+    def fitted_only(self) -> ModelRows:
+        return self

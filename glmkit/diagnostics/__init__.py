@@ -1,1 +1,0 @@
-"""Residuals, leverage, influence and simulation."""

@@ -1,1 +1,0 @@
-"""glm, glm_nb, lm and update: arguments in, a model out."""

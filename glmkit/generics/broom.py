@@ -1,0 +1,155 @@
+"""A model as three plain frames, under broom's column names."""
+
+from __future__ import annotations
+
+from functools import partial, singledispatch
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.base import checks
+from glmkit.base.calls import public
+from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Array
+from glmkit.data.results import PerRow
+from glmkit.formulas.libraries import as_frame
+from glmkit.generics.checks.influence import Influence
+from glmkit.generics.comparison.intervals import best_ends
+from glmkit.generics.comparison.likelihood import AIC, BIC, logLik
+from glmkit.generics.effects.prediction import predict
+from glmkit.generics.wald.coefficient_tests import CoefficientTest
+from glmkit.model.capabilities import HasFamily, Leverage, Likelihood, Predicts
+from glmkit.model.model import Model, require
+from glmkit.rbase.tails import wald_columns
+
+_COEFFICIENT_COLUMNS = ["estimate", "std.error", "statistic", "p.value"]
+
+
+@public
+def tidy(
+    model: Any, conf_int: bool = False, conf_level: float = 0.95, exponentiate: bool = False
+) -> pd.DataFrame:
+    """A row for each coefficient.
+
+    Parameters
+    ----------
+    model : Model, or the result of `coeftest`
+    conf_int : bool
+        Whether to add the ends that `confint` gives.
+    conf_level : float
+    exponentiate : bool
+        Whether to exponentiate the estimates and their ends.
+
+    Examples
+    --------
+    >>> m = glm("TD ~ Temp", family=binomial, data=datasets.load("challenger"))
+    >>> tidy(m, exponentiate=True)["estimate"].round(3).tolist()[1]
+    0.793
+    """
+    if isinstance(model, CoefficientTest) and conf_int:
+        raise GlmkitError("tidy() gives intervals for a model, not for the result of coeftest().")
+    if isinstance(model, CoefficientTest):
+        table = model.to_frame()
+    else:
+        parameters = require(model, Model, "tidy()").parameters
+        columns = wald_columns(parameters.estimates, model.standard_errors(), model.wald_df)
+        table = pd.DataFrame(columns, list(parameters.names))
+    frame = table.set_axis(_COEFFICIENT_COLUMNS, axis=1).reset_index(names="term")
+    if conf_int:
+        checks.tail_areas(conf_level, "conf_level")
+        frame[["conf.low", "conf.high"]] = best_ends(model, list(range(len(frame))), conf_level)
+    if exponentiate:
+        scaled = frame.columns.intersection(["estimate", "conf.low", "conf.high"])
+        frame[scaled] = np.exp(frame[scaled])
+    return frame
+
+
+@singledispatch
+def leading_measures(model: HasFamily) -> dict[str, float]:
+    """The columns of glance() that come before the likelihood."""
+    return {"null.deviance": model.null_deviance, "df.null": model.df_null}
+
+
+@public
+def glance(model: Model) -> pd.DataFrame:
+    """One row of measures of fit.
+
+    Parameters
+    ----------
+    model : Model
+
+    Examples
+    --------
+    >>> m = glm("TD ~ Temp", family=binomial, data=datasets.load("challenger"))
+    >>> glance(m)[["AIC", "deviance", "nobs"]].round(2)
+         AIC  deviance  nobs
+    0  24.32     20.32    23
+    """
+    model = require(model, HasFamily, "glance()")
+    row = leading_measures(model) | {"logLik": np.nan, "AIC": np.nan, "BIC": np.nan}
+    if isinstance(model, Likelihood):
+        row |= {"logLik": float(logLik(model)), "AIC": AIC(model), "BIC": BIC(model)}
+    row |= {"deviance": model.deviance, "df.residual": model.df_residual, "nobs": model.nobs}
+    return pd.DataFrame([row])
+
+
+def _diagnostic_columns(model: Model, kind: str) -> dict[str, Array]:
+    model = require(model, Leverage, "augment() without newdata")
+    influence, dispersion = Influence.of(model, "augment()"), model.dispersion()
+    # broom asks an lm for its default residuals, whatever type is given.
+    plain = kind if model.conventions.residuals == "deviance" else model.conventions.residuals
+    parts: dict[str, PerRow] = {
+        ".resid": getattr(model.row_residuals, plain),
+        ".hat": influence.hat,
+        ".sigma": influence.sigma,
+        ".cooksd": partial(influence.cook, dispersion=dispersion),
+        ".std.resid": partial(
+            influence.standardised, dispersion=dispersion, pearson=kind == "pearson"
+        ),
+    }
+    return {name: model.in_memory("augment()").gather(part) for name, part in parts.items()}
+
+
+@public
+def augment(
+    model: Model,
+    newdata: Any = None,
+    type_predict: str = "link",
+    type_residuals: str = "deviance",
+    se_fit: bool = False,
+) -> pd.DataFrame:
+    """A row for each observation: the model frame, with the fit and its diagnostics.
+
+    Parameters
+    ----------
+    model : Model
+    newdata : table, optional
+        New rows, which get only predictions.
+    type_predict : {"link", "response"}
+    type_residuals : {"deviance", "pearson"}
+    se_fit : bool
+        Whether to add `.se.fit`.
+
+    Examples
+    --------
+    >>> m = glm("TD ~ Temp", family=binomial, data=datasets.load("challenger"))
+    >>> list(augment(m))
+    ['TD', 'Temp', '.fitted', '.resid', '.hat', '.sigma', '.cooksd', '.std.resid']
+    """
+    model = require(model, Predicts, "augment()")
+    scale = checks.choice("type_predict", type_predict, ["link", "response"])
+    kind = checks.choice("type_residuals", type_residuals, ["deviance", "pearson"])
+    padding = None
+    if newdata is None:
+        frame, padding = model.in_memory("augment()").model_frame(), model.rows.left_out.padding
+    else:
+        frame = newdata = as_frame(newdata, "newdata")
+    found = predict(model, newdata, scale, se_fit=True)
+    fitted_rows = padding.complete if padding else slice(None)
+    columns = {".fitted": found.fit.to_numpy()[fitted_rows]}
+    if se_fit:
+        columns[".se.fit"] = found.se_fit.to_numpy()[fitted_rows]
+    if newdata is None:
+        columns |= _diagnostic_columns(model, kind)
+    return pd.DataFrame(frame).assign(**columns)

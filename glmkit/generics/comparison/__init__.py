@@ -1,0 +1,1 @@
+"""Inference from refitting: tests of terms, profiles and selection."""

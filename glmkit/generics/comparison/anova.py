@@ -1,0 +1,75 @@
+"""anova(): terms in sequence, or several models. Each kind of model lays out its own table."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import singledispatch
+from typing import Any
+
+from glmkit.base.calls import public
+from glmkit.base.errors import GlmkitError, listing
+from glmkit.generics.comparison.same_rows import require_same_rows
+from glmkit.model.capabilities import HasFamily, Submodels
+from glmkit.model.formula_model import FromFormula
+from glmkit.model.model import Model, refusal, require
+from glmkit.printing.reports import AnovaTable
+
+
+def model_list(models: Sequence[FromFormula]) -> str:
+    width = len(str(len(models)))
+    return "\n".join(f"Model {j + 1:{width}}: {m.terms.formula}" for j, m in enumerate(models))
+
+
+@singledispatch
+def analyse(
+    model: Model, others: Sequence[Any], test: str | bool | None, dispersion: float | None
+) -> AnovaTable:
+    """The others are of the model's own kind, and fitted to its rows."""
+    raise refusal(model, "a table of its terms", "anova()")
+
+
+def _require_one_scale(models: Sequence[Submodels]) -> None:
+    if len({model.deviance_scale for model in models}) > 1:
+        described = dict.fromkeys(
+            model.title + (f" ({model.family.family})" if isinstance(model, HasFamily) else "")
+            for model in models
+        )
+        raise GlmkitError(
+            f"anova() cannot compare {listing(described)}: their deviances are on different "
+            "scales. Fit them alike, or use lrtest() or AIC()."
+        )
+
+
+@public
+def anova(
+    model: Model, *others: Model, test: str | bool | None = None, dispersion: float | None = None
+) -> AnovaTable:
+    """Test a model's terms in sequence, or compare nested models.
+
+    Parameters
+    ----------
+    model, *others : Model
+        Several must have been fitted to the same rows.
+    test : {"Chisq", "LRT", "F", "Rao", "Cp", False}, optional
+        By default chi-squared where the dispersion is known, and F where it is estimated.
+    dispersion : float, optional
+        By default, that of the largest model.
+
+    Returns
+    -------
+    AnovaTable
+        Indexed by column, as in ``a["Pr(>Chi)"]``.
+
+    Examples
+    --------
+    >>> m = glm("y ~ width + color", family=binomial, data=datasets.load("crabs"))
+    >>> round(anova(m, test="Chisq")["Deviance"], 2)
+     NULL width color
+       NA 31.31  7.00
+    """
+    if any(isinstance(other, str) for other in others):
+        raise GlmkitError('anova() takes models. Name the test, as in anova(m, test="Chisq").')
+    models = [require(item, Submodels, "anova()") for item in (model, *others)]
+    _require_one_scale(models)
+    require_same_rows(models, "anova()")
+    return analyse(model, others, test, dispersion)

@@ -1,0 +1,87 @@
+"""Confidence intervals for coefficients."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from glmkit.base import checks
+from glmkit.base.calls import public
+from glmkit.base.types import Array
+from glmkit.generics.comparison.profile import Profiler
+from glmkit.model.capabilities import Profiles
+from glmkit.model.model import Model, require
+from glmkit.printing.arrays import Matrix, Vector
+from glmkit.printing.numbers import percent_labels
+from glmkit.rbase.tails import quantile
+
+
+def wald_ends(model: Model, columns: list[int], level: float, df: float = np.inf) -> Array:
+    margins = np.outer(model.standard_errors(), quantile(checks.tail_areas(level), df))
+    return (model.parameters.estimates[:, None] + margins)[columns]
+
+
+def best_ends(model: Model, columns: list[int], level: float) -> Array:
+    """The intervals that R's confint() gives."""
+    if not isinstance(model, Profiles):
+        return wald_ends(model, columns, level, model.exact_df)
+    tail, _ = checks.tail_areas(level)
+    return Profiler(model.profile(), model.parameters, tail).intervals(columns)
+
+
+def _labelled(model: Model, columns: list[int], level: float, ends: Array) -> Matrix:
+    return Matrix(
+        ends, model.parameters.names_of(columns), percent_labels(checks.tail_areas(level))
+    )
+
+
+@public
+def confint(model: Model, parm: Any = None, level: float = 0.95) -> Matrix | Vector:
+    """Profile-likelihood intervals; for `lm`, t intervals.
+
+    An infinite estimate has one finite end and one infinite. A Firth fit gets penalised profile
+    intervals.
+
+    Parameters
+    ----------
+    model : Model
+    parm : str, int or list, optional
+        Coefficients by name, or by position from 0.
+    level : float
+
+    Returns
+    -------
+    DataFrame or Series
+        As in R, one profiled coefficient gives just its pair of ends.
+
+    Examples
+    --------
+    >>> confint(glm("TD ~ Temp", family=binomial, data=datasets.load("challenger")))
+                     2.5 %      97.5 %
+    (Intercept)  3.3305848 34.34215133
+    Temp        -0.5154718 -0.06082076
+    """
+    columns = require(model, Model, "confint()").parameters.positions(parm)
+    table = _labelled(model, columns, level, best_ends(model, columns, level))
+    return table.iloc[0] if len(columns) == 1 and isinstance(model, Profiles) else table
+
+
+@public
+def confint_default(model: Model, parm: Any = None, level: float = 0.95) -> Matrix:
+    """Wald intervals: each estimate plus and minus a normal quantile times its standard error.
+
+    Parameters
+    ----------
+    model, parm, level
+        As in `confint`.
+
+    Examples
+    --------
+    >>> m = glm("TD ~ Temp", family=binomial, data=datasets.load("challenger"))
+    >>> confint_default(m, "Temp")
+              2.5 %      97.5 %
+    Temp -0.4443022 -0.02002324
+    """
+    columns = require(model, Model, "confint_default()").parameters.positions(parm)
+    return _labelled(model, columns, level, wald_ends(model, columns, level))

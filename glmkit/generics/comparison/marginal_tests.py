@@ -1,0 +1,129 @@
+"""car's type II and type III tests: each term after the others."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from functools import singledispatch
+from typing import NamedTuple
+
+import numpy as np
+
+from glmkit.base import checks
+from glmkit.base.calls import public
+from glmkit.base.types import Array
+from glmkit.generics.wald.statistic import wald_statistic
+from glmkit.model.capabilities import Leverage, Submodels
+from glmkit.model.formula_model import FromFormula
+from glmkit.model.model import Model, require
+from glmkit.printing.reports import AnovaTable
+from glmkit.rbase.tails import chi_squared_p, f_p
+
+
+class Omitted(NamedTuple):
+    """The columns left out of the smaller and of the larger of two models."""
+
+    smaller: Array
+    larger: Array
+
+
+def comparisons(model: FromFormula, third: bool, intercept: bool) -> dict[str, Omitted]:
+    """Type II leaves the terms that contain the tested one out of both models."""
+    assign, keys = model.design.assign, model.terms.keys
+    pairs = {}
+    if third and intercept and model.terms.intercept:
+        pairs["(Intercept)"] = Omitted(assign == 0, assign < 0)
+    for number, (label, key) in enumerate(zip(model.terms.labels, keys, strict=True), start=1):
+        containing = [] if third else [j + 1 for j, other in enumerate(keys) if key < other]
+        larger = np.isin(assign, containing)
+        pairs[label] = Omitted(larger | (assign == number), larger)
+    return pairs
+
+
+def deviance_changes(model: Submodels, pairs: Collection[Omitted]) -> tuple[Array, Array]:
+    refitter = model.refitter()
+    distinct = {out.tobytes(): np.flatnonzero(~out) for pair in pairs for out in pair if out.any()}
+    fits = dict(zip(distinct, refitter.on_columns(distinct.values()), strict=True))
+    compared = [[fits.get(out.tobytes(), refitter.own) for out in pair] for pair in pairs]
+    df = np.array([large.rank - small.rank for small, large in compared], dtype=float)
+    change = np.array([small.deviance - large.deviance for small, large in compared])
+    return np.where(df > 0, np.maximum(change, 0), np.nan), df
+
+
+def wald_changes(
+    model: Model, pairs: Collection[Omitted], covariance: Array | None = None
+) -> tuple[Array, Array]:
+    parameters = model.parameters
+    parameters.require_finite("A Wald test")
+    identity = np.eye(len(parameters))
+
+    def test(omitted: Array) -> Array:
+        tested = np.setdiff1d(np.flatnonzero(omitted), parameters.aliased).astype(int)
+        return np.array([wald_statistic(model, identity[tested], 0.0, covariance), len(tested)])
+
+    change, df = np.reshape([test(pair.smaller) - test(pair.larger) for pair in pairs], (-1, 2)).T
+    return np.where(df > 0, change, np.nan), df
+
+
+def f_columns(model: Model, pairs: Collection[Omitted], name: str) -> dict[str, Array]:
+    """F tests whose error is estimated from the Pearson residuals, with a last row for that."""
+    squares, df = deviance_changes(require(model, Submodels, "The F test"), pairs)
+    model = require(model, Leverage, "The F test")
+    residuals, rest = model.row_residuals, model.df_residual
+    model.dispersion()  # for its warning about weights of zero
+    pearson = model.rows.total(lambda block: np.sum(residuals.pearson(block) ** 2))
+    f = np.append(squares / df / (pearson / (rest or np.nan)), np.nan)
+    df = np.append(df, rest)
+    return {"Sum Sq": np.append(squares, pearson), "Df": df, name: f, "Pr(>F)": f_p(f, df, rest)}
+
+
+def marginal_heading(title: str, model: FromFormula, third: bool) -> str:
+    response = model.terms.variable_labels[0]
+    return f"{title} (Type {'III' if third else 'II'} tests)\n\nResponse: {response}"
+
+
+@singledispatch
+def marginal_table(model: FromFormula, third: bool, test: str | None) -> AnovaTable:
+    test = checks.choice("test_statistic", test or "LR", ["LR", "Wald", "F"])
+    pairs = comparisons(model, third, intercept=test == "Wald")
+    objective = model.conventions.objective if test == "LR" else "Deviance"
+    heading = marginal_heading(f"Analysis of {objective} Table", model, third)
+    if test == "F":
+        columns = f_columns(model, pairs.values(), "F values" if third else "F value")
+        heading += "\nError estimate based on Pearson residuals \n"
+        return AnovaTable(heading, [*pairs, "Residuals"], columns)
+    if test == "Wald":
+        statistic, df = wald_changes(model, pairs.values())
+        columns = {"Df": df, "Chisq": statistic}
+    else:
+        model = require(model, Submodels, "The likelihood-ratio test")
+        change, df = deviance_changes(model, pairs.values())
+        statistic = change / model.dispersion()
+        columns = {"LR Chisq": statistic, "Df": df}
+    return AnovaTable(heading, list(pairs), columns | {"Pr(>Chisq)": chi_squared_p(statistic, df)})
+
+
+@public
+def Anova(model: Model, type: str | int = "II", test_statistic: str | None = None) -> AnovaTable:
+    """car's tests of each term after the others.
+
+    Parameters
+    ----------
+    model : Model
+    type : {"II", "III", 2, 3}
+        Type II leaves out the terms that contain the one tested. Type III keeps them, so it
+        depends on the coding and is meant for sum-to-zero contrasts.
+    test_statistic : {"LR", "Wald", "F"}, optional
+        By default "LR"; `lm` has only "F".
+
+    Examples
+    --------
+    >>> m = glm("y ~ width + color", family=binomial, data=datasets.load("crabs"))
+    >>> round(Anova(m)["LR Chisq"], 2)
+    width color
+     24.6   7.0
+    """
+    model = require(model, FromFormula, "Anova()")
+    third = checks.choice("type", str(type), ["II", "III", "2", "3"]) in ("III", "3")
+    if third:
+        model.parameters.require_full_rank()
+    return marginal_table(model, third, test_statistic)

@@ -1,0 +1,143 @@
+"""drop1() and add1(): the effect of one term at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from glmkit.base import checks
+from glmkit.base.calls import public, warn
+from glmkit.base.errors import GlmkitError
+from glmkit.formulas.syntax import Node
+from glmkit.generics.comparison import scopes
+from glmkit.model.capabilities import Likelihood, Submodels
+from glmkit.model.model import Model, refusal, require
+from glmkit.model.submodels import Changes
+from glmkit.printing.numbers import format_number
+from glmkit.printing.reports import AnovaTable
+
+
+def dropping(model: Submodels, terms: Sequence[int], rao: bool = False) -> Changes:
+    refitter, assign = model.refitter(for_scores=rao), model.design.assign
+    fits = refitter.on_columns(np.flatnonzero(assign != term + 1) for term in terms)
+    every = np.arange(len(assign))
+    scores = refitter.score_statistics((fit, every) for fit in fits) if rao else None
+    return Changes.of(-1, [refitter.own, *fits], model.rows.count, scores)
+
+
+def adding(
+    model: Submodels, terms: Sequence[tuple[scopes.Key, Node, str]], rao: bool = False
+) -> Changes:
+    # Only a plain likelihood means the same in a wider design.
+    require(model, Likelihood, "Adding terms")
+    nodes = [node for _, node, _ in terms]
+    wider = model.rows_for(scopes.changed(model.terms, "+", nodes))
+    design = wider.info.design
+    if wider.count < model.rows.count:
+        warn(f"using the {wider.count}/{model.rows.count} rows from a combined fit")
+    number = {key: j + 1 for j, key in enumerate(design.terms.keys)}
+    base = np.isin(design.assign, [0, *(number[key] for key in model.terms.keys)])
+    if base.sum() != len(model.design.names) and wider.count == model.rows.count:
+        return _adding_apart(model, nodes, rao)
+    sets = [np.flatnonzero(base | (design.assign == number.get(key))) for key, _, _ in terms]
+    refitter = model.refitter(wider, for_scores=rao)
+    fits = refitter.on_columns([np.flatnonzero(base), *sets])
+    scores = refitter.score_statistics((fits[0], columns) for columns in sets) if rao else None
+    return Changes.of(1, fits, wider.count, scores)
+
+
+def _adding_apart(model: Submodels, nodes: Sequence[Node], rao: bool) -> Changes:
+    """A new margin changes how the model's own terms are coded, so no one design holds them all."""
+    larger = [model.refit(scopes.changed(model.terms, "+", [node])) for node in nodes]
+    scores = [model.score_against(other) for other in larger] if rao else None
+    return Changes.of(1, [model, *larger], model.rows.count, scores)
+
+
+def chosen_test(model: Submodels, test: Any) -> str:
+    tests = model.single_term_tests
+    if test in ("F", "Rao") and test not in tests:
+        raise refusal(model, f"the {test} test", "This table")
+    return checks.choice("test", test or tests[0], tests)
+
+
+def _table(
+    model: Submodels, changes: Changes, labels: list[str], test: str, k: float, scale: float
+) -> AnovaTable:
+    k, scale = checks.number("k", k), checks.number("scale", scale, 0, closed=True)
+    columns = model.change_columns(changes, test, k, scale)
+    what = "additions" if changes.direction > 0 else "deletions"
+    heading = f"Single term {what}\n\nModel:\n{model.terms.formula}"
+    heading += f"\n\nscale:  {format_number(scale)} \n" if scale else ""
+    return AnovaTable(heading, ["<none>", *labels], columns)
+
+
+@public
+def drop1(
+    model: Model, scope: Any = None, scale: float = 0, test: str | None = None, k: float = 2
+) -> AnovaTable:
+    """Refit without each term in turn.
+
+    Parameters
+    ----------
+    model : Model
+    scope : str or list of str, optional
+        The terms to drop, as a formula or by label. By default, all that no other term contains.
+    scale : float
+        A known dispersion; 0 leaves it to the model.
+    test : {"none", "Chisq", "LRT", "F", "Rao"}, optional
+    k : float
+        The penalty for each parameter in the AIC.
+
+    Examples
+    --------
+    >>> m = glm("y ~ width + color", family=binomial, data=datasets.load("crabs"))
+    >>> round(drop1(m, test="Chisq")["LRT"], 2)
+    <none>  width  color
+        NA   24.6    7.0
+    """
+    model = require(model, Submodels, "drop1()")
+    test, terms = chosen_test(model, test), scopes.droppable(model.terms)
+    if scope is not None:
+        wanted = scopes.in_given_order(model, scope)
+        terms = scopes.positions(model.terms, wanted, "scope is not a subset of term labels")
+    labels = [model.terms.labels[term] for term in terms]
+    return _table(model, dropping(model, terms, test == "Rao"), labels, test, k, scale)
+
+
+@public
+def add1(
+    model: Model, scope: Any = None, scale: float = 0, test: str | None = None, k: float = 2
+) -> AnovaTable:
+    """Refit with each of some further terms in turn.
+
+    Parameters
+    ----------
+    model : Model
+    scope : str or list of str
+        The largest model, such as ``"~ .^2"``, or the labels of the terms to try. From a
+        formula, an interaction is tried only when its margins are in the model.
+    scale, test, k
+        As in `drop1`.
+
+    Examples
+    --------
+    >>> m = glm("y ~ width", family=binomial, data=datasets.load("crabs"))
+    >>> round(add1(m, "~ . + color + spine")["AIC"], 2)
+    <none>  color  spine
+    198.45 197.46 202.42
+    """
+    model = require(model, Submodels, "add1()")
+    test, terms = chosen_test(model, test), []
+    if scope is not None and scopes.is_formula(scope):
+        terms = scopes.addable(model.terms, scopes.scope_terms(model, scope))
+    elif scope is not None:
+        terms = scopes.in_given_order(model, scope)
+    if not terms:
+        raise GlmkitError(
+            'no terms in scope for adding to object. Give some, as in add1(m, "~ . + x").'
+        )
+    return _table(
+        model, adding(model, terms, test == "Rao"), [label for _, _, label in terms], test, k, scale
+    )

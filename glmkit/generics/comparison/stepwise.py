@@ -1,0 +1,276 @@
+"""Stepwise selection by AIC or BIC."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from glmkit.base import checks
+from glmkit.base.calls import public, reject_keywords, say
+from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Array
+from glmkit.formulas.syntax import Node
+from glmkit.formulas.terms import Terms
+from glmkit.generics.comparison import scopes, single_terms
+from glmkit.generics.comparison.same_rows import complete_rows_cure
+from glmkit.model.capabilities import Likelihood, Submodels
+from glmkit.model.model import Model, require
+from glmkit.printing.arrays import Matrix
+from glmkit.printing.numbers import format_number
+from glmkit.printing.tables import anova_table
+from glmkit.rbase.tails import chi_squared_p
+
+M = TypeVar("M", bound=Submodels)
+
+
+_NO_GAIN = 1e-7  # R's allowance for rounding in the criterion
+
+
+def _criterion(model: Model, k: float, scale: float = 0) -> tuple[float, float]:
+    return require(model, Likelihood, "Selection by AIC").selection_criterion(k, scale)
+
+
+@dataclass(frozen=True)
+class _Move:
+    sign: str
+    node: Node
+    label: str
+
+    def __str__(self) -> str:
+        return f"{self.sign} {self.label}"
+
+
+@dataclass(frozen=True)
+class _Search:
+    lower: list[scopes.Key]
+    upper: Terms | None  # None where no term may join
+    backward: bool
+    k: float
+    scale: float
+    test: str
+    trace: bool
+    refits_whole: bool  # whether each candidate is a new fit, with its own theta or the like
+
+    def criterion(self, model: Submodels) -> float:
+        return _criterion(model, self.k, self.scale)[1]
+
+    def _columns(self, model: Submodels, moves: list[_Move], terms: Any) -> dict[str, Array]:
+        if self.refits_whole:
+            return self._refitted_columns(model, moves)
+        change = single_terms.adding if moves[0].sign == "+" else single_terms.dropping
+        changes = change(model, terms, self.test == "Rao")
+        return model.change_columns(changes, self.test, self.k, self.scale)
+
+    def _refitted_columns(self, model: Submodels, moves: list[_Move]) -> dict[str, Array]:
+        fits = [model, *(_moved(model, move) for move in moves)]
+        edf, aic = np.array([_criterion(fit, self.k) for fit in fits]).T
+        columns = {"Df": np.append(np.nan, abs(edf[1:] - edf[0])), "AIC": aic}
+        if self.test != "none":
+            columns["LRT"] = np.append(
+                np.nan, abs((aic - self.k * edf)[1:] - (aic - self.k * edf)[0])
+            )
+            columns["Pr(Chi)"] = chi_squared_p(columns["LRT"], columns["Df"])
+        return columns
+
+    def best_move(self, model: Submodels) -> _Move | None:
+        """Try every move, and show the table."""
+        terms, moves, tables = model.terms, list[_Move](), []
+        if self.backward and (drops := scopes.droppable(terms, self.lower)):
+            moves = [_Move("-", terms.node(j), terms.labels[j]) for j in drops]
+            tables.append(self._columns(model, moves, drops))
+            if len(idle := np.flatnonzero(tables[0]["Df"][1:] == 0)):
+                return moves[idle[-1]]  # it adds nothing to the column space
+        if self.upper and (adds := scopes.addable(terms, self.upper)):
+            joining = [_Move("+", node, label) for _, node, label in adds]
+            moves += joining
+            tables.append(self._columns(model, joining, adds))
+        if not tables:
+            return None
+        table = {
+            k: np.concatenate([v, *(t[k][1:] for t in tables[1:])]) for k, v in tables[0].items()
+        }
+        order = np.argsort(table["Cp" if "Cp" in table else "AIC"], kind="stable")
+        order = order[table["Df"][order] != 0]
+        if self.trace:
+            rows = [str(moves[j - 1]) if j else "<none>" for j in order]
+            say(
+                anova_table(
+                    rows, {heading: values[order].tolist() for heading, values in table.items()}
+                )
+            )
+        return moves[order[0] - 1] if order[0] else None
+
+    def announce(self, word: str, model: Submodels) -> None:
+        if self.trace:
+            say(
+                f"{word}:  AIC={format_number(round(self.criterion(model), 2))}\n"
+                f"{model.terms.formula}\n"
+            )
+
+
+def _moved(model: M, move: _Move) -> M:
+    moved = model.refit(scopes.changed(model.terms, move.sign, [move.node]))
+    if moved.rows.count != model.rows.count:
+        raise GlmkitError(
+            f"number of rows in use has changed: remove missing values? '{move}' takes it from "
+            f"{model.rows.count:,} to {moved.rows.count:,}. " + complete_rows_cure([model, moved])
+        )
+    return moved
+
+
+def _limits(
+    model: Submodels, scope: Any, direction: str | None
+) -> tuple[list[scopes.Key], Terms | None, bool]:
+    way = checks.choice("direction", direction or "both", ["both", "backward", "forward"])
+    lower, upper = None, scope
+    if isinstance(scope, Mapping):
+        reject_keywords("step's scope", scope, ["lower", "upper"])
+        lower, upper = scope.get("lower"), scope.get("upper")
+    kept = [] if lower is None else scopes.in_given_order(model, lower)
+    scopes.positions(model.terms, kept, "lower scope has a term not included in model")
+    largest = None if upper is None else scopes.scope_terms(model, upper)
+    if scope is None and direction is not None:
+        largest = model.terms
+    if largest:
+        scopes.addable(model.terms, largest)
+    return [key for key, _, _ in kept], None if way == "backward" else largest, way != "forward"
+
+
+def _history(search: _Search, path: list[tuple[str, int, float, float]]) -> Matrix:
+    moves, df, deviances, criteria = zip(*path, strict=True)
+    columns = {"Step": list(moves), "Df": np.append(np.nan, np.diff(df))}
+    columns |= {"Deviance": np.append(np.nan, abs(np.diff(deviances))), "Resid. Df": np.array(df)}
+    columns |= {
+        "Resid. Dev": np.array(deviances),
+        "Cp" if search.scale else "AIC": np.array(criteria),
+    }
+    return Matrix(columns, pd.RangeIndex(1, len(path) + 1))
+
+
+def _select(model: M, search: _Search, steps: int) -> M:
+    def entry(move: object) -> tuple[str, int, float, float]:
+        return str(move), model.df_residual, model.deviance, search.criterion(model)
+
+    path = [entry("")]
+    if not np.isfinite(path[0][-1]):
+        cause = "it has fractional counts or rows of no weight, or it fits exactly"
+        cause = "a quasi family has no likelihood" if np.isnan(path[0][-1]) else cause
+        raise GlmkitError(
+            f"AIC is not defined for this model, so 'step' cannot proceed: {cause}. "
+            'Use drop1(m, test="F").'
+        )
+    search.announce("Start", model)
+    for _ in range(checks.whole("steps", steps)):
+        if (move := search.best_move(model)) is None:
+            break
+        model = _moved(model, move)
+        search.announce("\nStep", model)
+        if search.criterion(model) >= path[-1][-1] + _NO_GAIN:
+            break
+        path.append(entry(move))
+    spec = model.spec.with_formula(model.terms.formula)
+    return replace(model, spec=spec, path=_history(search, path))
+
+
+def _penalty(model: Submodels, k: float | None, criterion: str | None) -> float:
+    if criterion is None:
+        return 2.0 if k is None else checks.number("k", k, 0, closed=True)
+    if k is not None:
+        raise GlmkitError("Give either k or criterion, not both.")
+    bayesian = checks.choice("criterion", str(criterion).upper(), ["AIC", "BIC"]) == "BIC"
+    return float(np.log(model.nobs)) if bayesian else 2.0
+
+
+def _search(model: Submodels, given: Mapping[str, Any], refit_whole: bool) -> _Search:
+    require(model, Submodels, "Selection by AIC")
+    require(model, Likelihood, "Selection by AIC")
+    return _Search(
+        *_limits(model, given["scope"], given["direction"]),
+        _penalty(model, given["k"], given["criterion"]),
+        checks.number("scale", given["scale"], 0, closed=True),
+        single_terms.chosen_test(model, given["test"]),
+        bool(given["trace"]),
+        refit_whole and model.holds_nuisance,
+    )
+
+
+@public
+def step(
+    model: M,
+    scope: Any = None,
+    scale: float = 0,
+    direction: str | None = None,
+    trace: int | bool = 1,
+    steps: int = 1000,
+    k: float | None = None,
+    criterion: str | None = None,
+    test: str | None = None,
+) -> M:
+    """Choose terms by AIC, one move at a time.
+
+    Parameters
+    ----------
+    model : Model
+        Where the search starts.
+    scope : str or dict, optional
+        The largest model as a formula, or ``{"lower": ..., "upper": ...}``. A dot is the
+        starting model, and a fitted model stands for its formula.
+    scale : float
+        A known dispersion; 0 leaves it to the model.
+    direction : {"both", "backward", "forward"}, optional
+        By default "both" with a scope and "backward" without.
+    trace : int or bool
+        Whether to print each step.
+    steps : int
+        The most moves to make.
+    k : float, optional
+        The penalty for each parameter, by default 2.
+    criterion : {"AIC", "BIC"}, optional
+        "BIC" means ``k=log(nobs(model))``.
+    test : str, optional
+        A test to show in the tables, as in `drop1`.
+
+    Returns
+    -------
+    Model
+        The model chosen. Its `steps` is R's `$anova`.
+
+    Examples
+    --------
+    >>> m = glm("y ~ color + spine + width", family=binomial, data=datasets.load("crabs"))
+    >>> formula(step(m, trace=0))
+    y ~ color + width
+    """
+    return _select(model, _search(model, locals(), refit_whole=False), steps)
+
+
+@public
+def stepAIC(
+    model: M,
+    scope: Any = None,
+    scale: float = 0,
+    direction: str | None = None,
+    trace: int | bool = 1,
+    steps: int = 1000,
+    k: float | None = None,
+    criterion: str | None = None,
+    test: str | None = None,
+) -> M:
+    """MASS's `step`. It differs for `glm_nb`, where every candidate gets its own theta.
+
+    Parameters
+    ----------
+    model, scope, scale, direction, trace, steps, k, criterion, test
+        As in `step`.
+
+    Examples
+    --------
+    >>> m = glm_nb("Days ~ Eth + Sex + Age + Lrn", data=datasets.load("quine"))
+    >>> formula(stepAIC(m, trace=False))
+    Days ~ Eth + Age + Lrn
+    """
+    return _select(model, _search(model, locals(), refit_whole=True), steps)

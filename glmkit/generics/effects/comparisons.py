@@ -1,0 +1,123 @@
+"""Two settings of the predictors, compared on the scale of the mean."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.base import checks
+from glmkit.base.calls import public
+from glmkit.base.errors import GlmkitError
+from glmkit.engine.block import Block
+from glmkit.families.links import LINKS
+from glmkit.formulas.table import DataTable
+from glmkit.generics.effects.display import event_of
+from glmkit.generics.wald.delta import delta_method
+from glmkit.model.capabilities import HasFamily, Predicts
+from glmkit.model.model import Model, require
+from glmkit.printing.numbers import format_numbers
+from glmkit.printing.reports import Report, estimate_lines
+from glmkit.rbase.tails import quantile, two_sided_p
+
+_SCALES = {"odds ratio": "logit", "ratio": "log", "difference": "identity"}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison(Report):
+    measure: str
+    estimate: float
+    lower: float
+    upper: float
+    p_value: float
+    level: float
+    means: tuple[float, float]
+    event: str
+
+    def to_frame(self) -> pd.DataFrame:
+        fields = ("estimate", "lower", "upper", "p_value")
+        return pd.DataFrame({name: getattr(self, name) for name in fields}, index=[self.measure])
+
+    def _text(self) -> str:
+        a, b = (text.strip() for text in format_numbers(self.means, 4))
+        lines = ["\n\tComparison of setting a with setting b (delta method)\n", self.event]
+        lines += [f"fitted means: a = {a}, b = {b}"]
+        lines += estimate_lines(
+            self.measure, self.estimate, (self.lower, self.upper), self.level, self.p_value
+        )
+        return "\n".join(line for line in lines if line) + "\n"
+
+
+def _setting(model: Predicts, given: Any, name: str) -> Block:
+    data = DataTable.of(dict(given) if isinstance(given, pd.Series) else given, name)
+    if len(data) != 1:
+        raise GlmkitError(f"'{name}' must be one setting: one row, not {len(data)}.")
+    block, _ = model.rows.info.new_block(data)
+    if not len(block):
+        raise GlmkitError(f"'{name}' has a missing value. Give a value for every predictor.")
+    return block
+
+
+@public
+def compare(
+    model: Model, a: Any, b: Any, measure: str = "odds ratio", level: float = 0.95
+) -> Comparison:
+    """Compare the fitted means of two settings, whatever the link and the interactions.
+
+    Parameters
+    ----------
+    model : Model
+    a, b : dict or one-row table
+        A value for every predictor. The result is `a` against `b`.
+    measure : {"odds ratio", "ratio", "difference"}
+        For probabilities, the last two are the relative risk and the risk difference.
+    level : float
+
+    Returns
+    -------
+    Comparison
+        With `estimate`, `lower`, `upper` and `p_value`, by the delta method: on the log scale
+        for ratios, and with t quantiles where the dispersion is estimated.
+
+    Examples
+    --------
+    >>> m = glm("cbind(Yes, No) ~ AZT + Race", family=binomial, data=datasets.load("azt"))
+    >>> treated, untreated = ({"AZT": azt, "Race": "White"} for azt in ("Yes", "No"))
+    >>> round(compare(m, treated, untreated, measure="ratio").estimate, 3)
+    0.564
+    """
+    model = require(model, HasFamily, "compare()")
+    measure = checks.choice("measure", measure, list(_SCALES))
+    if measure == "odds ratio" and not model.family.models_proportion:
+        raise GlmkitError(
+            f'A {model.family.family} model has no odds. Use measure="ratio" or "difference".'
+        )
+    link, scale = model.predictor.link, LINKS[_SCALES[measure]]
+    blocks = _setting(model, a, "a"), _setting(model, b, "b")
+    eta = np.concatenate([model.predictor.eta(block) for block in blocks])
+    rows = np.hstack([block.matrix() for block in blocks]).T
+    mu = link.mean(eta)
+    values, slopes = eta, np.ones(2)  # on the link's own scale it is linear, and exact in the tails
+    if link.name != scale.name:
+        values = scale.predictor(mu)
+        slopes = link.slope(eta) / scale.slope(values)
+    if not np.isfinite(values).all():
+        raise GlmkitError(f"The fitted means, {mu[0]:g} and {mu[1]:g}, have no {measure}.")
+
+    gradient = slopes[:1, None] * rows[0] - slopes[1:, None] * rows[1]
+    (change,), (error,) = delta_method(model, -np.diff(values), gradient, "This comparison")
+    if np.isnan(change):
+        raise GlmkitError(
+            "The data do not fix this comparison: a setting lies in an empty cell, or breaks a "
+            "relation that holds in every row. Choose settings like those observed."
+        )
+    if model.parameters.aliasing:
+        mu = np.where(model.parameters.aliasing.move(rows), np.nan, mu)
+    ends = change + error * np.append(0, quantile(checks.tail_areas(level), model.wald_df))
+    estimate, lower, upper = (ends if measure == "difference" else np.exp(ends)).tolist()
+    p_value = float(two_sided_p(change / error, model.wald_df))
+    return Comparison(
+        measure, estimate, lower, upper, p_value, level, (mu[0], mu[1]), event_of(model.design)
+    )

@@ -1,0 +1,224 @@
+"""Predictions, with standard errors and intervals."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial, singledispatch
+from typing import Any, Literal, overload
+
+import numpy as np
+import pandas as pd
+
+from glmkit.base import checks
+from glmkit.base.calls import public, warn
+from glmkit.base.errors import GlmkitError
+from glmkit.data.partitions import on_new_partitions
+from glmkit.data.results import PerRow, RowResult, gathered, in_r_manner, labelled, padded
+from glmkit.formulas.libraries import is_lazy
+from glmkit.formulas.table import DataTable
+from glmkit.generics.effects.bands import INTERVAL_COLUMNS, Bands, where_fixed
+from glmkit.generics.effects.contributions import Contributions
+from glmkit.generics.extractors import chosen_dispersion
+from glmkit.model.capabilities import Predicts, PredictsResponses
+from glmkit.model.model import Model, refusal, require
+from glmkit.printing.arrays import MOST_ENTRIES, DoubtfulVector, Matrix, Vector
+from glmkit.printing.grid import plain_vector
+from glmkit.printing.numbers import format_number, format_numbers
+from glmkit.printing.reports import Report
+from glmkit.rbase.tails import quantile
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Prediction(Report):
+    """Predictions with their standard errors."""
+
+    fit: Any
+    se_fit: Any
+    residual_scale: float
+    df: int | None = None
+    errors_named: bool = True
+
+    def __getitem__(self, name: str) -> Any:
+        return getattr(self, str(name).replace(".", "_"))
+
+    def __iter__(self) -> Any:
+        raise TypeError("A prediction with standard errors has parts: use .fit and .se_fit.")
+
+    def to_frame(self) -> pd.DataFrame:
+        fit = self.fit.to_frame("fit") if self.fit.ndim == 1 else self.fit.copy()
+        if self.se_fit.ndim == 1:
+            fit = fit.assign(**{"se.fit": self.se_fit})
+        else:
+            fit = fit.assign(
+                **{f"se.fit.{name}": self.se_fit[name] for name in self.se_fit.columns}
+            )
+        return fit if is_lazy(fit) else pd.DataFrame(fit)
+
+    def _text(self) -> str:
+        parts = {"fit": repr(self.fit), "se.fit": repr(self.se_fit)}
+        if not self.errors_named and len(self.se_fit) <= MOST_ENTRIES:
+            parts["se.fit"] = plain_vector(format_numbers(self.se_fit))
+        parts |= {} if self.df is None else {"df": f"[1] {self.df}"}
+        parts["residual.scale"] = f"[1] {format_number(self.residual_scale, na='NaN')}"
+        return "\n".join(f"${name}\n{text}\n" for name, text in parts.items())
+
+
+class Target:
+    """The rows to predict for: the model's own, new ones in memory, or new ones in partitions."""
+
+    def __init__(self, model: Predicts, newdata: Any) -> None:
+        self.model, self.data = model, newdata
+        self.doubtful: list[int] = []  # positions, from 1, of the rows that the data do not fix
+        if newdata is None or is_lazy(newdata):
+            return
+        self.data = DataTable.of(newdata, "newdata")
+        self.block, self.complete = model.rows.info.new_block(self.data)
+        if model.parameters.aliasing:
+            arbitrary = gathered(self.block, model.parameters.aliasing.move_rows, None)
+            self.doubtful = (np.flatnonzero(padded(arbitrary, self.complete) == 1) + 1).tolist()
+        if self.doubtful:
+            warn(
+                'prediction from rank-deficient fit; attr(*, "non-estim") has doubtful cases: the '
+                "data did not fix the prediction for some rows of newdata"
+            )
+
+    def marked(self, values: Any) -> Any:
+        """The values, with the rows that the data did not fix listed below them."""
+        if not self.doubtful or values.ndim > 1:
+            return values
+        marked = DoubtfulVector(values)
+        marked.attrs["non-estim"] = self.doubtful
+        return marked
+
+    def __call__(self, per_row: PerRow, columns: Sequence[str] | None = None) -> Any:
+        if self.data is None:
+            return self.model.per_row(per_row, columns)
+        if is_lazy(self.data):  # no warning could reach the user, so an arbitrary value is NaN
+            fixed_only = partial(where_fixed, self.model.parameters.aliasing, per_row)
+            result = RowResult(fixed_only, columns)
+            return on_new_partitions(self.model.rows.info, result, self.data)
+        values = padded(gathered(self.block, per_row, columns), self.complete)
+        return in_r_manner(labelled(values, self.data.frame.index, columns))
+
+
+def _interval_kind(model: Predicts, interval: str | None, kind: str, newdata: Any) -> str:
+    chosen = checks.choice("interval", interval or "none", ["none", "confidence", "prediction"])
+    if chosen != "none" and kind == "terms":
+        raise GlmkitError('Intervals are for type="link" or "response". For terms use se_fit=True.')
+    if chosen != "prediction":
+        return chosen
+    if not isinstance(model, PredictsResponses):
+        error = refusal(model, PredictsResponses.supplies, 'interval="prediction"')
+        raise GlmkitError(f'{error} For the mean use "confidence"; for new responses, simulate().')
+    if newdata is None:
+        warn("predictions on current data refer to _future_ responses at the same settings")
+    if model.rows.info.has_weights:
+        warn(
+            "assuming prediction variance inversely proportional to weights used for fitting"
+            if newdata is None
+            else "Assuming constant prediction variance even though model fit is weighted"
+        )
+    return chosen
+
+
+@singledispatch
+def as_printed(model: Predicts, prediction: Prediction, own_rows: bool) -> Prediction:
+    """A prediction with what R's method for this kind of model adds to it."""
+    return prediction
+
+
+def _of_terms(model: Predicts, target: Target, scale: float, se_fit: bool) -> tuple[Any, Any]:
+    shares = Contributions(model)
+    values = shares.with_constant(target(shares.values, shares.labels))
+    return values, target(partial(shares.errors, scale), shares.labels) if se_fit else None
+
+
+@overload
+def predict(
+    model: Model,
+    newdata: Any = None,
+    type: str | None = None,
+    se_fit: Literal[False] = False,
+    dispersion: float | None = None,
+    interval: str | None = None,
+    level: float = 0.95,
+) -> Vector | Matrix: ...
+@overload
+def predict(
+    model: Model,
+    newdata: Any = None,
+    type: str | None = None,
+    *,
+    se_fit: Literal[True],
+    dispersion: float | None = None,
+    interval: str | None = None,
+    level: float = 0.95,
+) -> Prediction: ...
+@public
+def predict(
+    model: Model,
+    newdata: Any = None,
+    type: str | None = None,
+    se_fit: bool = False,
+    dispersion: float | None = None,
+    interval: str | None = None,
+    level: float = 0.95,
+) -> Vector | Matrix | Prediction:
+    """Predict for new rows, or for the model's own.
+
+    Parameters
+    ----------
+    model : Model
+    newdata : table, optional
+        It needs every column that the model's terms and offsets use. An incomplete row gives NA.
+    type : {"link", "response", "terms"}
+        The linear predictor (the default), the mean, or each term's centred share.
+    se_fit : bool
+        Whether to give standard errors too.
+    dispersion : float, optional
+        In place of the model's own.
+    interval : {"confidence", "prediction"}, optional
+        A confidence interval is built on the link scale. "prediction" is for `lm`.
+    level : float
+
+    Returns
+    -------
+    Series, DataFrame or Prediction
+        Labelled as the rows are. An interval has columns `fit`, `lwr` and `upr`. With `se_fit`,
+        the result has `fit`, `se_fit` and `residual_scale`.
+
+    Examples
+    --------
+    >>> m = glm("TD ~ Temp", family=binomial, data=datasets.load("challenger"))
+    >>> round(predict(m, {"Temp": [31, 70]}, type="response", interval="confidence"), 3)
+       fit   lwr  upr
+    0 1.00 0.482 1.00
+    1 0.23 0.085 0.49
+    """
+    model = require(model, Predicts, "predict()")
+    kind = checks.choice("type", type or "link", ["link", "response", "terms"])
+    band = _interval_kind(model, interval, kind, newdata)
+    target, predictor = Target(model, newdata), model.predictor
+    plain = predictor.mean if kind == "response" else predictor.eta
+    if kind != "terms" and band == "none" and not se_fit:
+        return target.marked(target(plain))
+
+    scale, df = chosen_dispersion(model, dispersion)
+    # By way of the link's slope, R's standard errors take on the labels and marks of the fit.
+    through_link = kind == "response" and predictor.link.name != "identity"
+    if kind == "terms":
+        values, errors = _of_terms(model, target, scale, se_fit)
+    else:
+        bands = Bands(predictor, kind == "response", scale)
+        multiple = float(quantile(checks.tail_areas(level)[1], df))
+        ends = partial(bands.interval, multiple, band == "prediction")
+        values = target.marked(target(plain)) if band == "none" else target(ends, INTERVAL_COLUMNS)
+        errors = target(bands.errors) if se_fit else None
+    if not se_fit:
+        return values
+    if through_link:
+        errors = target.marked(errors)
+    named = through_link or not isinstance(errors, pd.Series) or min(len(errors), model.rank) > 1
+    prediction = Prediction(values, errors, scale**0.5, errors_named=named)
+    return as_printed(model, prediction, newdata is None)

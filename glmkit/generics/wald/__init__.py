@@ -1,0 +1,1 @@
+"""Inference from the estimates and a covariance alone."""

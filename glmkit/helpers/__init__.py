@@ -1,1 +1,0 @@
-"""R's small functions that a lesson uses between model calls."""

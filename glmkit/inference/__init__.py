@@ -1,1 +1,0 @@
-"""Summaries, tests, intervals, predictions and model choice: plain functions of a model."""

@@ -1,0 +1,144 @@
+"""What a kind of model may opt into, by inheriting it. Generic functions `require` these."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Hashable
+from typing import ClassVar, Self
+
+from glmkit.base.types import Array
+from glmkit.data.results import PerRow
+from glmkit.data.rows import ModelRows
+from glmkit.families.family import Family
+from glmkit.model.formula_model import FromFormula
+from glmkit.model.model import Model
+from glmkit.model.predictor import Predictor, Residuals
+from glmkit.model.submodels import Changes, Profile, Refitter
+from glmkit.printing.numbers import format_number
+
+
+class LogLik(float):
+    """A log likelihood that prints as in R, with its `df` and `nobs`.
+
+    Examples
+    --------
+    >>> logLik(lm("Volume ~ Girth", datasets.load("trees"))).df
+    3
+    """
+
+    df: float
+    nobs: int
+
+    @classmethod
+    def of(cls, value: float, df: float, nobs: int) -> LogLik:
+        made = cls(value)
+        made.df, made.nobs = df, nobs
+        return made
+
+    def __repr__(self) -> str:
+        return f"'log Lik.' {format_number(self)} (df={format_number(self.df)})"
+
+
+class Likelihood(Model):
+    supplies = "a maximised likelihood"
+
+    @abstractmethod
+    def log_likelihood(self) -> LogLik:
+        """NaN for a quasi-likelihood, as in R."""
+
+    def selection_criterion(self, k: float, scale: float = 0) -> tuple[float, float]:
+        """The equivalent degrees of freedom, and the criterion that step() minimises."""
+        value = self.log_likelihood()
+        return value.df, k * value.df - 2 * value
+
+
+class Predicts(FromFormula):
+    supplies = "a linear predictor"
+
+    @property
+    @abstractmethod
+    def predictor(self) -> Predictor: ...
+
+    def dispersion(self) -> float:
+        return 1.0
+
+
+class PredictsResponses(Predicts):
+    """A new response is the prediction plus a normal error of variance dispersion / weight."""
+
+    supplies = "normal errors fitted by least squares"
+
+
+class HasFamily(Predicts):
+    supplies = "a family"
+
+    family: Family
+    deviance: float
+    null_deviance: float
+    df_null: int
+
+    @property
+    def row_residuals(self) -> Residuals:
+        return Residuals(self.predictor, self.family)
+
+    @property
+    @abstractmethod
+    def working_weights(self) -> PerRow:
+        """The W of the information X'WX."""
+
+
+class Scores(Predicts):
+    """Row i's score is u_i x_i, and the bread is the predictor's F F'."""
+
+    supplies = "scores that sum to zero"
+
+    @property
+    @abstractmethod
+    def row_scores(self) -> PerRow: ...
+
+    @property
+    @abstractmethod
+    def working_weights(self) -> PerRow: ...
+
+
+class Leverage(HasFamily, Scores):
+    """The last step of the fit is a weighted regression, which shows what each row does."""
+
+    supplies = "the leverages of maximum likelihood"
+
+
+class Submodels(FromFormula):
+    supplies = "submodels"
+
+    deviance: float  # the objective, on the scale of -2 log likelihood
+    single_term_tests: ClassVar[tuple[str, ...]]  # the first is the default
+    holds_nuisance: ClassVar[bool] = False  # whether submodels keep an estimate, such as theta
+
+    @abstractmethod
+    def refitter(self, wider: ModelRows | None = None, for_scores: bool = False) -> Refitter:
+        """For the model's own design, or for a wider one."""
+
+    @property
+    @abstractmethod
+    def deviance_scale(self) -> Hashable:
+        """Two models' deviances compare only if this is equal."""
+
+    @abstractmethod
+    def change_columns(
+        self, changes: Changes, test: str, k: float, scale: float
+    ) -> dict[str, Array]:
+        """The table of drop1(), add1() and step()."""
+
+    def score_against(self, larger: Self) -> float:
+        """Rao's statistic against a model with a design of its own."""
+        raise NotImplementedError
+
+    def dispersion(self) -> float:
+        return 1.0
+
+
+class Profiles(Model):
+    supplies = "a profile likelihood"
+
+    @abstractmethod
+    def profile(self) -> Profile: ...

@@ -1,0 +1,136 @@
+"""A model that was fitted to a formula, and so has rows, terms and a call."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from glmkit.data.memory import RowsInMemory, in_memory
+from glmkit.data.reading import read_rows
+from glmkit.data.results import PerRow, RowResult
+from glmkit.data.rows import ModelRows
+from glmkit.formulas.design import Design
+from glmkit.formulas.table import DataTable
+from glmkit.formulas.terms import Formula, Terms
+from glmkit.model.call import ModelCall
+from glmkit.model.model import Model
+from glmkit.model.specification import Specification
+from glmkit.printing.arrays import Matrix
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class FromFormula(Model):
+    supplies = "a formula and its rows"
+
+    spec: Specification
+    rows: ModelRows
+    path: Matrix | None = None  # the moves by which step() chose this model
+
+    @property
+    def design(self) -> Design:
+        return self.rows.info.design
+
+    @property
+    def terms(self) -> Terms:
+        return self.design.terms
+
+    def in_memory(self, purpose: str) -> RowsInMemory:
+        return in_memory(self.rows, purpose)
+
+    def per_row(
+        self,
+        per_row: PerRow,
+        columns: Sequence[str] | None = None,
+        fill: float | None = np.nan,
+        weighted_only: bool = False,
+    ) -> Any:
+        """A result for each row, padded with `fill` under na_exclude."""
+        return self.rows.per_row(RowResult(per_row, columns, fill, weighted_only))
+
+    def resumed(self) -> dict[str, Any]:
+        """Arguments by which a later fit starts from what this one found."""
+        return {}
+
+    def _respecified(self, formula: Formula) -> Specification:
+        self.rows.verify()
+        spec = self.spec.with_formula(formula)
+        return replace(spec, source=replace(spec.source, learned=self.rows.info.learned))
+
+    def rows_for(self, formula: Formula) -> ModelRows:
+        """The rows and design that other terms would have."""
+        return read_rows(self._respecified(formula).source, self.rows.info.read_response)
+
+    def refit(self, formula: Formula, same_rows: bool = False) -> Self:
+        """The same kind of fit on other terms, from this model's snapshot of the data."""
+        spec = self._respecified(formula)
+        quiet = {"trace": False, "start": None}
+        spec = replace(spec, settings={**spec.settings, **quiet, **self.resumed()})
+        if same_rows:  # a variable that is merely read still costs its incomplete rows
+            read = {f"({name})": node for name, node in self.rows.info.request.variables.items()}
+            spec = replace(spec, source=replace(spec.source, extras=read | {**spec.source.extras}))
+        return spec.fitter.fit(spec)
+
+    def pickled_fields(self) -> dict[str, Any]:
+        rows = self.rows.fitted_only()
+        spec = replace(self.spec, source=rows.source, origin=None)
+        return super().pickled_fields() | {"rows": rows, "spec": spec}
+
+    # R's fields.
+
+    @property
+    def formula(self) -> Formula:
+        """The formula as it was given."""
+        return self.spec.source.formula
+
+    @property
+    def call(self) -> ModelCall:
+        """The call, in R's spelling."""
+        return self.spec.call
+
+    @property
+    def data(self) -> Any:
+        """The table as it was at the fit, or None."""
+        table = self.spec.source.table
+        if not isinstance(table, DataTable):
+            self.rows.verify()
+            return None if table is None else table.copy()
+        table.verify(everything=True)
+        if table.matrices:
+            return copy.deepcopy({**table.frame, **table.matrices})
+        return table.frame.copy()
+
+    @property
+    def xlevels(self) -> dict[str, list[str]]:
+        """The levels of each factor among the predictors."""
+        pairs = list(zip(self.terms.frame_names, self.design.variables, strict=True))[1:]
+        return {name: list(v.levels) for name, v in pairs if v.kind == "factor"}
+
+    @property
+    def contrasts(self) -> dict[str, Any]:
+        """The coding of each factor: its name, or its matrix."""
+        return codings_of(self.design)
+
+    @property
+    def model(self) -> pd.DataFrame:
+        """The model frame."""
+        return self.in_memory("The model frame").model_frame()
+
+    @property
+    def steps(self) -> Matrix:
+        """The moves that `step` made: R's `$anova`."""
+        if self.path is None:
+            raise AttributeError("steps")
+        return self.path.copy()
+
+
+def codings_of(design: Design) -> dict[str, Any]:
+    return {
+        name: v.coding.title or Matrix(v.coding.dense, list(v.levels), list(v.coding.suffixes))
+        for name, v in zip(design.terms.frame_names, design.variables, strict=True)
+        if v.coding
+    }

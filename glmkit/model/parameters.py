@@ -1,0 +1,83 @@
+"""A model's parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.base.errors import GlmkitError, listing, quoted, suggestion
+from glmkit.base.types import Array
+from glmkit.engine.free_directions import FreeDirections
+
+
+@dataclass(frozen=True, eq=False)
+class Parameters:
+    names: tuple[str, ...]
+    values: Array  # all finite: zero where aliased, and where the fit stopped if infinite
+    aliased: Sequence[int] = ()
+    infinite: Mapping[int, float] = field(default_factory=dict)  # inf, -inf, or NaN for either
+    terms: Sequence[int] = ()  # each one's term, from 1; an intercept's is 0
+    parts: Sequence[int] = ()  # each one's part of the formula, where it has several
+    aliasing: FreeDirections | None = None
+    separation: FreeDirections | None = None
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @property
+    def kept(self) -> Array:
+        """The positions of those that are not aliased."""
+        return np.delete(np.arange(len(self)), list(self.aliased))
+
+    @property
+    def estimates(self) -> Array:
+        """As they are reported: NaN if aliased, and infinite if separated."""
+        estimates = np.array(self.values, dtype=float)
+        estimates[list(self.aliased)] = np.nan
+        estimates[list(self.infinite)] = list(self.infinite.values())
+        return estimates
+
+    def names_of(self, positions: Sequence[int] | Array) -> list[str]:
+        return [self.names[j] for j in positions]
+
+    def masked(self, covariance: Array) -> Array:
+        """A covariance with NaN for every estimate that is not finite."""
+        finite = np.isfinite(self.estimates)
+        return np.where(np.outer(finite, finite), covariance, np.nan)
+
+    def positions(self, chosen: Any) -> list[int]:
+        """Parameters chosen by name, or by position from 0. None is all of them."""
+        if chosen is None:
+            return list(range(len(self)))
+        return [
+            self._position(x) for x in (chosen if pd.api.types.is_list_like(chosen) else [chosen])
+        ]
+
+    def _position(self, item: Any) -> int:
+        if isinstance(item, str) and item in self.names:
+            return self.names.index(item)
+        if pd.api.types.is_integer(item) and -len(self) <= item < len(self):
+            return int(item) % len(self)
+        raise GlmkitError(
+            f"The model has no coefficient {item!r}.{suggestion(str(item), self.names)} Give one "
+            f"of {quoted(self.names, 12)}, or a position from 0 to {len(self) - 1}."
+        )
+
+    def require_finite(self, purpose: str, among: Sequence[int] | Array | None = None) -> None:
+        lost = self.names_of([j for j in self.infinite if among is None or j in among])
+        if lost:
+            raise GlmkitError(
+                f"{purpose} needs finite estimates, and separation leaves none for "
+                f'{listing(lost)}. Use drop1(m, test="LRT") or confint(m), which still hold.'
+            )
+
+    def require_full_rank(self) -> None:
+        if len(self.aliased):
+            raise GlmkitError(
+                "there are aliased coefficients in the model: "
+                f"{listing(self.names_of(self.aliased))}. Drop their terms first."
+            )

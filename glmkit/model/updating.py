@@ -1,0 +1,142 @@
+"""update(): the same call with some arguments changed."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from glmkit.base.calls import public, reject_keywords
+from glmkit.base.errors import GlmkitError
+from glmkit.data.arguments import snapshot_of
+from glmkit.data.edits import Relation, in_order_of, relation
+from glmkit.data.partitions import PartitionedRows
+from glmkit.formulas.deparse import deparse
+from glmkit.formulas.libraries import is_lazy
+from glmkit.formulas.parse import parse
+from glmkit.formulas.syntax import Name, names_in
+from glmkit.formulas.table import DataTable
+from glmkit.formulas.terms import as_formula, updated
+from glmkit.formulas.user_functions import Trial
+from glmkit.model.call import PER_ROW_ARGUMENTS
+from glmkit.model.formula_model import FromFormula
+from glmkit.model.model import require
+from glmkit.model.specification import Origin
+
+M = TypeVar("M", bound=FromFormula)
+
+
+def _which_rows(model: FromFormula) -> GlmkitError:
+    name = deparse(model.spec.spellings["data"])
+    return GlmkitError(
+        f"update() cannot tell which rows are meant: {name} no longer holds the rows and values "
+        f"of the fit. Pass data={name} for the table as it is now, or data=m.data for the model's "
+        "own."
+    )
+
+
+def _rebound(origin: Origin) -> Any:
+    """Another table that the fit's variable has come to hold, or None."""
+    now = origin.variable.current() if origin.variable else None
+    if now is origin.table or is_lazy(now) != is_lazy(origin.table):
+        return None
+    try:
+        return snapshot_of(now)
+    except GlmkitError:  # the variable has been put to another kind of use
+        return None
+
+
+def _table_in_memory(model: FromFormula, origin: Origin, names: set[str]) -> DataTable:
+    own, now = model.spec.source.table, DataTable.snapshot(origin.table)
+    edited = in_order_of(own, now)
+    if edited is None:  # the very table has had its rows changed, or relabelled
+        kin, edited = relation(own, now, names)
+        if kin is not Relation.SAME_ROWS:
+            raise _which_rows(model)
+    rebound = _rebound(origin)
+    if rebound is None:
+        return edited
+    kin, rebound = relation(edited, rebound, names)
+    if kin is Relation.SAME_ROWS and names.intersection(edited.names) <= set(rebound.names):
+        return rebound
+    if kin is Relation.IN_DOUBT or names.intersection(rebound.names) - set(edited.names):
+        raise _which_rows(model)
+    return edited
+
+
+def _table_in_partitions(
+    rows: PartitionedRows, model: FromFormula, origin: Origin, names: set[str]
+) -> Any:
+    rows.verify()
+    rebound = _rebound(origin)
+    if rebound is None:
+        return snapshot_of(origin.table)
+    shared = names.intersection(rows.source.columns or ())
+    readable = shared <= set(map(str, rebound.columns))
+    try:
+        same = readable and rows.fingerprint(shared) == rows.fingerprint(shared, rebound)
+    except GlmkitError:
+        same = False
+    if not same:
+        raise _which_rows(model)
+    return rebound
+
+
+def _table_as_now(model: FromFormula, changes: dict[str, Any]) -> Any:
+    """The fit's table with the user's edits, and never other rows."""
+    source, origin = model.spec.source, model.spec.origin
+    if origin is None:
+        model.rows.verify()
+        if source.left_out and "subset" in changes:
+            raise GlmkitError(
+                "A pickled model holds only the rows that were fitted, so its subset cannot be "
+                "changed on them. Pass data= as well."
+            )
+        return source.table
+    texts = [changes[name] for name in PER_ROW_ARGUMENTS if isinstance(changes.get(name), str)]
+    nodes = [changes["formula"].node, *map(parse, texts)]
+    names = {*model.rows.info.request.names, *(name for node in nodes for name in names_in(node))}
+    if isinstance(model.rows, PartitionedRows):
+        return _table_in_partitions(model.rows, model, origin, names)
+    return _table_in_memory(model, origin, names)
+
+
+@public
+def update(model: M, formula: Any = None, **changes: Any) -> M:
+    """Fit again with a changed formula or other arguments.
+
+    It sees the fit's table as it is now, so a column may be added or relevelled first. It moves to
+    other rows only if given `data`. A value that the fit took from your variables stays the fit's.
+
+    Parameters
+    ----------
+    model : Model
+    formula : str, optional
+        A dot stands for that side of the old formula, as in ``". ~ . - x"``.
+    **changes
+        Any argument of the function that fitted the model. None removes one.
+
+    Examples
+    --------
+    >>> m = glm("y ~ width + color", family=binomial, data=datasets.load("crabs"))
+    >>> formula(update(m, ". ~ . - color + weight"))
+    y ~ width + weight
+    """
+    spec = require(model, FromFormula, "update()").spec
+    formula = changes.pop("formula_", formula)
+    reject_keywords("update", changes, spec.fitter.arguments)
+    changes = {**model.resumed(), **changes, "formula": spec.source.formula}
+    if formula is not None:
+        changes["formula"] = updated(model.terms.formula, as_formula(formula)).simplified()
+    source = spec.source
+    if "data" not in changes:
+        source = replace(source, table=_table_as_now(model, changes))
+        if not source.left_out:  # transforms learn afresh, but a function's results still stand
+            learned = model.rows.info.learned
+            source = replace(
+                source, learned={k: v for k, v in learned.items() if isinstance(v, Trial)}
+            )
+    elif source.left_out and source.subset == Name("(subset)") and "subset" not in changes:
+        raise GlmkitError(
+            "The subset was given as a vector, which a pickle does not keep. Pass subset= again."
+        )
+    return spec.fitter.fit(replace(spec, source=source).changed(changes))

@@ -1,0 +1,109 @@
+"""glm()."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from glmkit.base.calls import public
+from glmkit.families.catalog import as_family, gaussian
+from glmkit.formulas.terms import Formula
+from glmkit.model.settings import CONTROL_ARGUMENTS, GLM_FIT, NA_OMIT, Default, method_of
+from glmkit.model.specification import Fitter, Specification
+from glmkit.models.firth.model import Firth, fit_by_penalty
+from glmkit.models.glm.model import Glm, fit_by_likelihood
+
+_GAUSSIAN: Any = Default("gaussian")
+
+
+def _fit(spec: Specification) -> Glm | Firth:
+    family = as_family(spec.settings.get("family", gaussian))
+    if method_of(spec.settings, "firth") == "firth":
+        return fit_by_penalty(spec, family)
+    return fit_by_likelihood(spec, family)
+
+
+_GLM = Fitter(
+    "glm",
+    (
+        *("formula", "family", "data", "weights", "subset", "na_action", "start", "etastart"),
+        *("mustart", "offset", "control", "method", "contrasts", *CONTROL_ARGUMENTS, "env"),
+    ),
+    _fit,
+)
+
+
+@public
+def glm(
+    formula: str | Formula,
+    family: Any = _GAUSSIAN,
+    data: Any = None,
+    weights: Any = None,
+    subset: Any = None,
+    na_action: Any = NA_OMIT,
+    start: Any = None,
+    etastart: Any = None,
+    mustart: Any = None,
+    offset: Any = None,
+    control: Mapping[str, Any] | None = None,
+    method: str = GLM_FIT,
+    contrasts: Mapping[str, Any] | None = None,
+    env: Mapping[str, Any] | None = None,
+    **control_arguments: Any,
+) -> Glm | Firth:
+    """Fit a generalised linear model, as R's glm() does.
+
+    Parameters
+    ----------
+    formula : str
+        R's formula, pasted unchanged: ``"cbind(dead, alive) ~ log(dose) * sex"``.
+    family : family or str
+        `gaussian`, `binomial`, `poisson`, `Gamma`, `inverse_gaussian`, `quasibinomial`,
+        `quasipoisson`, `quasi` or `negative_binomial`: bare, called, or by name.
+    data : table, optional
+        A pandas, Polars, Arrow or Dask table, or a dict of columns. A name that is not a column
+        is looked up in `env`, and then among your own variables.
+    weights, offset : str, array or Series, optional
+        An R expression such as ``"log(t)"``, or a value for each row. A Series aligns by label.
+    subset : str, array or Series, optional
+        An R expression such as ``"age > 20"``, a mask, or positions from 0.
+    na_action : {na_omit, na_exclude, na_fail}
+        What to do with incomplete rows.
+    start, etastart, mustart : optional
+        Starting coefficients, linear predictors or means. They are never required.
+    control : dict, optional
+        From `glm_control`.
+    method : {"glm.fit", "firth"}
+        Maximum likelihood, or Firth's penalised likelihood for logistic regression.
+    contrasts : dict, optional
+        A coding for some factors, by name, function or matrix: ``{"group": "contr.sum"}``.
+    env : dict, optional
+        Further variables, and any functions of your own that the formula calls.
+    **control_arguments
+        `epsilon`, `maxit` and `trace`, as in `glm_control`.
+
+    Returns
+    -------
+    Glm | Firth
+        It prints as in R, and has R's fields with underscores for dots, such as `df_residual`.
+
+    See Also
+    --------
+    summary, anova, confint, predict, step
+
+    Examples
+    --------
+    >>> challenger = datasets.load("challenger")
+    >>> glm("TD ~ Temp", family=binomial, data=challenger)
+    <BLANKLINE>
+    Call:  glm(formula = TD ~ Temp, family = binomial, data = challenger)
+    <BLANKLINE>
+    Coefficients:
+    (Intercept)         Temp
+        15.0429      -0.2322
+    <BLANKLINE>
+    Degrees of Freedom: 22 Total (i.e. Null);  21 Residual
+    Null Deviance:     28.27
+    Residual Deviance: 20.32  AIC: 24.32
+    """
+    return _GLM(locals())

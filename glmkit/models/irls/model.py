@@ -1,0 +1,143 @@
+"""The results of a fit on one family, under R's field names. Each field gives a fresh copy."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from glmkit.base.types import Array
+from glmkit.data.results import PerRow
+from glmkit.engine.fit import Fit
+from glmkit.engine.problem import Control
+from glmkit.engine.response_summary import ResponseSummary
+from glmkit.families.family import Family
+from glmkit.generics.comparison.likelihood import AIC
+from glmkit.model.capabilities import HasFamily, Likelihood, Submodels
+from glmkit.model.parameters import Parameters
+from glmkit.model.predictor import Predictor
+from glmkit.models.methods import WithMethods
+from glmkit.printing.arrays import Vector
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class IrlsModel(WithMethods, HasFamily, Submodels):
+    FIELDS: ClassVar[tuple[str, ...]] = (
+        *("coefficients", "residuals", "fitted_values", "linear_predictors", "deviance"),
+        *("null_deviance", "aic", "iter", "weights", "prior_weights", "df_residual", "df_null"),
+        *("y", "rank", "converged", "boundary", "family", "formula", "call", "offset", "xlevels"),
+        *("contrasts", "model", "data", "infinite"),
+    )
+    single_term_tests: ClassVar[tuple[str, ...]] = ("none", "Chisq", "LRT", "F", "Rao")
+
+    parameters: Parameters
+    nobs: int
+    family: Family
+    deviance: float
+    null_deviance: float
+    df_null: int
+    optimum: Fit
+    response: ResponseSummary
+    control: Control
+    estimated_dispersion: float | None = None  # None where it is 1
+
+    def dispersion(self) -> float:
+        return 1.0 if self.estimated_dispersion is None else self.estimated_dispersion
+
+    @property
+    def wald_df(self) -> float:
+        return np.inf if self.estimated_dispersion is None else self.df_residual
+
+    def covariance_root(self) -> Array:
+        return np.sqrt(self.dispersion()) * self.optimum.raw_factor
+
+    def covariance(self) -> Array:
+        factor = self.optimum.raw_factor
+        return self.dispersion() * (factor @ factor.T)
+
+    def standard_errors(self) -> Array:
+        errors = np.linalg.norm(self.covariance_root(), axis=1)
+        return np.where(np.isfinite(self.parameters.estimates), errors, np.nan)
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        fit, family = self.optimum, self.family
+        return Predictor(
+            fit.problem.layout,
+            family.link_function,
+            family.domain,
+            fit.problem.centred,
+            fit.coefficients,
+            fit.factor,
+            fit.raw_factor,
+        )
+
+    @property
+    def working_weights(self) -> PerRow:
+        return self.optimum.working_weights
+
+    @property
+    def deviance_scale(self) -> Hashable:
+        return type(self), self.family.variance
+
+    # R's fields.
+
+    @property
+    def residuals(self) -> Vector:
+        """The working residuals."""
+        return self.per_row(self.row_residuals.working, fill=None)
+
+    @property
+    def fitted_values(self) -> Vector:
+        """The fitted means."""
+        return self.per_row(self.predictor.mean, fill=None)
+
+    @property
+    def linear_predictors(self) -> Vector:
+        """The fit on the scale of the link, with the offset."""
+        return self.per_row(self.predictor.eta, fill=None)
+
+    @property
+    def weights(self) -> Vector:
+        """The working weights of the last iteration."""
+        return self.per_row(self.working_weights, fill=None)
+
+    @property
+    def prior_weights(self) -> Vector:
+        """The weights given, times any numbers of trials."""
+        return self.per_row(lambda block: block.prior, fill=None)
+
+    @property
+    def y(self) -> Vector:
+        """The response as it was fitted: a proportion for binomial data."""
+        return self.per_row(lambda block: block.y, fill=None)
+
+    @property
+    def offset(self) -> Vector | None:
+        """The sum of the offsets, or None."""
+        if not self.rows.info.has_offset:
+            return None
+        return self.per_row(lambda block: np.asarray(block.offset), fill=None)
+
+    @property
+    def iter(self) -> int:
+        """The number of iterations."""
+        return self.optimum.iterations
+
+    @property
+    def converged(self) -> bool:
+        """Whether the iteration converged."""
+        return self.optimum.converged
+
+    @property
+    def boundary(self) -> bool:
+        """Whether the fit lies on the edge of the valid means."""
+        return self.optimum.boundary
+
+    @property
+    def aic(self) -> float:
+        """Akaike's criterion; NaN for a quasi-likelihood or a penalised one."""
+        return AIC(self) if isinstance(self, Likelihood) else np.nan

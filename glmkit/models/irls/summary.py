@@ -1,0 +1,161 @@
+"""The table of coefficients, and the summary of a glm around it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Array
+from glmkit.formulas.libraries import is_lazy
+from glmkit.generics.checks.residuals import residuals
+from glmkit.generics.extractors import chosen_dispersion
+from glmkit.generics.wald.covariance import coefficient_matrix
+from glmkit.model.formula_model import codings_of
+from glmkit.models.irls.model import IrlsModel
+from glmkit.models.irls.notes import note_lines, summary_notes
+from glmkit.models.irls.printed import aic_text, omitted_lines
+from glmkit.printing import grid
+from glmkit.printing.arrays import Matrix, Vector
+from glmkit.printing.numbers import format_number, format_numbers
+from glmkit.printing.options import fewer_digits
+from glmkit.printing.reports import Report
+from glmkit.printing.tables import coefficient_table
+from glmkit.rbase.tails import wald_columns
+
+
+class Deferred:
+    """A value for each row, worked out when first wanted. Its pickle holds no model."""
+
+    def __init__(self, make: Callable[[], Any]) -> None:
+        self._make = make
+
+    @cached_property
+    def value(self) -> Any:
+        return self._make()
+
+    def __getstate__(self) -> dict[str, Any]:
+        try:
+            return {"value": None if is_lazy(self.value) else self.value}
+        except GlmkitError:  # the rows are gone
+            return {"value": None}
+
+
+class Summary(Report):
+    """The coefficient table, with the fields that R's summaries have.
+
+    Examples
+    --------
+    >>> summary(lm("Volume ~ Girth", datasets.load("trees"))).df_residual
+    29
+    """
+
+    def __init__(self, model: IrlsModel, dispersion: float | None, correlation: bool) -> None:
+        self.call, self.family, self.iter = model.call, model.family, model.iter
+        self.deviance, self.df_residual = model.deviance, model.df_residual
+        self.null_deviance, self.df_null, self.aic = model.null_deviance, model.df_null, model.aic
+        self.dispersion, df = chosen_dispersion(model, dispersion)
+        self._parameters = replace(model.parameters, aliasing=None, separation=None)
+        self._factor, self._show_correlation = model.optimum.raw_factor, correlation
+        self._omitted, self._notes = model.rows.left_out.count, summary_notes(model)
+        self._design = model.design
+        estimates = model.parameters.estimates
+        errors = np.sqrt(self.dispersion * np.einsum("ij,ij->i", self._factor, self._factor))
+        errors = np.where(np.isfinite(estimates), errors, np.nan)
+        self._columns = wald_columns(estimates, errors, df)
+
+    @property
+    def contrasts(self) -> dict[str, Any]:
+        return codings_of(self._design)
+
+    @property
+    def coefficients(self) -> Matrix:
+        """The table of estimates, without those that are aliased."""
+        return Matrix(self._columns, list(self._parameters.names)).iloc[self._parameters.kept]
+
+    @property
+    def aliased(self) -> Vector:
+        places = np.arange(len(self._parameters))
+        return Vector(np.isin(places, self._parameters.aliased), list(self._parameters.names))
+
+    @property
+    def df(self) -> list[int]:
+        return [len(self._parameters.kept), self.df_residual, len(self._parameters)]
+
+    def _squared(self, factor: Array) -> Matrix:
+        return coefficient_matrix(self._parameters, factor @ factor.T, complete=False)
+
+    @property
+    def cov_unscaled(self) -> Matrix:
+        return self._squared(self._factor)
+
+    @property
+    def cov_scaled(self) -> Matrix:
+        return self._squared(np.sqrt(self.dispersion) * self._factor)
+
+    @property
+    def correlation(self) -> Matrix:
+        lengths = np.linalg.norm(self._factor, axis=1, keepdims=True)
+        return self._squared(self._factor / np.where(lengths > 0, lengths, np.nan))
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.coefficients.to_frame()
+
+    def _coefficient_lines(self) -> list[str]:
+        names, aliased = self._parameters.names, len(self._parameters.aliased)
+        if not names:
+            return ["No Coefficients"]
+        remark = f" ({aliased} not defined because of singularities)" if aliased else ""
+        return [f"Coefficients:{remark}", coefficient_table(names, self._columns, fewer_digits(3))]
+
+    def _correlation_lines(self) -> list[str]:
+        names = self._parameters.names_of(self._parameters.kept)
+        size = len(names)
+        if not self._show_correlation or size < 2:
+            return []
+        values = np.round(self.correlation.to_numpy(), 2)
+        cells = np.reshape(format_numbers(values.ravel(), fewer_digits(3), nsmall=2), (size, size))
+        lower = [
+            [str(cells[i, j]) if i > j else "" for i in range(1, size)] for j in range(size - 1)
+        ]
+        table = grid.matrix(names[1:], names[:-1], lower, right=False)
+        return ["", "Correlation of Coefficients:", table]
+
+
+class GlmSummary(Summary):
+    def __init__(self, model: IrlsModel, dispersion: float | None, correlation: bool) -> None:
+        super().__init__(model, dispersion, correlation)
+        self._residuals = Deferred(partial(residuals, model, "deviance"))
+
+    @property
+    def deviance_resid(self) -> Vector:
+        return self._residuals.value
+
+    def _deviance_lines(self) -> list[str]:
+        digits = max(5, fewer_digits(3) + 1)
+        deviances = format_numbers([self.null_deviance, self.deviance], digits, na="NaN")
+        dfs = [str(df).rjust(len(str(self.df_null))) for df in (self.df_null, self.df_residual)]
+        dispersion = format_number(self.dispersion, na="NaN")
+        return [
+            f"\n(Dispersion parameter for {self.family.family} family taken to be {dispersion})\n",
+            f"    Null deviance: {deviances[0]}  on {dfs[0]}  degrees of freedom",
+            f"Residual deviance: {deviances[1]}  on {dfs[1]}  degrees of freedom",
+            *omitted_lines(self._omitted),
+        ]
+
+    def _iteration_lines(self) -> list[str]:
+        aic = aic_text(self.family, self.aic, fewer_digits(3) + 1)
+        return [f"AIC: {aic}\n", f"Number of Fisher Scoring iterations: {self.iter}"]
+
+    def _closing_lines(self) -> list[str]:
+        return []
+
+    def _text(self) -> str:
+        lines = [f"\nCall:\n{self.call}\n", *self._coefficient_lines(), *self._deviance_lines()]
+        lines += [*self._iteration_lines(), *self._correlation_lines(), "", *self._closing_lines()]
+        return "\n".join([*lines, *note_lines(self._notes)])

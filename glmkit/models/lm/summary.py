@@ -1,0 +1,121 @@
+"""The summary of a linear model."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from glmkit.base.calls import warn
+from glmkit.base.errors import GlmkitError
+from glmkit.data.memory import RowsInMemory
+from glmkit.generics.broom import leading_measures
+from glmkit.generics.summary import summarise
+from glmkit.models.irls.notes import constant_response, note_lines
+from glmkit.models.irls.printed import omitted_lines
+from glmkit.models.irls.summary import Deferred, Summary
+from glmkit.models.lm.model import Lm
+from glmkit.printing import grid
+from glmkit.printing.arrays import MOST_ENTRIES, Vector
+from glmkit.printing.numbers import (
+    format_c,
+    format_number,
+    format_numbers,
+    format_p_values,
+    signif,
+    zapsmall,
+)
+from glmkit.printing.options import fewer_digits
+from glmkit.rbase.tails import f_p
+
+_PERFECT_FIT = 1e-30  # a variance this share of the mean square response is rounding error
+_LISTED_UP_TO = 5  # residual degrees of freedom; with more, R shows quartiles
+
+
+class LmSummary(Summary):
+    def __init__(self, model: Lm, dispersion: float | None, correlation: bool) -> None:
+        if dispersion is not None:
+            raise GlmkitError("The summary of an lm takes no dispersion. Fit the model with glm().")
+        super().__init__(model, None, correlation)
+        self.sigma = float(np.sqrt(self.dispersion))
+        self.r_squared = self.adj_r_squared = 0.0
+        self.fstatistic = None
+        tested = model.rank - model.terms.intercept
+        if tested:
+            explained = max(model.null_deviance - model.deviance, 0)
+            self.r_squared = float(np.divide(explained, explained + model.deviance))
+            inflation = model.df_null / (model.df_residual or np.nan)
+            self.adj_r_squared = 1 - (1 - self.r_squared) * inflation
+            f = np.divide(explained / tested, self.dispersion)
+            self.fstatistic = Vector([f, tested, model.df_residual], ["value", "numdf", "dendf"])
+        if self.dispersion <= _PERFECT_FIT * model.response.size**2:
+            constant = constant_response(model)
+            cause = f". The response is constant: {constant}" if constant else ""
+            warn(f"essentially perfect fit: summary may be unreliable{cause}")
+        self._residuals = Deferred(partial(model.per_row, model.row_residuals.pearson, fill=None))
+        self._weighted = None  # unknown, unless the rows are in memory
+        if isinstance(model.rows, RowsInMemory):
+            self._weighted = bool(np.ptp(model.rows.block.prior))
+
+    @property
+    def residuals(self) -> Vector:
+        """The residuals times the square roots of their weights."""
+        return self._residuals.value
+
+    def _residual_lines(self) -> list[str]:
+        if self._weighted is None:
+            return ["Residuals:", "(their quartiles need all rows in memory)"]
+        heading, digits = "Weighted Residuals:" if self._weighted else "Residuals:", fewer_digits(3)
+        if not self.df_residual:
+            return [heading, f"ALL {self.df[0]} residuals are 0: no residual degrees of freedom!"]
+        if self.df_residual > _LISTED_UP_TO:
+            names = ["Min", "1Q", "Median", "3Q", "Max"]
+            quartiles = np.quantile(self.residuals.to_numpy(), np.linspace(0, 1, 5))
+            shown = zapsmall(quartiles.tolist(), digits + 1)
+        else:
+            listed = self.residuals.iloc[:MOST_ENTRIES]
+            names, shown = [str(label) for label in listed.index], listed.tolist()
+        return [heading, grid.named_vector(names, format_numbers(shown, digits))]
+
+    def _fit_lines(self) -> list[str]:
+        digits = fewer_digits(3)
+        error = format_number(signif(self.sigma, digits), na="NaN")
+        lines = [f"\nResidual standard error: {error} on {self.df_residual} degrees of freedom"]
+        lines += omitted_lines(self._omitted)
+        if self.fstatistic is None:
+            return lines
+        f, top, bottom = self.fstatistic
+        plain, adjusted = format_c(self.r_squared, digits), format_c(self.adj_r_squared, digits)
+        (p_value,) = format_p_values([float(f_p(f, top, bottom))], digits)
+        return [
+            *lines,
+            f"Multiple R-squared:  {plain},\tAdjusted R-squared:  {adjusted} ",
+            f"F-statistic: {format_c(f, digits)} on {top:.0f} and {bottom:.0f} DF,  "
+            f"p-value: {p_value}",
+        ]
+
+    def _text(self) -> str:
+        lines = [
+            f"\nCall:\n{self.call}\n",
+            *self._residual_lines(),
+            "",
+            *self._coefficient_lines(),
+        ]
+        lines += [*self._fit_lines(), *self._correlation_lines(), ""]
+        return "\n".join([*lines, *note_lines(self._notes)])
+
+
+summarise.register(Lm, LmSummary)
+
+
+@leading_measures.register
+def _glance(model: Lm) -> dict[str, float]:
+    report = LmSummary(model, None, False)
+    f, top, bottom = [np.nan] * 3 if report.fstatistic is None else report.fstatistic
+    row = {"r.squared": report.r_squared, "adj.r.squared": report.adj_r_squared}
+    return row | {
+        "sigma": report.sigma,
+        "statistic": f,
+        "p.value": float(f_p(f, top, bottom)),
+        "df": top,
+    }

@@ -1,0 +1,1 @@
+"""R without models: vectors, factors and distributions."""
