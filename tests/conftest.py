@@ -1,10 +1,9 @@
 import warnings
 
 import matplotlib.pyplot as plt
-import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import settings
+from samples import mixed_table
 
 import glmkit
 
@@ -31,21 +30,7 @@ def crabs():
 
 @pytest.fixture
 def mixed():
-    """Sixty rows with a variable of each kind, and a response for each family."""
-    rng, n = np.random.default_rng(7), 60
-    frame = pd.DataFrame(
-        {"x": rng.normal(size=n), "z": rng.uniform(1, 5, n), "t": rng.uniform(1, 2, n)}
-    )
-    frame["g"] = np.resize(["a", "b", "c"], n)
-    frame["h"] = rng.choice(["u", "v"], n)
-    frame["w"] = rng.integers(1, 4, n)
-    frame["n"] = rng.integers(4, 12, n)
-    mean = np.exp(1 + 0.4 * frame["x"])
-    frame["count"] = rng.poisson(mean * rng.gamma(3, 1 / 3, n))
-    frame["size"] = mean * rng.gamma(20, 1 / 20, n)
-    frame["y"] = rng.binomial(1, 1 / (1 + np.exp(-frame["x"])))
-    frame["hit"] = rng.binomial(frame["n"], 1 / (1 + np.exp(-0.5 * frame["x"])))
-    return frame
+    return mixed_table()
 
 
 @pytest.fixture

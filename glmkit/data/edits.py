@@ -23,7 +23,7 @@ class Relation(Enum):
 def _same_values(old: Value, new: Value) -> bool:
     """Equal numbers; or labels that group the rows as before, however ordered or renamed."""
     if isinstance(old, Columns) or isinstance(new, Columns):
-        return np.array_equal(*(getattr(v, "columns", ()) for v in (old, new)), equal_nan=True)
+        return np.array_equal(getattr(old, "columns", ()), getattr(new, "columns", ()), True)
     if not isinstance(old, Factor) and not isinstance(new, Factor):
         return np.array_equal(numbers(old), numbers(new), equal_nan=True)
     old, new = as_factor(old), as_factor(new)

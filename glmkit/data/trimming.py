@@ -22,7 +22,7 @@ def _plain_factors(info: DesignInfo) -> dict[str, Node]:
     """The columns that enter only as their own labels, so that no other level matters."""
     nodes = info.request.variables.values()
     mentions = Counter(name for node in nodes for name in names_in(node))
-    plain = {}
+    plain: dict[str, Node] = {}
     for node in nodes:
         match node:
             case Name(name) | Call("factor" | "as.factor", (Name(name),)) if mentions[name] == 1:

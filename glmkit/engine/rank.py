@@ -40,7 +40,7 @@ class Norms:
     def of_columns(self, columns: Array) -> Norms:
         return Norms(self.centred[columns], self.raw[columns], self.least[columns])
 
-    def negligible(self, columns: Array, combinations: Array, left: Array) -> Array:
+    def negligible(self, columns: Array, combinations: Array, left: Array | float) -> Array:
         """Whether what is `left` of some columns, in these combinations of all, is rounding."""
         rounding = _ROUNDING * (self.raw @ np.abs(combinations))
         return left <= np.maximum(rounding, self.least[columns])
@@ -83,11 +83,11 @@ def drop_aliased(problem: Problem, stacked: Array, tolerance: float) -> tuple[Pr
     for column in range(len(design)):
         rank = len(kept)
         rest = stacked[rank : column + 1, column:]
-        left = np.linalg.norm(rest[:, 0])
+        left = float(np.linalg.norm(rest[:, 0]))
         combinations[kept, column] = -solve(stacked[:rank, kept], stacked[:rank, column])
         aliased[column] = norms.negligible(np.array(column), combinations[:, column], left)
         if not aliased[column]:
-            _reflect(rest, float(left))
+            _reflect(rest, left)
             kept.append(column)
     reduced = without_columns(problem, aliased, combinations[:, aliased], norms)
     return reduced, triangle_of(stacked[:, [*kept, -1]])

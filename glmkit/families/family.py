@@ -110,15 +110,15 @@ class Family:
         """Each row's deviance at a prior weight of one."""
         if self.is_exact and self.models_proportion:
             lower, upper, _ = self.link_function.log_tails(eta)
-            entropy = special.xlogy(y, y) + special.xlogy(1 - y, 1 - y)
-            return 2 * (entropy - y * lower - (1 - y) * upper)
+            return _binomial_deviances(y, lower, upper)
         return self.variance.deviance(y, self.link_function.mean(eta))
 
     def working(self, y: Array, eta: Array, weigh: bool = True) -> tuple[Array, Array, Any]:
         """Each row's deviance, score and (if asked) working weight, at a prior weight of one."""
         if self.is_exact and self.models_proportion:
-            up, down = self._hazards(eta)
-            return self.deviances(y, eta), y * up - (1 - y) * down, up * down
+            lower, upper, log_slope = self.link_function.log_tails(eta)
+            up, down = np.exp(log_slope - lower), np.exp(log_slope - upper)
+            return _binomial_deviances(y, lower, upper), y * up - (1 - y) * down, up * down
         mu = self.link_function.mean(eta)
         deviances = self.variance.deviance(y, mu)
         if self.is_canonical:
@@ -147,6 +147,14 @@ class Family:
         """The slope over mu and over 1 - mu."""
         lower, upper, slope = self.link_function.log_tails(eta)
         return np.exp(slope - lower), np.exp(slope - upper)
+
+
+def _binomial_deviances(y: Array, log_mu: Array, log_rest: Array) -> Array:
+    failures = 1 - y
+    deviances = -2 * (y * log_mu + failures * log_rest)
+    if np.dot(y, failures):  # for binary outcomes these terms are zero
+        deviances += 2 * (special.xlogy(y, y) + special.xlogy(failures, failures))
+    return deviances
 
 
 def _like(values: Any, function: Callable[[Array], Array]) -> Any:

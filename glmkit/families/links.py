@@ -109,7 +109,8 @@ class Logit(_Probability):
         return -np.tanh(eta / 2)
 
     def log_tails(self, eta: Array) -> tuple[Array, Array, Array]:
-        lower, upper = special.log_expit(eta), special.log_expit(-eta)
+        shared = np.log1p(np.exp(-np.abs(eta)))
+        lower, upper = np.minimum(eta, 0) - shared, np.minimum(-eta, 0) - shared
         return lower, upper, lower + upper
 
 

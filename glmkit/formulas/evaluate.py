@@ -241,7 +241,15 @@ class Scope:
         call = self._user_call(node, function)
         if not replaying and trial and trial.call and call.repeats(trial.call):
             return trial.result  # a refit gets what the fit got, though the function has changed
-        result = call.result()
+        try:
+            result = call.result()
+        except GlmkitError as error:
+            if not self.partial:
+                raise
+            advice = "It is given one partition at a time, even an empty one."
+            raise GlmkitError(
+                f"{error} {advice} Make its result a column first."
+            ) from error.__cause__
         if self.partial and call.rows and not Trial(call, result).works_row_by_row():
             raise refuse_across_rows(node.function, "one partition at a time")
         if not replaying and not self.partial:

@@ -16,7 +16,9 @@ from glmkit.data.groups import crossed_codes
 from glmkit.logistic.conditional import Conditional
 
 MOST_POSSIBLE_STATES = 1e10  # judged before any work
-MOST_TRANSITIONS = 2e7  # judged before each pattern is joined
+MOST_TRANSITIONS = 2e7  # as forecast from the first patterns
+_FORECAST_FROM, _FORECAST_UNTIL = 2e5, 2e6  # transitions made: under half a second's work
+_FORECAST_ERROR = 5  # by which a forecast may fall short before the count is given up
 
 
 def _too_large() -> GlmkitError:
@@ -35,15 +37,27 @@ def _reach(x: Array, trials: Array) -> tuple[Array, Array]:
     return np.vstack([low, 0 * low[:1]]), np.vstack([high, 0 * high[:1]])
 
 
-def _refuse_by_size(x: Array, trials: Array, wanted: Array) -> None:
-    """Bound the states by the outcomes so far, and by the box that their sums must lie in."""
+def _log_boxes(x: Array, trials: Array, wanted: Array) -> Array:
+    """Before each pattern, the log size of the box that the states' sums must lie in."""
     low, high = _reach(x, trials)
     so_far, to_come = high[0] - high - (low[0] - low), high - low
     widths = np.minimum(so_far, np.minimum(to_come, np.minimum(wanted - low[0], high[0] - wanted)))
     widths[:, -1] = so_far[:, -1]
     outcomes = np.append(0, np.cumsum(np.log1p(trials)))
-    if np.minimum(np.log1p(widths).sum(axis=1), outcomes).max() > np.log(MOST_POSSIBLE_STATES):
+    boxes = np.log1p(widths).sum(axis=1)
+    if np.minimum(boxes, outcomes).max() > np.log(MOST_POSSIBLE_STATES):
         raise _too_large()
+    return boxes[:-1]
+
+
+def _refuse_by_forecast(work: int, step: int, states: int, boxes: Array, trials: Array) -> None:
+    """Refuse early if the states, filling the same share of each box to come, would be too many."""
+    if work + step > _FORECAST_ERROR * MOST_TRANSITIONS:
+        raise _too_large()
+    if work + step > _FORECAST_FROM and work < _FORECAST_UNTIL:
+        to_come = states * np.exp(boxes[1:] - boxes[0]) @ (trials[1:] + 1)
+        if work + step + to_come > MOST_TRANSITIONS:
+            raise _too_large()
 
 
 def _successes_allowed(
@@ -86,13 +100,13 @@ def conditional_distribution(
     if np.abs(x).max() * float(trials.sum()) > 2**53:
         raise _too_large()
     gaps, log_ways, work = (successes @ x)[None], np.zeros(1), 0
-    _refuse_by_size(x, trials, gaps[0])
+    boxes = _log_boxes(x, trials, gaps[0])
     low, high = _reach(x, trials)
     for i, (row, n) in enumerate(zip(x, trials, strict=True)):
         fewest, most = _successes_allowed(gaps, row, n, low[i + 1], high[i + 1])
         choices = np.maximum(most - fewest + 1, 0)
-        if (work := work + int(choices.sum())) > MOST_TRANSITIONS:
-            raise _too_large()
+        _refuse_by_forecast(work, int(choices.sum()), len(gaps), boxes[i:], trials[i:])
+        work += int(choices.sum())
         state = np.repeat(np.arange(len(gaps)), choices)
         k = np.arange(len(state)) - (np.cumsum(choices) - choices - fewest)[state]
         each = np.arange(k.min(), k.max() + 1)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -115,8 +115,9 @@ class Model(ABC):
         return self
 
     def pickled_fields(self) -> dict[str, Any]:
-        names = [field.name for field in fields(self)] if is_dataclass(self) else []
-        return {name: vars(self)[name] for name in names}
+        """The kind's own fields, and nothing that was cached from them."""
+        declared = getattr(self, "__dataclass_fields__", ())
+        return {name: value for name, value in vars(self).items() if name in declared}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return stamped(type(self), self.pickled_fields())

@@ -1,8 +1,8 @@
-# Times R's glm or fastglm on one workload, for run.py. Prints seconds, megabytes and the values.
+# Times R's glm, fastglm or fixest on one workload, for run.py. Prints seconds, megabytes and the values.
 arguments <- commandArgs(trailingOnly = TRUE)
 frame <- read.csv(arguments[1], stringsAsFactors = TRUE)
 family <- get(arguments[3])()
-if (arguments[5] == "fastglm") suppressMessages(library(fastglm))
+if (arguments[5] != "R") suppressMessages(library(arguments[5], character.only = TRUE))
 
 job <- function() {
   formula <- as.formula(arguments[2])
@@ -10,6 +10,14 @@ job <- function() {
     rows <- model.frame(formula, frame)
     fit <- fastglm(model.matrix(formula, rows), model.response(rows), family = family, method = 2)
     return(coef(summary(fit))[, 1])
+  }
+  if (arguments[5] == "fixest") {
+    # Its quickest form: the factor with most levels is absorbed, and gets no standard errors.
+    others <- setdiff(attr(terms(formula), "term.labels"), "f0")
+    absorbed <- as.formula(paste("y ~", paste(others, collapse = " + "), "| f0"))
+    fit <- feglm(absorbed, frame, family = family, vcov = "iid", notes = FALSE, nthreads = 0)
+    capture.output(print(summary(fit)))
+    return(coef(fit))
   }
   fit <- glm(formula, family = family, data = frame)
   switch(arguments[4],

@@ -116,12 +116,18 @@ def time_r(tool, name):
 def installed():
     tools = [tool for tool in PYTHON_JOBS if importlib.util.find_spec(tool)]
     if shutil.which("Rscript"):
-        probe = subprocess.run(["Rscript", "-e", "library(fastglm)"], capture_output=True)
-        tools += ["R"] + ["fastglm"] * (probe.returncode == 0)
+        tools.append("R")
+        for package in ("fastglm", "fixest"):
+            probe = subprocess.run(["Rscript", "-e", f"library({package})"], capture_output=True)
+            tools += [package] * (probe.returncode == 0)
     return tools
 
 
 def takes_part(tool, name):
+    if tool == "fixest":
+        return name in ("insurance", "wide", "no_claims")
+    if name == "no_claims":  # the others stop at large numbers, and take minutes to
+        return tool == "glmkit"
     if tool in ("glmkit", "R"):
         return True
     return WORKLOADS[name].job == "summary" and (name != "classroom" or tool == "statsmodels")
@@ -141,8 +147,8 @@ def compare(names, tools):
                 else time_r(tool, name)
             )
             ours = found if tool == "glmkit" else ours  # noqa: F821
-            # Peers order their columns differently.
-            gap = np.abs(np.sort(found["values"]) - np.sort(ours["values"])).max()
+            # Peers order their columns differently, and fixest leaves some out.
+            gap = np.abs(np.subtract.outer(found["values"], ours["values"])).min(axis=1).max()
             agreed &= bool(gap < 1e-3)
             ratio = found["seconds"] / ours["seconds"]
             print(

@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from samples import counts, message
 from scipy import optimize, special, stats
 
 import glmkit as g
+from glmkit.logistic import counting
 
 
 @given(st.integers(0, 10_000), st.sampled_from(["x + z", "0 + x + z", "x + f", "x + offset(z)"]))
@@ -151,3 +153,17 @@ def test_quantile_residuals_of_a_true_model_are_normal(mixed, family):
     first = g.glm(f"{response} ~ x", family, data)
     again = g.update(first, data=data.assign(**{response: g.simulate(first, seed=3)["sim_1"]}))
     assert stats.kstest(g.qresid(again, seed=4), "norm").pvalue > 0.01
+
+
+def test_a_count_model_is_not_told_to_be_binomial():
+    assert "family=binomial" not in message(
+        lambda: g.odds_ratios(g.glm("y ~ x", g.poisson, counts()))
+    )
+
+
+def test_a_problem_past_the_limit_is_refused_before_the_work(monkeypatch):
+    merged, sizes = counting._merged, []
+    monkeypatch.setattr(counting, "_merged", lambda a, b: sizes.append(len(a)) or merged(a, b))
+    with pytest.raises(g.GlmkitError, match="too large"):
+        g.exact_logistic("Kyphosis ~ Start + Number + Age", g.datasets.load("kyphosis"), of="Start")
+    assert sum(sizes) < counting.MOST_TRANSITIONS / 10

@@ -166,7 +166,7 @@ def test_names_are_drawn_as_plain_text(mixed):
         *g.plot_residuals(m, "."),
     ):
         ax.figure.canvas.draw()  # mathtext would raise here
-    assert curves.get_xlabel() == name and "_a" in [
+    assert curves.get_xlabel() == r"\$\bad{\$" and "_a" in [
         text.get_text() for text in curves.get_legend().get_texts()
     ]
 
@@ -191,3 +191,30 @@ def test_importing_glmkit_loads_no_extra():
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip()
         == "set()"
     )
+
+
+def test_the_true_model_passes_through_its_points():
+    rng, n = np.random.default_rng(0), 20_000
+    age = rng.normal(size=n)
+    d = pd.DataFrame({"age": age, "x": age + rng.normal(size=n)})
+    d["y"] = rng.binomial(1, g.plogis(-1 + 1.2 * age - 0.3 * d["x"].to_numpy()))
+    ax = g.plot_fit(g.glm("y ~ x + age", g.binomial, d), "x")
+    drawn = [line.get_xydata() for line in ax.lines]
+    drawn += [c.get_offsets() for c in ax.collections if type(c).__name__ == "PathCollection"]
+    slopes = [np.polyfit(*np.asarray(xy, float).T, 1)[0] for xy in drawn if len(xy) > 3]
+    assert len(slopes) > 1 and max(slopes) < 0
+
+
+def test_a_users_own_label_can_hold_mathematics():
+    ax = g.plot_fit(g.glm("y ~ width", g.binomial, g.datasets.load("crabs")), "width")
+    assert ax.set_xlabel(r"$\log_{10}$ dose").get_parse_math()
+
+
+def test_finite_bands_are_kept_under_separation(mixed, quietly):
+    mixed.loc[mixed["g"] == "c", "y"] = 1
+    ax = g.plot_fit(g.glm("y ~ x + g", g.binomial, mixed), "x", by="g", points=None)
+    assert [bool(band.get_paths() and len(band.get_paths()[0])) for band in ax.collections] == [
+        True,
+        True,
+        False,
+    ]

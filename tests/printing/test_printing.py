@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from samples import message, wool
 
 import glmkit as g
 from glmkit.printing.arrays import Matrix, Vector
@@ -88,3 +89,9 @@ def test_every_report_leads_on_to_latex_markdown_and_csv(crabs):
 def test_a_table_names_its_columns_when_one_is_mistyped(crabs):
     with pytest.raises(KeyError, match=r"Pr\(>Chi\)"):
         g.anova(g.glm("y ~ width", g.binomial, crabs))["p"]
+
+
+def test_a_pasted_position_gets_its_translation():
+    model = g.glm("breaks ~ tension", g.poisson, wool)
+    assert "iloc[1]" in message(lambda: g.coef(model)[2])
+    assert "iloc[1, 0]" in message(lambda: g.summary(model).coefficients[2, 1])

@@ -11,7 +11,7 @@ from glmkit.model.formula_model import FromFormula
 from glmkit.model.model import Model, require
 
 
-def complete_rows_cure(models: Sequence[FromFormula]) -> str:
+def complete_rows_cure(models: Sequence[FromFormula], lead: str) -> str:
     """Name the columns with gaps. Dropping every incomplete row would lose far more."""
     gaps: dict[str, None] = {}
     columns: dict[str, None] = {}
@@ -24,7 +24,7 @@ def complete_rows_cure(models: Sequence[FromFormula]) -> str:
     if not gaps:
         return "Give them the same data and subset."
     cure = f"data.dropna(subset={list(columns)!r})" if columns else "subset="
-    return f"Rows are lost through gaps in {listing(gaps)}. Fit to the complete ones: {cure}."
+    return f"{lead} {listing(gaps)}. Fit to the rows complete in those, with {cure}."
 
 
 def require_same_rows(models: Sequence[Model], purpose: str, same_response: bool = True) -> None:
@@ -41,7 +41,7 @@ def require_same_rows(models: Sequence[Model], purpose: str, same_response: bool
                 "models were not all fitted to the same size of dataset, or to the same rows: "
                 f"model 1 has {counts[0]:,} rows and model {place} has {counts[1]:,}"
                 f"{', but they differ' if counts[0] == counts[1] else ''}. "
-                + complete_rows_cure([first, other])
+                + complete_rows_cure([first, other], "Rows are missing in")
             )
         if same_response and not (same.response and same.weights):
             what = "weights" if same.response else f"response: {responses[0]} and {responses[1]}"

@@ -117,7 +117,8 @@ def _moved(model: M, move: _Move) -> M:
     if moved.rows.count != model.rows.count:
         raise GlmkitError(
             f"number of rows in use has changed: remove missing values? '{move}' takes it from "
-            f"{model.rows.count:,} to {moved.rows.count:,}. " + complete_rows_cure([model, moved])
+            f"{model.rows.count:,} to {moved.rows.count:,}. "
+            + complete_rows_cure([model, moved], "That is through gaps in")
         )
     return moved
 

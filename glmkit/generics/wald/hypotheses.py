@@ -79,7 +79,7 @@ def _restrictions(model: Model, hypothesis: Any, rhs: Any) -> tuple[Array, Array
 
 def _equation(row: Array, value: float, names: Sequence[str]) -> str:
     text = ""
-    for j in np.flatnonzero(row):
+    for j in np.flatnonzero(row).tolist():
         sign = ("- " if not text else " - ") if row[j] < 0 else "  + " if text else ""
         text += sign + ("" if abs(row[j]) == 1 else f"{as_character(abs(row[j]))} ") + names[j]
     return f"{text} = {'- ' if value < 0 else ''}{as_character(abs(value))}"

@@ -1,0 +1,545 @@
+"""The contract that every kind of model passes, each check chosen by the model's capabilities.
+
+To bring a new kind under it, add its models to KINDS. Answers are checked against NumPy, SciPy or a
+separate fit, and a model that lacks what a function needs must get the standard refusal.
+"""
+
+import inspect
+import pickle
+import warnings
+from functools import cache
+
+import numpy as np
+import pytest
+from samples import mixed_table
+from scipy import stats
+
+import glmkit as g
+from glmkit.model.capabilities import (
+    HasFamily,
+    Leverage,
+    Likelihood,
+    Predicts,
+    Profiles,
+    Scores,
+    Submodels,
+)
+from glmkit.model.formula_model import FromFormula
+
+pytestmark = pytest.mark.usefixtures("quietly")
+
+TERMS = " ~ x + g"
+KINDS = {
+    "gaussian": lambda d: g.glm("size" + TERMS, data=d),
+    "binomial": lambda d: g.glm("y" + TERMS, g.binomial, d),
+    "grouped": lambda d: g.glm("cbind(hit, n - hit)" + TERMS, g.binomial, d),
+    "probit": lambda d: g.glm("y" + TERMS, g.binomial("probit"), d),
+    "poisson": lambda d: g.glm("count" + TERMS, g.poisson, d),
+    "Gamma": lambda d: g.glm("size" + TERMS, g.Gamma, d),
+    "inverse gaussian": lambda d: g.glm("size" + TERMS, g.inverse_gaussian("log"), d),
+    "quasibinomial": lambda d: g.glm("hit/n" + TERMS, g.quasibinomial, d, weights="n"),
+    "quasipoisson": lambda d: g.glm("count" + TERMS, g.quasipoisson, d),
+    "quasi": lambda d: g.glm("size" + TERMS, g.quasi("log", "mu^2"), d),
+    "known theta": lambda d: g.glm("count" + TERMS, g.negative_binomial(3), d),
+    "weights": lambda d: g.glm("y" + TERMS, g.binomial, d, weights="w - 1"),
+    "offset": lambda d: g.glm("count" + TERMS, g.poisson, d, offset="log(t)"),
+    "aliased": lambda d: g.glm("y ~ x + g + I(2 * x)", g.binomial, d),
+    "separated": lambda d: g.glm("y" + TERMS, g.binomial, d.assign(y=d.y.where(d.g != "c", 1))),
+    "na_exclude": lambda d: g.glm(
+        "y" + TERMS, g.binomial, d.assign(y=d.y.mask(d.z > 4.5)), na_action=g.na_exclude
+    ),
+    "no intercept": lambda d: g.glm("y ~ 0 + x + g", g.binomial, d),
+    "negative binomial": lambda d: g.glm_nb("count" + TERMS, d),
+    "linear": lambda d: g.lm("size" + TERMS, d, weights="w"),
+    "firth": lambda d: g.glm("y" + TERMS, g.binomial, d, method="firth"),
+}
+A, B = {"x": 1, "g": "a", "t": 1}, {"x": 0, "g": "a", "t": 1}
+NEEDS = {}  # each function's capabilities, and the further arguments that it takes
+
+
+@cache
+def model(kind):
+    with warnings.catch_warnings(action="ignore", category=g.GlmkitWarning):
+        return KINDS[kind](mixed_table())
+
+
+def has(kind, capabilities):
+    return all(isinstance(model(kind), each) for each in capabilities)
+
+
+def check(functions, *capabilities, where=lambda m: True, arguments=()):
+    """Run a test on each model that has the capabilities, and that `where` admits."""
+    for name in functions.split():
+        NEEDS.setdefault(name, (capabilities, arguments))
+    kinds = [kind for kind in KINDS if has(kind, capabilities) and where(model(kind))]
+    assert kinds
+    return pytest.mark.parametrize("m", map(model, kinds), ids=kinds)
+
+
+def close(found, expected, rtol=1e-5):
+    np.testing.assert_allclose(np.asarray(found, float), np.asarray(expected, float), rtol, 1e-7)
+
+
+def used(m, values):
+    """A per-row result on the rows that have weight, as an array."""
+    return values.loc[m.prior_weights.index[m.prior_weights > 0]].to_numpy()
+
+
+def design(m):
+    return used(m, g.model_matrix(m)[g.coef(m, complete=False).index])
+
+
+def bread(m):
+    return np.linalg.inv(design(m).T * used(m, m.weights) @ design(m))
+
+
+def hat(m):
+    return np.einsum("ij,jk,ik->i", design(m), bread(m), design(m)) * used(m, m.weights)
+
+
+def pearson(m):
+    y, mu, weights = (used(m, v) for v in (m.y, m.fitted_values, m.prior_weights))
+    return (y - mu) * np.sqrt(weights / m.family.variance(mu))
+
+
+def phi(m):
+    return g.summary(m).dispersion
+
+
+def se(m):
+    return np.sqrt(g.vcov(m).loc["x", "x"])
+
+
+def of_x(m, matrix):
+    place = list(g.coef(m, complete=False).index).index("x")
+    return matrix[place, place]
+
+
+def hc0(m):
+    scores = design(m) * used(m, m.weights * m.residuals)[:, None]
+    return of_x(m, bread(m) @ scores.T @ scores @ bread(m))
+
+
+def refitted(m, change, **changes):
+    """A separate fit that keeps whatever submodels keep."""
+    if not m.holds_nuisance:
+        return g.update(m, change, **changes)
+    return g.update(g.glm(g.formula(m), m.family, m.data), change, **changes)
+
+
+def deviances(table):
+    return table[next(name for name in ("Deviance", "RSS") if name in table.columns)]
+
+
+def binomial(m):
+    return m.family.models_proportion
+
+
+def has_distribution(m):
+    return m.family.distribution is not None
+
+
+def true_binomial(m):
+    return binomial(m) and has_distribution(m)
+
+
+def finite(m):
+    return not m.parameters.infinite
+
+
+def log_densities(m):
+    y, mu, w = (used(m, v) for v in (m.y, m.fitted_values, m.prior_weights))
+    spread = m.deviance / len(y)  # R's estimate of the dispersion, in a likelihood
+    if binomial(m):
+        return stats.binom.logpmf(np.rint(w * y), w, mu)
+    if theta := getattr(m.family.variance, "theta", None):
+        return stats.nbinom.logpmf(y, theta, theta / (theta + mu))
+    return {
+        "gaussian": stats.norm.logpdf(y, mu, np.sqrt(spread / w)),
+        "poisson": stats.poisson.logpmf(y, mu),
+        "Gamma": stats.gamma.logpdf(y, 1 / spread, scale=mu * spread),
+        "inverse.gaussian": stats.invgauss.logpdf(y, mu * spread, scale=1 / spread),
+    }[m.family.family]
+
+
+# Every model
+
+
+@check("coef", g.Model)
+def test_there_is_a_coefficient_for_each_column(m):
+    assert list(g.coef(m).index) == list(g.model_matrix(m).columns)
+
+
+@check("vcov", g.Model, where=lambda m: isinstance(m, Leverage))
+def test_the_covariance_is_the_inverse_information(m):
+    close(se(m) ** 2, phi(m) * of_x(m, bread(m)))
+
+
+@check("summary", FromFormula)
+def test_the_summary_shows_the_errors_of_the_covariance(m):
+    close(g.summary(m).coefficients.loc["x", "Std. Error"], se(m))
+
+
+@check("nobs", g.Model)
+def test_rows_of_no_weight_are_not_counted(m):
+    assert g.nobs(m) == (m.prior_weights > 0).sum()
+
+
+@check("df_residual", g.Model)
+def test_the_residual_df_are_the_rows_less_the_rank(m):
+    assert g.df_residual(m) == len(design(m)) - np.linalg.matrix_rank(design(m))
+
+
+@check("confint_default", g.Model)
+def test_a_wald_interval_is_normal(m):
+    close(g.confint_default(m, "x").iloc[0], stats.norm.interval(0.95, g.coef(m)["x"], se(m)))
+
+
+@check("linearHypothesis", g.Model)
+def test_one_restriction_is_the_square_of_z(m):
+    table = g.linearHypothesis(m, "2 * x = 1", test="Chisq")
+    close(table["Chisq"].iloc[1], ((g.coef(m)["x"] - 0.5) / se(m)) ** 2)
+
+
+@check("coeftest", g.Model)
+def test_a_supplied_covariance_sets_the_errors(m):
+    close(g.coeftest(m, 4 * g.vcov(m))["Std. Error"]["x"], 2 * se(m))
+
+
+@check("tidy", g.Model)
+def test_tidy_has_the_summarys_tests(m):
+    table = g.tidy(m).set_index("term")
+    close(table.loc["x"], g.summary(m).coefficients.loc["x"])
+
+
+@check("confint", g.Model)
+def test_the_interval_is_near_walds(m):
+    lower, upper = np.ravel(g.confint(m, "x"))
+    assert lower < g.coef(m)["x"] < upper and 0.8 < (upper - lower) / (3.92 * se(m)) < 1.25
+
+
+@check("", g.Model)
+def test_a_pickled_model_prints_and_refits_as_before(m):
+    copy = pickle.loads(pickle.dumps(m))
+    for report in (g.summary, g.drop1, lambda each: g.update(each, ". ~ x")):
+        assert repr(report(copy)) == repr(report(m))
+
+
+# A formula
+
+
+@check("formula", FromFormula)
+def test_the_formula_is_kept(m):
+    assert "x + g" in repr(g.formula(m))
+
+
+@check("model_frame model_matrix weights", FromFormula)
+def test_the_rows_are_the_datas(m):
+    x = mixed_table()["x"].loc[g.weights(m).dropna().index]
+    close([g.model_frame(m)["x"], g.model_matrix(m)["x"]], [x, x])
+
+
+@check("update", FromFormula)
+def test_an_update_is_of_the_same_kind_with_the_same_fit(m):
+    assert type(g.update(m)) is type(m)
+    close(g.coef(g.update(m)), g.coef(m))
+
+
+@check("vif", FromFormula, where=lambda m: np.isfinite(g.coef(m)).all())
+def test_inflation_is_the_diagonal_of_the_inverse_correlation(m):
+    covariance = g.vcov(m).drop(index="(Intercept)", columns="(Intercept)", errors="ignore")
+    close(g.vif(m)["GVIF"]["x"], np.linalg.inv(covariance)[0, 0] * covariance.iloc[0, 0])
+
+
+@check("Anova", FromFormula)
+def test_a_type_two_test_has_the_terms_df(m):
+    assert g.Anova(m)["Df"]["g"] == g.drop1(m)["Df"]["g"]
+
+
+# A likelihood
+
+
+@check("logLik", Likelihood, where=has_distribution)
+def test_the_log_likelihood_is_the_sum_of_log_densities(m):
+    close(g.logLik(m), log_densities(m).sum())
+
+
+@check("AIC", Likelihood, where=has_distribution)
+def test_aic_counts_each_estimated_parameter(m):
+    extra = hasattr(m, "theta") or not m.family.distribution.discrete
+    close(g.AIC(m), 2 * (m.rank + extra) - 2 * log_densities(m).sum())
+
+
+@check("BIC", Likelihood, where=has_distribution)
+def test_bic_is_aic_with_a_penalty_of_log_n(m):
+    close(g.BIC(m), g.AIC(m, k=np.log(len(m.y))))
+
+
+@check("extractAIC", Likelihood, where=has_distribution)
+def test_the_selection_criterion_moves_as_aic_does(m):
+    smaller = g.update(m, ". ~ . - g")
+    close(g.extractAIC(m)[1] - g.extractAIC(smaller)[1], g.AIC(m) - g.AIC(smaller))
+
+
+@check("lrtest", Likelihood, where=has_distribution)
+def test_the_likelihood_ratio_is_that_of_two_fits(m):
+    smaller = g.update(m, ". ~ . - g")
+    expected = 2 * (log_densities(m).sum() - log_densities(smaller).sum())
+    close(g.lrtest(m, "g")["Chisq"].iloc[1], expected)
+
+
+@check("step stepAIC", Likelihood, Submodels, where=has_distribution)
+@pytest.mark.parametrize("select", [g.step, g.stepAIC])
+def test_selection_never_ends_on_a_worse_model(m, select):
+    assert g.extractAIC(select(m, "~ . + z", trace=0))[1] <= g.extractAIC(m)[1] + 1e-6
+
+
+# Submodels
+
+
+@check("anova", Submodels)
+def test_the_sequence_shares_out_the_df(m):
+    assert g.anova(m)["Df"].drop("Residuals", errors="ignore").sum() == m.df_null - m.df_residual
+
+
+@check("drop1", Submodels, where=lambda m: isinstance(m, Likelihood))
+def test_dropping_a_term_gives_the_deviance_of_a_separate_fit(m):
+    close(deviances(g.drop1(m))["g"], refitted(m, ". ~ . - g").deviance)
+
+
+@check("add1", Submodels, Likelihood, arguments=["~ . + z"])
+def test_adding_a_term_gives_the_deviance_of_a_separate_fit(m):
+    close(deviances(g.add1(m, "~ . + z"))["z"], refitted(m, ". ~ . + z").deviance)
+
+
+@check("", Profiles, Likelihood, where=lambda m: not m.parameters.aliased)
+def test_the_deviance_rises_by_the_cutoff_at_the_end_of_a_profile(m):
+    upper = g.confint(m, "x").iloc[1]
+    held = refitted(m, f". ~ . - x + offset({upper:.12f} * x)")
+    close((held.deviance - m.deviance) / phi(m), stats.chi2.ppf(0.95, 1), rtol=2e-3)
+
+
+# Predictions
+
+
+@check("fitted", Predicts, where=finite)
+def test_fitted_means_come_from_the_coefficients(m):
+    offset = 0 if m.offset is None else used(m, m.offset)
+    eta = design(m) @ g.coef(m, complete=False).to_numpy() + offset
+    close(used(m, g.fitted(m)), m.family.linkinv(eta))
+
+
+@check("predict", Predicts)
+def test_a_prediction_moves_by_the_coefficient(m):
+    close(g.predict(m, A).iloc[0] - g.predict(m, B).iloc[0], g.coef(m)["x"])
+
+
+@check("", Predicts)
+def test_the_terms_add_up_to_the_prediction(m):
+    shares = g.predict(m, A, "terms")
+    close(shares.sum(axis=1) + shares.attrs["constant"], g.predict(m, A))
+
+
+@check("", Predicts)
+def test_an_interval_for_the_mean_is_built_on_the_link(m):
+    eta, mu = (g.predict(m, A, kind, interval="confidence") for kind in ("link", "response"))
+    close(mu.iloc[0, 1:], np.sort(m.family.linkinv(eta.iloc[0, 1:])))
+
+
+@check("augment", Leverage)
+def test_augment_has_each_rows_fit(m):
+    close(g.augment(m)[".fitted"], m.linear_predictors)
+
+
+@check("marginal_effects", Predicts, where=finite)
+def test_a_marginal_effect_is_the_mean_slope(m):
+    slope = np.average(m.family.mu_eta(m.linear_predictors), weights=m.prior_weights)
+    close(g.marginal_effects(m).loc["x", "Estimate"], slope * g.coef(m)["x"])
+
+
+# A family
+
+
+@check("compare", HasFamily, arguments=[A, B, "difference"])
+def test_a_comparison_is_of_two_predictions(m):
+    a, b = (g.predict(m, setting, "response").iloc[0] for setting in (A, B))
+    close(g.compare(m, A, B, "difference").estimate, a - b)
+
+
+@check("deviance residuals resid glance family", HasFamily)
+def test_the_deviance_is_the_sum_of_its_residuals_squared(m):
+    total = (g.residuals(m, "deviance") ** 2).sum()
+    close([g.deviance(m), g.glance(m)["deviance"].iloc[0]], [total, total])
+
+
+@check("sigma", HasFamily, where=lambda m: np.isfinite(m.wald_df))
+def test_an_estimated_dispersion_is_pearsons(m):
+    close(g.sigma(m) ** 2, (pearson(m) ** 2).sum() / m.df_residual, rtol=1e-3)
+
+
+@check("simulate", HasFamily, where=has_distribution)
+def test_simulated_responses_average_to_the_fit(m):
+    means = used(m, g.simulate(m, 400, seed=1)).mean(axis=1)
+    np.testing.assert_allclose(means, used(m, m.fitted_values), rtol=0.2, atol=0.1)
+
+
+@check("qresid qres_binom", HasFamily, where=has_distribution)
+def test_quantile_residuals_follow_pearsons(m):
+    assert np.corrcoef(used(m, g.qresid(m, seed=1)), pearson(m))[0, 1] > 0.5
+
+
+@check("plot_fit", HasFamily, arguments=["x"])
+def test_the_fit_is_drawn_with_a_smooth_for_each_group(m):
+    assert len(g.plot_fit(m, "x", by="h", smooth=True).lines) == 4
+
+
+@check("plot_residuals", HasFamily)
+def test_residuals_are_drawn_against_each_predictor(m):
+    assert [ax.get_xlabel() for ax in g.plot_residuals(m, ".")] == ["x", "g"]
+
+
+# Leverage and scores
+
+
+@check("hatvalues", Leverage)
+def test_leverages_are_the_diagonal_of_the_hat_matrix(m):
+    close(used(m, g.hatvalues(m)), hat(m))
+
+
+@check("rstandard", Leverage)
+def test_standardised_residuals(m):
+    close(used(m, g.rstandard(m, "pearson")), pearson(m) / np.sqrt(phi(m) * (1 - hat(m))))
+
+
+@check("cooks_distance", Leverage)
+def test_cooks_distance(m):
+    expected = pearson(m) ** 2 * hat(m) / (1 - hat(m)) ** 2 / (phi(m) * m.rank)
+    close(used(m, g.cooks_distance(m)), expected)
+
+
+@check("rstudent dffits", Leverage)
+@pytest.mark.parametrize("measure", [g.rstudent, g.dffits])
+def test_deletion_residuals_have_the_residuals_sign(m, measure):
+    close(np.sign(used(m, measure(m))), np.sign(pearson(m)))
+
+
+@check("dfbeta dfbetas", Leverage, where=lambda m: finite(m) and m.family.mu_eta(1) > 0)
+def test_dfbeta_is_near_the_change_on_leaving_a_row_out(m):
+    row = g.dfbetas(m)["x"].abs().idxmax()
+    change = g.coef(m)["x"] - g.coef(refitted(m, None, data=m.data.drop(index=row)))["x"]
+    assert 0.4 < g.dfbeta(m).loc[row, "x"] / change < 2
+
+
+@check("influence_measures glm_diag", Leverage)
+def test_the_tables_of_influence_share_out_the_rank(m):
+    close([g.influence_measures(m).infmat["hat"].sum(), g.glm_diag(m).h.sum()], [m.rank] * 2)
+
+
+@check("deletion_diagnostics", Leverage)
+def test_the_fall_in_pearsons_statistic(m):
+    close(used(m, g.deletion_diagnostics(m)["delta_pearson"]), pearson(m) ** 2 / (1 - hat(m)))
+
+
+@check("plot glm_diag_plots", Leverage)
+def test_every_diagnostic_panel_has_something_on_it(m):
+    assert all(ax.has_data() for ax in (*g.plot(m, range(1, 7)), *g.glm_diag_plots(m)))
+
+
+@check("vcovHC", Leverage)
+def test_hc0_is_the_plain_sandwich(m):
+    close(g.vcovHC(m, "HC0").loc["x", "x"], hc0(m))
+
+
+@check("vcovCL", Scores)
+def test_clusters_of_one_give_the_plain_sandwich(m):
+    close(g.vcovCL(m, type="HC0", cadjust=False).loc["x", "x"], hc0(m))
+
+
+# Binary data
+
+
+@check("odds_ratios", HasFamily, where=lambda m: m.family.link == "logit")
+def test_odds_ratios_are_the_coefficients_exponentiated(m):
+    close(g.odds_ratios(m)["OR"], np.exp(g.coef(m)))
+
+
+@check("dose_p", HasFamily, where=binomial)
+def test_the_median_dose_gives_one_half(m):
+    dose = g.dose_p(m, [0 if "(Intercept)" in g.coef(m) else "ga", "x"]).dose.iloc[0]
+    close(g.predict(m, B | {"x": dose}, "response"), [0.5])
+
+
+@check("hoslem_test", HasFamily, where=true_binomial)
+def test_the_bins_hold_every_trial(m):
+    close(g.hoslem_test(m).observed.sum().sum(), m.prior_weights.sum())
+
+
+@check("gof_test", HasFamily, where=true_binomial)
+def test_groups_of_one_row_give_the_deviance(m):
+    close(g.gof_test(m).deviance, m.deviance)
+
+
+@check("pseudo_r2", HasFamily, where=true_binomial)
+def test_tjurs_measure_is_the_gap_in_mean_probability(m):
+    yes, no = m.prior_weights * m.y, m.prior_weights * (1 - m.y)
+    means = [np.average(m.fitted_values, weights=each) for each in (yes, no)]
+    close(g.pseudo_r2(m)["Tjur"], means[0] - means[1])
+
+
+@check("classification_table", HasFamily, where=binomial)
+def test_positives_are_the_trials_above_the_cutoff(m):
+    positives = m.prior_weights[m.fitted_values > 0.5].sum()
+    close(g.classification_table(m).table.iloc[0].sum(), positives)
+
+
+@check("roc", HasFamily, where=binomial)
+def test_the_area_is_the_share_of_concordant_pairs(m):
+    p, yes = used(m, m.fitted_values), used(m, m.y * m.prior_weights)
+    no = used(m, m.prior_weights) - yes
+    close(g.roc(m).auc, yes @ (np.sign(p[:, None] - p) + 1) @ no / (2 * yes.sum() * no.sum()))
+
+
+# Refusals
+
+
+def test_every_function_of_a_model_is_under_the_contract():
+    functions = {name: getattr(g, name) for name in g.__all__}
+    of_a_model = {
+        name
+        for name, function in functions.items()
+        if inspect.isfunction(function)
+        and "model" in list(inspect.signature(function).parameters)[:1]
+    }
+    assert of_a_model <= set(NEEDS)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [(name, kind) for name, (needs, _) in NEEDS.items() for kind in KINDS if not has(kind, needs)],
+)
+def test_a_model_without_the_capability_is_refused(name, kind):
+    with pytest.raises(g.GlmkitError, match=f"needs .*, which {model(kind).title} does not have"):
+        getattr(g, name)(model(kind), *NEEDS[name][1])
+
+
+@check("", HasFamily, where=lambda m: not binomial(m))
+@pytest.mark.parametrize(
+    "function", [g.odds_ratios, g.dose_p, g.hoslem_test, g.gof_test, g.pseudo_r2, g.roc]
+)
+def test_the_binary_toolbox_refuses_other_families(m, function):
+    with pytest.raises(g.GlmkitError, match="is for binomial models"):
+        function(m)
+
+
+@check("", HasFamily, where=lambda m: not has_distribution(m))
+@pytest.mark.parametrize("function", [g.simulate, g.qresid, g.step, g.lrtest])
+def test_a_quasi_family_is_refused_where_a_distribution_is_needed(m, function):
+    with pytest.raises(g.GlmkitError, match="quasi"):
+        function(m)
+
+
+@check("", HasFamily, where=lambda m: not finite(m))
+@pytest.mark.parametrize("function", [g.vif, g.marginal_effects])
+def test_an_infinite_estimate_is_refused_where_all_are_needed(m, function):
+    with pytest.raises(g.GlmkitError, match="needs finite estimates"):
+        function(m)
