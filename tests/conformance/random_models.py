@@ -301,7 +301,9 @@ def stated_cause(step, model, left_path, mismatch):
         return "a print past 1,000 entries is cut short"
     if step.python.startswith("lrtest") and "quasi" in mismatch:
         return "R tests a quasi-likelihood, and prints NA"
-    if step.python.startswith("linearHyp") and re.search(r"[`*]", "".join(model.names[:3])):
+    if step.python.startswith("linearHyp") and re.search(
+        r"[`*]", "".join(model.parameters.names[:3])
+    ):
         return "R garbles the heading of a hypothesis on names with * or backticks"
     padded = "na_exclude" in repr(model.call).replace(".", "_")
     if padded and ("<NA>" in text or not model.prior_weights.all()) and PER_ROW.search(step.python):
