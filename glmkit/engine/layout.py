@@ -137,6 +137,15 @@ class Layout:
         return cell
 
     @cached_property
+    def exclusive_columns(self) -> Array:
+        """Marks the columns of the widest piece that puts each row in at most one of them."""
+        marks = np.zeros(self.width, dtype=bool)
+        coded = (piece for group in self.groups for piece in group.pieces)
+        exclusive = [p.columns for p in coded if (p.coding != 0).sum(axis=1).max() <= 1]
+        marks[max(exclusive, key=len, default=slice(0))] = True
+        return marks
+
+    @cached_property
     def block_rows(self) -> int:
         """Rows to a block: few enough to stay in cache, many enough to outweigh its tables."""
         if not self.groups:

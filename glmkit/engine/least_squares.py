@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from operator import add
 from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack
 
 from glmkit.base.types import Array
 from glmkit.engine.block import Block
 from glmkit.engine.conditioning import Weighing, factorise, normal_equations
+from glmkit.engine.elimination import step_by_elimination
 from glmkit.engine.passes import Steps
 from glmkit.engine.problem import Problem
 from glmkit.engine.rank import drop_aliased
@@ -20,21 +23,22 @@ from glmkit.engine.triangles import Triangle, solve, triangle_of
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    """The regression of working residuals r on a problem's free columns: W^1/2 X = QR."""
+    """The regression of working residuals r on a problem's free columns."""
 
     problem: Problem  # less its aliased columns, and with what was learned of its conditioning
-    triangle: Array  # R
-    effects: Array  # Q' W^1/2 r
+    step: Array  # (X'WX)^-1 X'W r
+    decrement: float  # the fall in deviance that the step should bring
+    factorise: Callable[[], Array]
 
-    @property
-    def step(self) -> Array:
-        """(X'WX)^-1 X'W r."""
-        return solve(self.triangle, self.effects)
+    @classmethod
+    def of(cls, problem: Problem, triangle: Array, effects: Array) -> Regression:
+        """From W^1/2 X = QR and the effects Q' W^1/2 r."""
+        return cls(problem, solve(triangle, effects), float(effects @ effects), lambda: triangle)
 
-    @property
-    def decrement(self) -> float:
-        """The fall in deviance that the step should bring."""
-        return float(self.effects @ self.effects)
+    @cached_property
+    def triangle(self) -> Array:
+        """R, where R'R = X'WX. Most of an iteration's steps never need it."""
+        return self.factorise()
 
 
 def _stacked_triangle(problem: Problem, weigh: Weighing, block: Block) -> tuple[Any, Triangle]:
@@ -60,7 +64,11 @@ def _by_qr(
         return summary, None
     if rank_tolerance:
         problem, stacked = drop_aliased(problem, stacked, rank_tolerance)
-    return summary, Regression(problem, stacked[:-1, :-1], stacked[:-1, -1])
+    return summary, Regression.of(problem, stacked[:-1, :-1], stacked[:-1, -1])
+
+
+def _plain_cholesky(gram: Array) -> Array:
+    return lapack.dpotrf(gram)[0]
 
 
 def least_squares(
@@ -77,7 +85,13 @@ def least_squares(
     equations = yield from normal_equations(problem, weigh)
     if not np.isfinite(equations.score.sum() + np.trace(equations.gram)):
         return equations.summary, None
+    if problem.basis is None:
+        is_level = problem.layout.exclusive_columns[problem.columns]
+        step = step_by_elimination(equations.gram, equations.score, is_level)
+        if step is not None:
+            triangle = partial(_plain_cholesky, equations.gram)
+            return equations.summary, Regression(problem, step, step @ equations.score, triangle)
     factorised = yield from factorise(problem, weigh, equations, rank_tolerance)
     if factorised is None:
         return (yield from _by_qr(replace(problem, by_qr=True, basis=None), weigh, rank_tolerance))
-    return equations.summary, Regression(*factorised)
+    return equations.summary, Regression.of(*factorised)

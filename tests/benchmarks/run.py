@@ -148,7 +148,11 @@ def compare(names, tools):
             )
             ours = found if tool == "glmkit" else ours  # noqa: F821
             # Peers order their columns differently, and fixest leaves some out.
-            gap = np.abs(np.subtract.outer(found["values"], ours["values"])).min(axis=1).max()
+            gap = (
+                np.abs(np.subtract.outer(*(np.nan_to_num(x["values"]) for x in (found, ours))))
+                .min(axis=1)
+                .max()
+            )
             agreed &= bool(gap < 1e-3)
             ratio = found["seconds"] / ours["seconds"]
             print(

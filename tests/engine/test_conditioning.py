@@ -71,3 +71,12 @@ def test_one_prediction_from_an_aliased_model_makes_no_pass(monkeypatch):
     expected = g.fitted(m).iloc[0]
     monkeypatch.setattr(type(m.rows), "passes", None)
     assert g.predict(m, d.head(1), "response").iloc[0] == expected
+
+
+def test_eliminating_the_largest_factor_changes_no_result(monkeypatch):
+    d = claims([], n=20_000, levels=120)
+    quick = g.glm("y ~ x + factor(f) + h", g.poisson, d)
+    monkeypatch.setattr(least_squares, "step_by_elimination", lambda *arguments: None)
+    plain = g.update(quick)
+    assert quick.iter == plain.iter
+    np.testing.assert_allclose(g.summary(quick).coefficients, g.summary(plain).coefficients, 1e-7)
