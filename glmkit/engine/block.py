@@ -18,7 +18,6 @@ T = TypeVar("T")
 
 _THIN_ENTRIES = 2**20  # of a matrix with a row for each row of the data
 ROWS_FOR_CENTRE = 255
-_FEW_COLUMNS, _MANY_ROWS = 8, 2000
 
 
 @dataclass(eq=False)
@@ -61,9 +60,9 @@ class Block:
 
     def slices(self, size: int | None = None) -> list[slice]:
         """Even stretches of at most `size` rows. They depend on the data's shape alone."""
-        count = max(1, -(-len(self) // (size or self.layout.block_rows)))
-        ends = [len(self) * i // count for i in range(count + 1)]
-        return [slice(a, b) for a, b in zip(ends, ends[1:], strict=False)]
+        rows = len(self.y)
+        count = max(1, -(-rows // (size or self.layout.block_rows)))
+        return [slice(rows * i // count, rows * (i + 1) // count) for i in range(count)]
 
     def thin_slices(self, width: int | None = None) -> list[slice]:
         """Stretches short enough to hold `width` numbers a row: by default, all the columns."""
@@ -224,11 +223,6 @@ class Block:
 
 def _weighted_square(columns: Array, w: Array) -> Array:
     """X'WX of dense columns. Unlike @, np.dot lets other threads run while it works."""
-    if len(columns) <= _FEW_COLUMNS and len(w) >= _MANY_ROWS:  # too thin for BLAS's own blocking
-        square = np.empty((len(columns), len(columns)))
-        for j, column in enumerate(columns):
-            square[j, : j + 1] = square[: j + 1, j] = np.dot(columns[: j + 1], column * w)
-        return square
     if w.min(initial=0) < 0:  # as the observed information can be
         return np.dot(columns * w, columns.T)
     rooted = columns * np.sqrt(w)  # BLAS does a matrix times itself in half the time

@@ -46,8 +46,9 @@ def _stacked_triangle(problem: Problem, weigh: Weighing, block: Block) -> tuple[
     summary, u, w = weigh(block)
     root = np.sqrt(w)
     residual = np.divide(u, root, out=np.zeros(len(u)), where=root != 0)
-    triangles = []
-    for rows, part in zip(block.thin_slices(), block.thin_parts(), strict=True):
+    triangles, slices = [], block.thin_slices()
+    for rows in slices:
+        part = block[rows] if len(slices) > 1 else block
         stacked = np.empty((len(problem.columns) + 1, len(part)))
         np.multiply(part.matrix(problem.centred)[problem.columns], root[rows], out=stacked[:-1])
         stacked[-1] = residual[rows]

@@ -80,7 +80,9 @@ def from_series(column: pd.Series, name: str) -> Value:
     if isinstance(dtype, pd.ArrowDtype) and str(dtype).startswith(("dictionary", "string_view")):
         return from_series(pd.Series(arrow_column(column.array.__arrow_array__())), name)
     if isinstance(dtype, pd.StringDtype) and len(column) <= _FEW_ROWS:
-        return short_text(column.array.tolist())
+        cells = column.array
+        in_arrow = dtype.storage != "python"
+        return short_text(cells.__arrow_array__().to_pylist() if in_arrow else cells.tolist())
 
     kind = _kind_of(column)
     if kind in _TIME_KINDS:

@@ -38,6 +38,7 @@ class DataTable:
     def __init__(self, frame: pd.DataFrame, matrices: Mapping[str, Any] | None = None) -> None:
         self.frame = frame
         self.matrices = matrices or {}  # a dict may hold these beside its columns
+        self._labels = frame.columns.tolist()
         self._values: dict[int, Value] = {}
         self._shared: dict[int, tuple[Array, int]] = {}  # a column's numbers, and their checksum
 
@@ -85,7 +86,7 @@ class DataTable:
 
     @cached_property
     def names(self) -> list[str]:
-        return [*map(str, self.frame.columns.tolist()), *self.matrices]
+        return [*map(str, self._labels), *self.matrices]
 
     def _verify(self, place: int) -> None:
         if place in self._shared and first_time((self, place)):
@@ -110,7 +111,7 @@ class DataTable:
             )
         place = self.names.index(name)
         self._verify(place)
-        return self.frame[self.frame.columns[place]]
+        return self.frame[self._labels[place]]
 
     def column(self, name: str) -> Value:
         if name in self.matrices:

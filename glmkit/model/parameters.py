@@ -31,14 +31,16 @@ class Parameters:
     @property
     def kept(self) -> Array:
         """The positions of those that are not aliased."""
-        return np.delete(np.arange(len(self)), list(self.aliased))
+        return (
+            np.delete(np.arange(len(self)), self.aliased) if self.aliased else np.arange(len(self))
+        )
 
     @property
     def estimates(self) -> Array:
         """As they are reported: NaN if aliased, and infinite if separated."""
         estimates = np.array(self.values, dtype=float)
-        estimates[list(self.aliased)] = np.nan
-        estimates[list(self.infinite)] = list(self.infinite.values())
+        for position, value in (dict.fromkeys(self.aliased, np.nan) | dict(self.infinite)).items():
+            estimates[position] = value
         return estimates
 
     def names_of(self, positions: Sequence[int] | Array) -> list[str]:

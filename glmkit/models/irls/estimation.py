@@ -102,7 +102,9 @@ class Setup:
         parameters = Parameters(
             design.names,
             fit.raw,
-            aliased=tuple(np.setdiff1d(np.arange(len(design.names)), fit.problem.columns).tolist()),
+            aliased=tuple(
+                sorted(set(range(len(design.names))) - set(fit.problem.columns.tolist()))
+            ),
             infinite=self.rows.run(separation.signs()) if separation else {},
             terms=tuple(design.assign.tolist()),
             aliasing=fit.problem.aliasing,

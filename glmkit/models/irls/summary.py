@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -60,7 +59,7 @@ class Summary(Report):
         self.deviance, self.df_residual = model.deviance, model.df_residual
         self.null_deviance, self.df_null, self.aic = model.null_deviance, model.df_null, model.aic
         self.dispersion, df = chosen_dispersion(model, dispersion)
-        self._parameters = replace(model.parameters, aliasing=None, separation=None)
+        self._parameters = model.parameters
         self._factor, self._show_correlation = model.optimum.raw_factor, correlation
         self._omitted, self._notes = model.rows.left_out.count, summary_notes(model)
         self._design = model.design
