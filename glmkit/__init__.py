@@ -4,8 +4,11 @@ The classes, such as `glmkit.Model`, are for annotations. They are left out of t
 they never hide a name of yours.
 """
 
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 from glmkit import datasets
 from glmkit.base.errors import GlmkitError, GlmkitWarning, SeparationWarning
+from glmkit.base.substitutes import no_function as _no_function
 from glmkit.base.version import VERSION as _VERSION
 from glmkit.families.catalog import (
     Gamma,
@@ -41,9 +44,10 @@ from glmkit.generics.comparison.intervals import confint, confint_default
 from glmkit.generics.comparison.likelihood import AIC, BIC, extractAIC, logLik
 from glmkit.generics.comparison.likelihood_ratio import lrtest
 from glmkit.generics.comparison.marginal_tests import Anova
+from glmkit.generics.comparison.mass_terms import addterm, dropterm
 from glmkit.generics.comparison.single_terms import add1, drop1
 from glmkit.generics.comparison.stepwise import step, stepAIC
-from glmkit.generics.design_matrix import model_matrix
+from glmkit.generics.design_matrix import model_frame, model_matrix, terms
 from glmkit.generics.effects.comparisons import compare
 from glmkit.generics.effects.marginal import marginal_effects
 from glmkit.generics.effects.prediction import Prediction as Prediction
@@ -55,7 +59,6 @@ from glmkit.generics.extractors import (
     family,
     fitted,
     formula,
-    model_frame,
     nobs,
     sigma,
     vcov,
@@ -95,9 +98,35 @@ from glmkit.printing.arrays import Vector as Vector
 from glmkit.printing.options import options
 from glmkit.printing.reports import AnovaTable as AnovaTable
 from glmkit.printing.reports import Report as Report
-from glmkit.rbase.codings import contr_helmert, contr_poly, contr_SAS, contr_sum, contr_treatment
+from glmkit.rbase.codings import (
+    contr_helmert,
+    contr_poly,
+    contr_SAS,
+    contr_sum,
+    contr_treatment,
+    contrasts,
+)
+from glmkit.rbase.frames import cbind, data_frame, expand_grid, rbind
+from glmkit.rbase.generators import (
+    rbeta,
+    rbinom,
+    rchisq,
+    rexp,
+    rgamma,
+    rlnorm,
+    rnbinom,
+    rnegbin,
+    rnorm,
+    rpois,
+    rt,
+    runif,
+    set_seed,
+)
 from glmkit.rbase.probability import pchisq, pf, plogis, pnorm, pt, qchisq, qlogis, qnorm, qt
-from glmkit.rbase.vectors import cbind, cut, expand_grid, factor, gl, ifelse, ordered, relevel
+from glmkit.rbase.reading.r_files import load, readRDS
+from glmkit.rbase.reading.text_files import read_csv, read_csv2, read_delim, read_table
+from glmkit.rbase.sequences import rep, sample, seq
+from glmkit.rbase.vectors import cut, droplevels, factor, gl, ifelse, levels, ordered, relevel
 
 __version__ = _VERSION
 
@@ -110,6 +139,7 @@ __all__ = [
     "GlmkitWarning",
     "SeparationWarning",
     "add1",
+    "addterm",
     "anova",
     "augment",
     "binomial",
@@ -126,8 +156,10 @@ __all__ = [
     "contr_poly",
     "contr_sum",
     "contr_treatment",
+    "contrasts",
     "cooks_distance",
     "cut",
+    "data_frame",
     "datasets",
     "deletion_diagnostics",
     "deviance",
@@ -137,6 +169,8 @@ __all__ = [
     "dffits",
     "dose_p",
     "drop1",
+    "droplevels",
+    "dropterm",
     "exact_logistic",
     "expand_grid",
     "extractAIC",
@@ -158,8 +192,10 @@ __all__ = [
     "ifelse",
     "influence_measures",
     "inverse_gaussian",
+    "levels",
     "linearHypothesis",
     "lm",
+    "load",
     "logLik",
     "lrtest",
     "mantelhaen_test",
@@ -196,19 +232,42 @@ __all__ = [
     "quasi",
     "quasibinomial",
     "quasipoisson",
+    "rbeta",
+    "rbind",
+    "rbinom",
+    "rchisq",
+    "readRDS",
+    "read_csv",
+    "read_csv2",
+    "read_delim",
+    "read_table",
     "relevel",
+    "rep",
     "resid",
     "residuals",
+    "rexp",
+    "rgamma",
+    "rlnorm",
+    "rnbinom",
+    "rnegbin",
+    "rnorm",
     "roc",
+    "rpois",
     "rstandard",
     "rstudent",
+    "rt",
+    "runif",
+    "sample",
     "sample_size_logistic",
     "sample_size_proportions",
+    "seq",
+    "set_seed",
     "sigma",
     "simulate",
     "step",
     "stepAIC",
     "summary",
+    "terms",
     "tidy",
     "update",
     "vcov",
@@ -217,3 +276,9 @@ __all__ = [
     "vif",
     "weights",
 ]
+
+
+if not _TYPE_CHECKING:  # which would otherwise accept any name
+
+    def __getattr__(name: str) -> object:
+        raise _no_function(name, __all__)

@@ -1,21 +1,21 @@
-"""What surrounds a call by the user: its warnings, its progress bar and its keyword check."""
+"""What surrounds a call by the user: its warnings, its progress bar and its arguments."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
-import inspect
 import os
 import sys
 import warnings
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextvars import ContextVar
 from types import FrameType
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from glmkit.base.errors import GlmkitError, GlmkitWarning, SeparationWarning, listing, suggestion
+from glmkit.base.errors import GlmkitWarning, SeparationWarning
+from glmkit.base.keywords import Signature
 from glmkit.base.progress import Progress
 
 P = ParamSpec("P")
@@ -93,28 +93,18 @@ def progress(done: int, total: int) -> None:
         activity.progress.advance(done, total)
 
 
-def reject_keywords(function: str, given: Iterable[str], known: Iterable[str]) -> None:
-    """Refuse the first keyword that is not known, offering the nearest that is."""
-    known = list(known)
-    for keyword in given:
-        if keyword not in known:
-            hint = suggestion(keyword, known) or f" It takes {listing(known, 20)}."
-            raise GlmkitError(f"{function}() has no argument {keyword!r}.{hint}")
-
-
 def public(function: Callable[P, T]) -> Callable[P, T]:
     """Mark a function that users call.
 
-    It gets hints for wrong keywords, one set of warnings and one progress bar. NumPy's own
+    It gets R's matching of arguments, one set of warnings and one progress bar. NumPy's own
     warnings are silenced, since infinities and NaNs are dealt with where they arise.
     """
-    parameters = inspect.signature(function).parameters
-    open_ended = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+    signature = Signature(function)
 
     @functools.wraps(function)
-    def wrapper(*args: P.args, **kwargs: P.kwargs) -> T:
-        if kwargs and not open_ended:
-            reject_keywords(function.__name__, kwargs, parameters)
+    def wrapper(*args: Any, **kwargs: Any) -> T:
+        if kwargs:
+            args, kwargs = signature.matched(args, kwargs)
         if _activity.get() is not None:
             return function(*args, **kwargs)
         activity = _Activity(function.__name__)
@@ -126,4 +116,5 @@ def public(function: Callable[P, T]) -> Callable[P, T]:
             activity.progress.hide()
             _activity.reset(token)
 
+    wrapper.__dict__["__test__"] = False  # or pytest would collect test() and its like
     return wrapper

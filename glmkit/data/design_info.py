@@ -203,7 +203,12 @@ class DesignInfo:
         """The complete rows of new data, and which those are if any is not."""
         frame, warnings = self.replayed(self.predictors, data)
         gaps = gaps_in(frame.values)
-        refuse_infinities(frame, list(gaps), self.predictors)
+        offsets = {"(offset)", *(t.frame_names[v] for t in self.request.parts for v in t.offsets)}
+        # The log of no exposure is -Inf, and the expected count is then zero.
+        suspects = [
+            k for k in gaps if k not in offsets or np.isposinf(numbers(frame.values[k])).any()
+        ]
+        refuse_infinities(frame, suspects, self.predictors)
         for warning in warnings:
             warn(warning)
         if not gaps:

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from glmkit.base.caller import Caller
@@ -115,17 +116,22 @@ class Source:
 def _member(node: Member, table: Any, outside: Mapping[str, Any]) -> dict[str, Any]:
     """The one column that table$column takes, or nothing where there is no such table."""
     table = in_pandas_terms(table)
+    if isinstance(table, np.ndarray) and table.ndim == 2:
+        table = {f"V{j + 1}": column for j, column in enumerate(table.T)}
     if not isinstance(table, Mapping | pd.DataFrame):
         return {}
     columns = {str(name): column for name, column in table.items()}
-    if node.column not in columns:
-        hint = suggestion(node.column, columns)
+    by_number = dict(enumerate(columns, 1))
+    wanted = by_number.get(node.column) if isinstance(node.column, int) else node.column
+    if wanted not in columns:
+        hint = suggestion(str(node.column), columns)
         raise GlmkitError(f"{node.table} has no column {node.column!r}.{hint}")
-    for name, column in columns.items():
-        earlier = outside.get(f"{node.table}${name}")
-        if earlier is not None and not pd.Series(earlier).equals(pd.Series(column)):
-            raise GlmkitError(
-                f"{node.table}${name} has changed since the fit, so {node.name} may belong to "
-                f"other rows. Fit again, best with data={node.table} and plain column names."
-            )
-    return {node.name: frozen(columns[node.column])}
+    for number, name in by_number.items():
+        spellings = (f"${name}", f'[["{name}"]]', f'[, "{name}"]', f"[[{number}]]", f"[, {number}]")
+        for key in (node.table + spelling for spelling in spellings):
+            if key in outside and not pd.Series(outside[key]).equals(pd.Series(columns[name])):
+                raise GlmkitError(
+                    f"{key} has changed since the fit, so {node.name} may belong to other rows. "
+                    f"Fit again, best with data={node.table} and plain column names."
+                )
+    return {node.name: frozen(columns[wanted])}

@@ -13,7 +13,7 @@ import pandas as pd
 from glmkit.data.design_info import DesignInfo
 from glmkit.data.source import LeftOut, Source
 from glmkit.formulas.frame import Frame
-from glmkit.formulas.syntax import Call, Name, Node, names_in, walk
+from glmkit.formulas.syntax import Call, Name, Node, is_subscript, names_in, walk
 from glmkit.formulas.table import DataTable
 from glmkit.formulas.values import Columns, Factor, Value, to_pandas
 
@@ -80,6 +80,11 @@ def to_fitted_rows(
         left_out = replace(left_out, padding=replace(left_out.padding, labels=labels))
     source, info = needed_only(source, info)
     names = {name for node in info.request.variables.values() for name in names_in(node)}
+    parts = (part for node in info.request.variables.values() for part in walk(node))
+    picked_from = {name for part in parts if is_subscript(part) for name in names_in(part)}
+    # Their rows are not the fit's. What was picked from them is kept, as evaluated.
+    unaligned = {name for name in picked_from if np.size(source.outside.get(name, ())) != 1}
+    names -= unaligned
 
     def on_fitted_rows(name: str) -> Any:
         value = scope.variable(Name(name))
@@ -94,6 +99,7 @@ def to_fitted_rows(
     outside = {
         name: on_fitted_rows(name) if name in names and not callable(value) else value
         for name, value in source.outside.items()
+        if name not in unaligned
     }
     values = {name: _levels_in_use(value) for name, value in frame.values.items()}
     source = replace(

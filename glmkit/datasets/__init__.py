@@ -46,7 +46,7 @@ def load(name: str) -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        A fresh copy, with its rows labelled from 1 as in R.
+        A fresh copy, with its rows labelled as in R.
 
     Examples
     --------
@@ -57,12 +57,14 @@ def load(name: str) -> pd.DataFrame:
     if not isinstance(name, str) or name not in entries:
         raise GlmkitError(
             f"data set {name!r} not found.{suggestion(str(name), entries)} There are "
-            f"{quoted(entries, 30)}."
+            f"{quoted(entries, 60)}."
         )
     factors = entries[name]["factors"]
     dtypes = {
         column: pd.CategoricalDtype(f["levels"], f["ordered"]) for column, f in factors.items()
     }
     with files(__name__).joinpath(f"{name}.csv").open(encoding="utf-8") as file:
-        frame = pd.read_csv(file, dtype=dtypes)
+        frame = pd.read_csv(file, dtype=dtypes, keep_default_na=False, na_values=["", "NA"])
+    if entries[name].get("row_names"):
+        return frame.set_index(frame.columns[0]).rename_axis(None)
     return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))

@@ -135,6 +135,12 @@ def maximise(
     return (yield from _finished(problem, place, on_edge))
 
 
+def _reported_deviance(problem: Problem, at: Array, block: Block) -> float:
+    return float(
+        block.weighted(problem.family.deviances(block.y, problem.predictor(block, at))).sum()
+    )
+
+
 def _finished(problem: Problem, place: Place, on_edge: bool) -> Steps[Fit | None]:
     _, regression = yield from least_squares(problem, partial(weigh, problem, place.coefficients))
     if regression is None:
@@ -144,10 +150,13 @@ def _finished(problem: Problem, place: Place, on_edge: bool) -> Steps[Fit | None
         warnings.append(ON_BOUNDARY)
     if problem.family.models_proportion:
         warnings += extreme_fit_warnings(problem, place.eta)
+    deviance = place.deviance
+    if problem.family.variance.has_floor:  # what was minimised may lie below what is reported
+        deviance = yield partial(_reported_deviance, problem, place.coefficients)
     return Fit(
         regression.problem,
         place.coefficients,
-        place.deviance,
+        deviance,
         regression.triangle,
         weights_at=place.coefficients,
         iterations=place.steps,

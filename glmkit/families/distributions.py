@@ -15,7 +15,13 @@ from scipy import special
 
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
+from glmkit.draws.binomial import binomials
+from glmkit.draws.gamma import gammas
+from glmkit.draws.poisson import gamma_mixed, poissons
+from glmkit.draws.stream import Stream
 from glmkit.families import variances
+
+_HALVINGS = 52  # of a bracket, which then is as narrow as a double allows
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,10 @@ def _log_choose(n: Array, k: Array) -> Array:
     return special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1)
 
 
+def _binomial_log_density(n: Array, k: Array, p: Array) -> Array:
+    return _log_choose(n, k) + special.xlogy(k, p) + special.xlog1py(n - k, -p)
+
+
 @dataclass(frozen=True)
 class Distribution:
     """A response distribution. `trials` is None except for cbind(successes, failures)."""
@@ -57,7 +67,23 @@ class Distribution:
     def log_likelihood(self, deviance: float, totals: Totals) -> float:
         return -(deviance + totals.constant) / 2
 
-    def draw(self, rng: np.random.Generator, mu: Array, weights: Array, dispersion: float) -> Array:
+    def draw(self, stream: Stream, mu: Array, weights: Array, dispersion: float) -> Array:
+        """One response for each mean, in order."""
+        raise NotImplementedError
+
+    def draw_sets(
+        self, stream: Stream, mu: Array, weights: Array, dispersion: float, count: int
+    ) -> Array:
+        """`count` sets of responses as columns, drawn one column after another."""
+        drawn = self.draw(stream, np.tile(mu, count), np.tile(weights, count), dispersion)
+        return drawn.reshape(count, len(mu)).T
+
+    def simulated_dispersion(self, pearson: float, deviance: float, weights: Array) -> float:
+        """The dispersion at which R's simulate() draws."""
+        return pearson
+
+    def mass(self, y: Array, mu: Array, weights: Array) -> Array:
+        """P(Y = y), for a discrete response."""
         raise NotImplementedError
 
     def tails(self, y: Array, mu: Array, weights: Array, dispersion: float) -> tuple[Array, Array]:
@@ -80,13 +106,15 @@ class Binomial(Distribution):
     ) -> float:
         """R's figure for fractional counts, which it rounds first."""
         size = weights if trials is None else trials
-        n, k = np.rint(size), np.rint(size * y)
-        density = _log_choose(n, k) + special.xlogy(k, mu) + special.xlog1py(n - k, -mu)
+        density = _binomial_log_density(np.rint(size), np.rint(size * y), mu)
         return float(np.sum(weights / size * density, where=size > 0))
 
-    def draw(self, rng: np.random.Generator, mu: Array, weights: Array, dispersion: float) -> Array:
+    def draw(self, stream: Stream, mu: Array, weights: Array, dispersion: float) -> Array:
         trials = _whole(weights, "numbers of trials")
-        return rng.binomial(trials.astype(int), mu) / np.maximum(trials, 1)
+        return binomials(stream, trials, mu) / trials
+
+    def mass(self, y: Array, mu: Array, weights: Array) -> Array:
+        return np.exp(_binomial_log_density(np.rint(weights), np.rint(weights * y), mu))
 
     def tails(self, y: Array, mu: Array, weights: Array, dispersion: float) -> tuple[Array, Array]:
         n, k = _whole(weights, "numbers of trials"), _whole(weights * y, "counts")
@@ -103,8 +131,11 @@ class Poisson(Distribution):
             y = np.arange(len(weights), dtype=float)
         return float(-2 * weights @ (special.xlogy(y, y) - y - special.gammaln(y + 1)))
 
-    def draw(self, rng: np.random.Generator, mu: Array, weights: Array, dispersion: float) -> Array:
-        return rng.poisson(mu).astype(float)
+    def draw(self, stream: Stream, mu: Array, weights: Array, dispersion: float) -> Array:
+        return poissons(stream, mu.tolist())
+
+    def mass(self, y: Array, mu: Array, weights: Array) -> Array:
+        return np.exp(special.xlogy(y, mu) - mu - special.gammaln(y + 1))
 
     def tails(self, y: Array, mu: Array, weights: Array, dispersion: float) -> tuple[Array, Array]:
         k = _whole(y, "counts")
@@ -125,8 +156,11 @@ class NegativeBinomial(Distribution):
         deviance = variances.NegativeBinomial(self.theta).deviance(y, mu)
         return float(weights @ (-2 * self.log_density(y, mu) - deviance))
 
-    def draw(self, rng: np.random.Generator, mu: Array, weights: Array, dispersion: float) -> Array:
-        return rng.poisson(rng.gamma(self.theta, mu / self.theta)).astype(float)
+    def draw(self, stream: Stream, mu: Array, weights: Array, dispersion: float) -> Array:
+        return gamma_mixed(stream, mu, np.full(len(mu), self.theta))
+
+    def mass(self, y: Array, mu: Array, weights: Array) -> Array:
+        return np.exp(self.log_density(y, mu))
 
     def tails(self, y: Array, mu: Array, weights: Array, dispersion: float) -> tuple[Array, Array]:
         k, p = _whole(y, "counts"), self.theta / (self.theta + mu)
@@ -150,8 +184,10 @@ class Normal(Continuous):
         n = totals.rows
         return -(n * (np.log(2 * np.pi * deviance / n) + 1) + totals.constant) / 2
 
-    def draw(self, rng: np.random.Generator, mu: Array, weights: Array, dispersion: float) -> Array:
-        return rng.normal(mu, np.sqrt(dispersion / weights))
+    def draw(self, stream: Stream, mu: Array, weights: Array, dispersion: float) -> Array:
+        drawn, counted = np.full(len(mu), np.nan), weights > 0
+        drawn[counted] = stream.normals(int(counted.sum()))
+        return mu + drawn * np.sqrt(dispersion / weights)
 
     def tails(self, y: Array, mu: Array, weights: Array, dispersion: float) -> tuple[Array, Array]:
         z = (y - mu) * np.sqrt(weights / dispersion)
@@ -164,8 +200,22 @@ class Gamma(Continuous):
         per_row = shape * np.log(shape) - special.gammaln(shape) - shape - 0.5
         return totals.weight * per_row - totals.constant
 
-    def draw(self, rng: np.random.Generator, mu: Array, weights: Array, dispersion: float) -> Array:
-        return rng.gamma(weights / dispersion, mu * dispersion / weights)
+    def draw(self, stream: Stream, mu: Array, weights: Array, dispersion: float) -> Array:
+        shape = weights / dispersion
+        return np.where(weights > 0, gammas(stream, shape, mu / shape), np.nan)
+
+    def simulated_dispersion(self, pearson: float, deviance: float, weights: Array) -> float:
+        """1 / a for the maximum likelihood shape a: sum w (log(a w) - digamma(a w)) = D / 2.
+
+        Since 1 / 2x < log x - digamma(x) < 1 / x, the root lies between n / D and 2 n / D.
+        """
+        w = weights[weights > 0]
+        low, high = len(w) / deviance, 2 * len(w) / deviance
+        for _ in range(_HALVINGS):
+            shape = (low + high) / 2
+            too_small = w @ (np.log(shape * w) - special.digamma(shape * w)) > deviance / 2
+            low, high = (shape, high) if too_small else (low, shape)
+        return 1 / low
 
     def tails(self, y: Array, mu: Array, weights: Array, dispersion: float) -> tuple[Array, Array]:
         shape = weights / dispersion
@@ -179,8 +229,19 @@ class InverseGaussian(Continuous):
         n = totals.weight
         return -(n * (1 + np.log(2 * np.pi * deviance / n)) + 3 * totals.constant) / 2
 
-    def draw(self, rng: np.random.Generator, mu: Array, weights: Array, dispersion: float) -> Array:
-        return rng.wald(mu, np.maximum(weights / dispersion, 1e-300))
+    def draw_sets(
+        self, stream: Stream, mu: Array, weights: Array, dispersion: float, count: int
+    ) -> Array:
+        """Row by row, by Michael, Schucany and Haas (1976, American Statistician 30, 88).
+
+        With h = mu phi Z^2 / 2w, the roots are mu r and mu / r, where r = 1 + h + sqrt(h^2 + 2h).
+        The smaller is taken with chance r / (1 + r).
+        """
+        pairs = [(stream.normals(count), stream.uniforms(count)) for _ in mu]
+        z, u = np.array(pairs).transpose(1, 0, 2)
+        h = (mu * dispersion / weights)[:, None] * z**2 / 2
+        r = np.where(np.isfinite(h), 1 + h + np.sqrt(h * h + 2 * h), np.nan)
+        return mu[:, None] * np.where(u <= r / (1 + r), 1 / r, r)
 
     def tails(self, y: Array, mu: Array, weights: Array, dispersion: float) -> tuple[Array, Array]:
         shape = weights / dispersion

@@ -120,7 +120,7 @@ class Family:
             up, down = np.exp(log_slope - lower), np.exp(log_slope - upper)
             return _binomial_deviances(y, lower, upper), y * up - (1 - y) * down, up * down
         mu = self.link_function.mean(eta)
-        deviances = self.variance.deviance(y, mu)
+        deviances = (self.variance.objective if self.is_exact else self.variance.deviance)(y, mu)
         if self.is_canonical:
             return deviances, y - mu, self.variance(mu) if weigh else None
         slope = self.link_function.slope(eta)

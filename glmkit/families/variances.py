@@ -25,6 +25,7 @@ class Variance:
     means: ClassVar[tuple[float, float]] = (0.0, np.inf)
     canonical_link: ClassVar[str | None] = None  # only where its slope equals V itself
     counts: ClassVar[bool] = False  # whether a dispersion of one is the natural scale
+    has_floor: ClassVar[bool] = False  # whether `deviance` differs from `objective`
     has_default_test: ClassVar[bool] = True  # in anova(); MASS's negative binomial has none
 
     def __call__(self, mu: Array) -> Array:
@@ -37,6 +38,10 @@ class Variance:
     def deviance(self, y: Array, mu: Array) -> Array:
         """Each row's deviance at a prior weight of one."""
         raise NotImplementedError
+
+    def objective(self, y: Array, mu: Array) -> Array:
+        """The function whose slope is the score: the deviance, before any floor at zero."""
+        return self.deviance(y, mu)
 
 
 class Constant(Variance):
@@ -90,6 +95,7 @@ class Linear(Variance):
 
 class Quadratic(Variance):
     name = "mu^2"
+    has_floor = True
 
     def __call__(self, mu: Array) -> Array:
         return mu * mu
@@ -98,6 +104,9 @@ class Quadratic(Variance):
         return 2 / mu
 
     def deviance(self, y: Array, mu: Array) -> Array:
+        return np.maximum(self.objective(y, mu), 0)
+
+    def objective(self, y: Array, mu: Array) -> Array:
         # A zero has no finite deviance. Like R, leave out its infinite constant.
         return -2 * (np.log(np.where(y == 0, 1, y) / mu) - (y - mu) / mu)
 

@@ -77,8 +77,9 @@ def _poly(
     if degree is None and len(others) == 1 and len(others[0]) == 1:
         degree, others = others[0], ()
     top, plain = 1 if degree is None else _count(degree, "degree"), flag(raw, "raw", False)
-    bases = [_powers(learn.part(j), _finite(v), top, plain) for j, v in enumerate((x, *others))]
-    if not others:
+    variables = [c for v in (x, *others) for c in (v.columns if isinstance(v, Columns) else [v])]
+    bases = [_powers(learn.part(j), _finite(v), top, plain) for j, v in enumerate(variables)]
+    if len(bases) == 1:
         return Columns.numbered(bases[0])
     if (top + 1) ** len(bases) > limits.COLUMNS or len({len(v) for v in (x, *others)}) > 1:
         raise GlmkitError("it needs a few variables of one length, and a low degree.")
@@ -198,4 +199,10 @@ def _ns(
     return Columns.numbered(natural_spline(values, inner, ends, whole))
 
 
-FUNCTIONS: dict[str, Callable[..., Any]] = {"scale": _scale, "poly": _poly, "bs": _bs, "ns": _ns}
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "scale": _scale,
+    "poly": _poly,
+    "polym": _poly,
+    "bs": _bs,
+    "ns": _ns,
+}

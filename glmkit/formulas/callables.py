@@ -9,7 +9,7 @@ from functools import cache, partial
 from typing import Any
 
 from glmkit.base.errors import GlmkitError, listing
-from glmkit.formulas import bases, contrasts, factors, functions, limits, values
+from glmkit.formulas import bases, contrasts, factors, functions, limits, sequences, values
 from glmkit.formulas.learning import Learner
 from glmkit.formulas.values import Columns, Factor, Value
 from glmkit.printing.options import CODINGS
@@ -54,8 +54,7 @@ def _chosen_coding(
     contr: Any, count: int | None, base: Value | None, levels: tuple[str, ...]
 ) -> contrasts.Coding:
     if base is not None and isinstance(contr, str):
-        names = levels if isinstance(base, Factor) else tuple(map(str, range(1, len(levels) + 1)))
-        made = contrasts.named_coding(contrasts.coding_title(contr), names, _base(base))
+        made = contrasts.named_coding(contrasts.coding_title(contr), levels, _base(base))
     else:
         made = contrasts.completed(contrasts.coding_of(contr, levels, "C()"))
     return made.first(count) if count else made
@@ -66,6 +65,8 @@ TABLE: dict[str, Callable[..., Any]] = {
     **factors.FUNCTIONS,
     **bases.FUNCTIONS,
     **{title: partial(_contrast_matrix, title) for title in CODINGS},
+    "seq": sequences.seq,
+    "rep": sequences.rep,
     "C": _with_contrasts,
 }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from datetime import date
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
@@ -17,27 +18,38 @@ from glmkit.formulas.libraries import arrow_column, in_pandas_terms, is_lazy, li
 from glmkit.formulas.precision import as_typed, whole_numbers
 from glmkit.formulas.values import (
     Columns,
+    Dates,
     Factor,
     Logical,
     Value,
-    label_of,
     labelled,
     number_labels,
     short_text,
     text,
 )
+from glmkit.printing.numbers import label_of
 
 _FEW_ROWS = 200  # up to here, plain Python codes text faster than pandas can start to
 _KINDS = {"b": "boolean", "i": "integer", "u": "integer", "f": "floating", "M": "date", "m": "time"}
 _NUMBER_KINDS = ("floating", "mixed-integer-float", "decimal")
-_TIME_KINDS = ("date", "datetime", "datetime64", "timedelta", "timedelta64", "period", "time")
+_DATE_KINDS = ("date", "datetime", "datetime64")
+_TIME_KINDS = ("timedelta", "timedelta64", "period", "time")
 
 
-def _date_error(name: str, example: object) -> GlmkitError:
+def _time_error(name: str, example: object) -> GlmkitError:
     return GlmkitError(
-        f"{backticked(name)} holds dates or times, such as {example}. Make it a number first, from "
-        f"an origin that new data can share, as in (df[{name!r}] - pd.Timestamp('2020')).dt.days."
+        f"{backticked(name)} holds times, such as {example}. Make it a number in a unit of your "
+        f"choice, as in (df[{name!r}] - pd.Timestamp('2020')) / pd.Timedelta(hours=1), or for "
+        "the date alone use .dt.normalize()."
     )
+
+
+def _dates(column: pd.Series, name: str) -> Dates:
+    stamps = pd.DatetimeIndex(column).tz_localize(None)
+    if (timed := stamps.notna() & (stamps != stamps.normalize())).any():
+        raise _time_error(name, stamps[timed][0])
+    days = stamps.to_numpy().astype("datetime64[D]").astype(np.int64)
+    return np.where(stamps.isna(), np.nan, days).view(Dates)
 
 
 def _kind_of(column: pd.Series) -> str:
@@ -85,8 +97,10 @@ def from_series(column: pd.Series, name: str) -> Value:
         return short_text(cells.__arrow_array__().to_pylist() if in_arrow else cells.tolist())
 
     kind = _kind_of(column)
+    if kind in _DATE_KINDS:
+        return _dates(column, name)
     if kind in _TIME_KINDS:
-        raise _date_error(name, next(iter(column.dropna()), "NaT"))
+        raise _time_error(name, next(iter(column.dropna()), "NaT"))
     if kind == "integer":
         return whole_numbers(column, _floats(column))
     if kind == "boolean":
@@ -108,7 +122,7 @@ def from_series(column: pd.Series, name: str) -> Value:
 
 def is_data(item: object) -> bool:
     """Whether a Python object can stand for a variable, unlike a function or a module."""
-    plain = Real | Decimal | np.generic | str | list | tuple | range | np.ndarray | Mapping
+    plain = Real | Decimal | date | np.generic | str | list | tuple | range | np.ndarray | Mapping
     tabular = pd.Series | pd.DataFrame | pd.Index | pd.api.extensions.ExtensionArray
     foreign = library_of(item) in ("polars", "pyarrow") and hasattr(item, "__len__")
     return isinstance(item, plain | tabular) or foreign

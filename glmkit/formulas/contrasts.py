@@ -40,6 +40,17 @@ class Coding:
         return Coding(self.dense[:, :count], self.names and self.names[:count])
 
 
+class LevelCount(int):
+    """What a function of contrasts is given: the number of levels, which knows their names."""
+
+    names: tuple[str, ...]
+
+    def __new__(cls, names: tuple[str, ...]) -> LevelCount:
+        count = super().__new__(cls, len(names))
+        count.names = names
+        return count
+
+
 def _matrix(contrasts: Any, size: int, reduced: bool = True) -> Any:
     many = size >= _SPARSE_FROM
     matrix = contrasts.get_coding_matrix(list(range(size)), reduced_rank=reduced, sparse=many)
@@ -110,8 +121,7 @@ def coding_of(given: Any, levels: tuple[str, ...], factor: str) -> Coding:
     if isinstance(given, str):
         return named_coding(coding_title(given), levels)
     if callable(given):
-        # Like R, tell a function the number of levels, so contr_treatment numbers its columns.
-        given = given(len(levels))
+        given = given(LevelCount(levels))
     coding = given if isinstance(given, Coding) else _matrix_coding(given, factor)
     if coding.matrix.shape[0] != len(levels):
         raise GlmkitError(

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from glmkit.formulas.parse import NAME
 from glmkit.formulas.syntax import (
     CONSTANTS,
+    NAME,
     PREFIX_PRECEDENCE,
     Call,
     Member,
@@ -17,6 +17,7 @@ from glmkit.formulas.syntax import (
     Operation,
     Sum,
     Text,
+    is_subscript,
     precedence,
 )
 from glmkit.printing.numbers import as_character
@@ -71,7 +72,11 @@ class _Writer:
     def write(self, node: Node, needed: int = 0) -> None:
         if _strength(node) < needed:
             node = Operation("(", (node,))
-        if isinstance(node, Call):
+        if isinstance(node, Call) and is_subscript(node):
+            self.write(node.operands[0])
+            self.put(node.function + ", ".join(map(deparse, node.operands[1:])))
+            self.put("]" * len(node.function))
+        elif isinstance(node, Call):
             self.call(node)
         elif isinstance(node, Sum):
             self.infix(node.operands, node.operators)
@@ -116,7 +121,7 @@ def _leaf(node: Node) -> str:
     if isinstance(node, Text):
         return _quoted(node.value, '"')
     if isinstance(node, Member):
-        return f"{backticked(node.table)}${backticked(node.column)}"
+        return node.spelling or f"{backticked(node.table)}${backticked(str(node.column))}"
     return str(getattr(node, "text", ""))
 
 

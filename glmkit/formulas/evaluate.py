@@ -16,7 +16,20 @@ from glmkit.formulas.callables import TABLE, matched, parameters_of
 from glmkit.formulas.columns import as_value
 from glmkit.formulas.deparse import backticked, deparse
 from glmkit.formulas.learning import Learner
-from glmkit.formulas.syntax import Call, Member, Name, Node, Number, Operation, Sum, Text, Verbatim
+from glmkit.formulas.subscripts import picked
+from glmkit.formulas.syntax import (
+    NO_SUBSCRIPT,
+    Call,
+    Member,
+    Name,
+    Node,
+    Number,
+    Operation,
+    Sum,
+    Text,
+    Verbatim,
+    is_subscript,
+)
 from glmkit.formulas.table import DataTable
 from glmkit.formulas.user_functions import Trial, UserCall, refuse_across_rows
 from glmkit.formulas.values import Columns, Factor, Logical, Value
@@ -180,6 +193,11 @@ class Scope:
         return value
 
     def _member(self, node: Member) -> Value:
+        if node.spelling and self.table and node.table in self.table.matrices:
+            column = self.value(
+                Text(node.column) if isinstance(node.column, str) else Number(node.column)
+            )
+            return picked(self._lookup(node.table), [None, column])
         if node.name not in self.outside:
             raise GlmkitError(f"object {node.table!r} not found, or it is not a table.")
         return self._from_outside(self.outside[node.name], node.name)
@@ -188,6 +206,8 @@ class Scope:
         name = node.function.split("::")[-1]
         if callable(self.outside.get(node.function)):
             return self._users_function(node, self.outside[node.function])
+        if is_subscript(node):
+            return self._subscripted(node)
         if name == "cbind":
             pairs = zip(node.names, node.operands, strict=True)
             headings = [label or (x.name if isinstance(x, Name) else "") for label, x in pairs]
@@ -203,6 +223,27 @@ class Scope:
             positional.insert(0, self._learner(node, on_rows))
         result = TABLE[name](*positional, **named)
         if name in functions.SUMMARIES:
+            self.state[node, "result"] = result
+        return result
+
+    def _subscripted(self, node: Call) -> Value:
+        """Rows that were picked from the fit's data mean nothing among other rows."""
+        if (node, "result") in self.state:
+            return self.state[node, "result"]
+        target, *given = node.operands
+        replaying = self.fitted_columns is not None
+        refusal = GlmkitError(
+            f"{deparse(node)} picks rows of the whole data, so it has no value for "
+            f"{'newdata' if replaying else 'one partition'}. Fit with plain names and subset=."
+        )
+        if (replaying or self.partial) and self._on_rows(target):
+            raise refusal
+        subscripts = [None if x == NO_SUBSCRIPT else self._operand(x) for x in given]
+        result = picked(self._operand(target), subscripts)
+        by_row = any(map(self._on_rows, given))
+        if replaying and not by_row and len(result) == self.fitted_rows > 1:
+            raise refusal
+        if len(result) == 1 and not (replaying or self.partial or by_row):
             self.state[node, "result"] = result
         return result
 

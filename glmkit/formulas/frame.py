@@ -14,7 +14,8 @@ from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.formulas.deparse import deparse, frame_name
 from glmkit.formulas.evaluate import Scope
-from glmkit.formulas.syntax import Node, names_in
+from glmkit.formulas.subscripts import places_from_one
+from glmkit.formulas.syntax import Node, is_subscript, names_in, walk
 from glmkit.formulas.terms import Terms
 from glmkit.formulas.values import Columns, Factor, Logical, Value, is_missing, numbers
 
@@ -40,6 +41,11 @@ class Request:
         for terms in self.parts:
             nodes.update(zip(terms.frame_names, terms.variables, strict=True))
         return nodes | dict(self.extras)
+
+    @cached_property
+    def picks_rows(self) -> bool:
+        """Whether a variable has subscripts, as y[z == 0] has."""
+        return any(is_subscript(part) for node in self.variables.values() for part in walk(node))
 
     @property
     def expressions(self) -> list[Node]:
@@ -86,6 +92,8 @@ class Frame:
 
 
 def _labels(scope: Scope, request: Request, first: Value) -> pd.Index:
+    if request.picks_rows and (scope.table is None or len(first) != len(scope.table)):
+        return pd.RangeIndex(1, len(first) + 1)  # the rows are no longer the table's
     if scope.table is not None:
         return scope.table.frame.index
     given = (scope.outside.get(name) for name in request.names)
@@ -114,14 +122,7 @@ def _positions(wanted: Array, rows: int, text: str) -> Array:
     """R's indexing: positions count from 1, and negative ones exclude."""
     if len(wanted) == rows > 2 and np.isin(wanted, (0, 1)).all():
         raise GlmkitError(f"subset = {text} is numbers, which R reads as positions. Write == 1.")
-    if not np.isfinite(wanted).all() or wanted.max(initial=0) > rows:
-        raise GlmkitError(f"subset = {text} asks for a row beyond the data's {rows:,}.")
-    places = wanted[wanted != 0].astype(int)
-    if (places > 0).all():
-        return places - 1
-    if (places > 0).any():
-        raise GlmkitError(f"subset = {text} can't mix positive and negative subscripts.")
-    return np.setdiff1d(np.arange(rows), -places - 1)
+    return places_from_one(wanted, rows, f"subset = {text}")
 
 
 def _subset(scope: Scope, node: Node, rows: int) -> tuple[Array, Array]:

@@ -20,6 +20,7 @@ from glmkit.formulas.values import (
     Factor,
     Logical,
     Value,
+    as_dates,
     as_factor,
     flag,
     is_missing,
@@ -83,6 +84,18 @@ def _plogis(q: Value, location: Value = _ZERO, scale: Value = _ONE) -> Value:
 
 def _qlogis(learn: Learner, p: Value, location: Value = _ZERO, scale: Value = _ONE) -> Value:
     return noting_nans(learn, lambda p, m, s: m + s * special.logit(p), p, location, scale)
+
+
+def _pnorm(q: Value, mean: Value = _ZERO, sd: Value = _ONE) -> Value:
+    return elementwise(lambda q, m, s: special.ndtr((q - m) / s), q, mean, sd)
+
+
+def _qnorm(learn: Learner, p: Value, mean: Value = _ZERO, sd: Value = _ONE) -> Value:
+    return noting_nans(learn, lambda p, m, s: m + s * special.ndtri(p), p, mean, sd)
+
+
+def _length(learn: Learner, x: Value) -> Value:
+    return np.array([learn("length", lambda: len(x))])
 
 
 def _known(values: tuple[Value, ...], na_rm: Value | None) -> Array:
@@ -216,6 +229,7 @@ SUMMARIES: dict[str, Callable[..., Value]] = {
     "min": _end(0),
     "max": _end(1),
     "sum": _sum,
+    "length": _length,
     "quantile": _quantile,
 }
 
@@ -232,6 +246,9 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "pmax": _parallel(np.maximum, np.fmax),
     "plogis": _plogis,
     "qlogis": _qlogis,
+    "pnorm": _pnorm,
+    "qnorm": _qnorm,
+    "as.Date": as_dates,
     "is.na": lambda x: logical(is_missing(x)),
     "ifelse": ifelse,
     "as.numeric": _as_numeric,

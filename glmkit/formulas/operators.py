@@ -15,11 +15,14 @@ from glmkit.formulas import limits, messy
 from glmkit.formulas.collation import collated
 from glmkit.formulas.values import (
     Columns,
+    Dates,
     Factor,
     Logical,
     Value,
+    as_dates,
     as_factor,
     is_missing,
+    labelled,
     logical,
     numbers,
     parsed_number,
@@ -85,6 +88,8 @@ def _ranked(left: Value, right: Value, operator: str) -> tuple[Array, Array]:
 
 def _compare(operator: str, left: Value, right: Value) -> Logical:
     common_length(left, right)
+    if isinstance(left, Dates) or isinstance(right, Dates):
+        left, right = as_dates(left), as_dates(right)
     if isinstance(left, Factor) or isinstance(right, Factor):
         for words, other in ((left, right), (right, left)):
             if isinstance(words, Factor) and words.text and isinstance(other, np.ndarray):
@@ -153,6 +158,16 @@ def _sequence(start: Value, end: Value) -> Value:
     return values
 
 
+def _crossed(a: Factor, b: Factor) -> Factor:
+    """a:b of factors, in whose levels b varies fastest."""
+    common_length(a, b)
+    if len(a.levels) * len(b.levels) > limits.SEQUENCE_LENGTH:
+        raise GlmkitError(f"the factors cross into over {limits.SEQUENCE_LENGTH:,} levels.")
+    codes = a.codes.astype(np.intp) * len(b.levels) + b.codes
+    levels = [f"{first}:{second}" for first in a.levels for second in b.levels]
+    return labelled(np.where((a.codes < 0) | (b.codes < 0), -1, codes), levels)
+
+
 def infix(operator: str, left: Value, right: Value) -> Value:
     if operator in _ARITHMETIC:
         return elementwise(_ARITHMETIC[operator], left, right)
@@ -162,6 +177,8 @@ def infix(operator: str, left: Value, right: Value) -> Value:
         return _connect(operator, left, right)
     if operator == "%in%":
         return _member(left, right)
+    if operator == ":" and isinstance(left, Factor) and isinstance(right, Factor):
+        return _crossed(left, right)
     if operator == ":":
         return _sequence(left, right)
     cure = f" Use {operator[0]}, which works row by row." if operator in ("&&", "||") else ""

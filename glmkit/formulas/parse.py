@@ -8,8 +8,11 @@ from typing import NamedTuple, NoReturn
 
 from glmkit.base.errors import GlmkitError
 from glmkit.formulas import limits
+from glmkit.formulas.deparse import deparse
 from glmkit.formulas.syntax import (
     CONSTANTS,
+    NAME,
+    NO_SUBSCRIPT,
     PREFIX_PRECEDENCE,
     Call,
     Member,
@@ -23,21 +26,18 @@ from glmkit.formulas.syntax import (
     precedence,
 )
 
-_MARKS = "\u0300-\u036f\u0900-\u0dff\u0e31-\u0e4e"  # parts of letters that \w leaves out
-NAME = rf"(?:[^\W\d_]|\.(?![0-9]))[\w.{_MARKS}]*"
 _TOKEN = re.compile(
     rf"""(?P<skip>\s+|\#[^\n]*)
     |(?P<number>(?:0[xX][0-9a-fA-F]{{1,16}}|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)L?)
     |(?P<name>{NAME})
     |(?P<quoted>`(?:[^`\\]|\\.)+`)
     |(?P<text>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
-    |(?P<symbol>%[^%\s]*%|:::?|\*\*|[<>=!]=|&&|\|\||[-+*/^:~!&|<>()=,$])
+    |(?P<symbol>%[^%\s]*%|:::?|\*\*|[<>=!]=|&&|\|\||[-+*/^:~!&|<>()=,$\[\]])
     |(?P<stray>.)""",
     re.VERBOSE | re.DOTALL,
 )
 _ESCAPE = re.compile(r"\\(?:u\{?([0-9a-fA-F]{4})\}?|(.))", re.DOTALL)
 _CURES = {
-    "[": "Indexing is not part of a formula here: make a column first, or use subset=.",
     "=": "Write == to compare, and ~ between the response and the terms.",
     "_": "Put backticks around a name that starts with an underscore.",
     "%": "Write %% for a remainder, and put backticks around a name that holds a % sign.",
@@ -93,6 +93,9 @@ class _Parser:
 
     def expression(self, weakest: int, depth: int) -> Node:
         left = self.operand(_deeper(depth))
+        while self.take("["):
+            depth = _deeper(depth)
+            left = self.subscripts(left, depth)
         while True:
             operator = "^" if self.next.text == "**" else self.next.text
             strength = precedence(operator) if self.next.kind == "symbol" else 0
@@ -135,6 +138,26 @@ class _Parser:
         digits = token.text.rstrip("L")
         value = float(int(digits, 16)) if digits[:2].lower() == "0x" else float(digits)
         return Number(value, token.text.endswith("L") and value.is_integer())
+
+    def subscripts(self, target: Node, depth: int) -> Node:
+        bracket = "[[" if self.take("[") else "["
+        given: list[Node] = []
+        while not given or self.take(","):
+            given.append(
+                NO_SUBSCRIPT if self.next.text in (",", "]") else self.expression(1, depth)
+            )
+        if not all(self.take("]") for _ in bracket):
+            self.fail("A closing bracket is missing.")
+        node = Call(bracket, (target, *given), ("",) * (len(given) + 1))
+        whole_column = len(given) == 1 if bracket == "[[" else given[:-1] == [NO_SUBSCRIPT]
+        if whole_column and isinstance(target, Name) and isinstance(given[-1], Text | Number):
+            column = given[-1].value
+            return Member(
+                target.name,
+                column if isinstance(column, str) else int(min(column, 1e9)),
+                deparse(node),
+            )
+        return node
 
     def name(self) -> str:
         token = self.next

@@ -6,6 +6,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
+_MARKS = "\u0300-\u036f\u0900-\u0dff\u0e31-\u0e4e"  # parts of letters that \w leaves out
+NAME = rf"(?:[^\W\d_]|\.(?![0-9]))[\w.{_MARKS}]*"
+
 # Binding strength of each infix operator; "%" stands for every %operator%.
 PRECEDENCE = {
     "~": 1,
@@ -84,21 +87,30 @@ class Sum:
 
 @dataclass(frozen=True)
 class Member:
-    """table$column."""
+    """table$column, or one column in another spelling, such as table[["column"]] or table[, 2]."""
 
     table: str
-    column: str
+    column: str | int  # its name, or its number from 1
+    spelling: str = ""
 
     @property
     def name(self) -> str:
-        return f"{self.table}${self.column}"
+        return self.spelling or f"{self.table}${self.column}"
 
 
 Node: TypeAlias = Name | Number | Text | Verbatim | Call | Operation | Sum | Member
 
 
+NO_SUBSCRIPT = Verbatim("")  # as before the comma in x[, 2]
+
+
 def call(function: str, *positional: Node, **named: Node) -> Call:
     return Call(function, (*positional, *named.values()), ("",) * len(positional) + tuple(named))
+
+
+def is_subscript(node: Node) -> bool:
+    """Whether a node is x[...], which is held as a call of "[" or "[[" with x first."""
+    return isinstance(node, Call) and node.function in ("[", "[[")
 
 
 def total(operands: list[Node]) -> Node:

@@ -67,7 +67,13 @@ class Formula:
                 bare = not exposed or getattr(parent, "operator", "") == "("
                 return leaf if leaf != _DOT else by if bare else Operation("(", (by,))
 
-            return rewritten(side, fill)
+            leads = isinstance(side, Sum) and side.operands[0] == _DOT and side.operators[0] == "+"
+            result = rewritten(side, fill)
+            if (
+                leads and isinstance(by, Sum) and isinstance(result, Sum)
+            ):  # R needs no brackets here
+                return Sum(by.operands + result.operands[1:], by.operators + result.operators)
+            return result
 
         left = filled(self.response, response) if self.response and response else self.response
         return Formula(left, filled(self.right, right))
@@ -75,7 +81,7 @@ class Formula:
 
 def as_formula(given: object, what: str = "formula") -> Formula:
     if isinstance(given, Formula):
-        return given
+        return given if type(given) is Formula else Formula(given.response, given.right)
     if not isinstance(given, str):
         raise GlmkitError(
             f"'{what}' must be text such as \"y ~ x + z\", not a {type(given).__name__}."

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from decimal import Decimal
 from typing import Any, TypeAlias
 
@@ -13,8 +14,9 @@ import pandas as pd
 from glmkit.base.errors import GlmkitError, quoted
 from glmkit.base.types import Array
 from glmkit.formulas.collation import collated
-from glmkit.printing.numbers import as_character
+from glmkit.printing.numbers import as_character, label_of
 
+_EPOCH = datetime(1970, 1, 1)
 EXACT_INTEGERS = 2**53  # beyond this, doubles skip some whole numbers
 
 
@@ -136,18 +138,16 @@ class LongIntegers(np.ndarray):
         return LongIntegers.of, (np.asarray(self), self.labels)
 
 
+class Dates(np.ndarray):
+    """Days since 1970, as in R. Selecting rows keeps them dates, and arithmetic gives numbers."""
+
+    def as_datetimes(self) -> Array:
+        days = np.asarray(self)
+        known = np.nan_to_num(days).astype(np.int64).astype("datetime64[D]")
+        return np.where(np.isnan(days), np.datetime64("NaT", "D"), known)
+
+
 Value: TypeAlias = Array | Logical | Factor | Columns
-
-
-def label_of(item: object) -> str:
-    """One value as R spells it in a level."""
-    if isinstance(item, str):
-        return str(item)
-    if isinstance(item, bool | np.bool_):
-        return str(item).upper()
-    if isinstance(item, np.float32):
-        item = float(str(item))
-    return as_character(float(item)) if isinstance(item, float) else str(item)
 
 
 def number_labels(distinct: Array, gaps: bool) -> list[str]:
@@ -175,6 +175,8 @@ def other_spelling(label: str) -> str:
 def in_numerical_order(labels: Iterable[str]) -> list[str]:
     """Labels of numbers, each once, though partitions of one column may have spelled it twice."""
     given = set(labels)
+    if any(np.isnan(parsed_number(label)) for label in given):
+        return sorted(given)  # dates, whose labels sort as they do
     whole = all(parsed_number(label).is_integer() for label in given)
     for scientific in [label for label in given if "e" in label]:
         plain = other_spelling(scientific)
@@ -263,7 +265,22 @@ def as_factor(value: Value) -> Factor:
         return value.labels
     plain = np.asarray(value) if isinstance(value, np.ndarray) else numbers(value)
     codes, distinct = pd.factorize(plain, sort=True)
+    if isinstance(value, Dates):
+        return labelled(codes, [str(day) for day in distinct.view(Dates).as_datetimes()])
     return labelled(codes, number_labels(distinct, gaps=bool((codes < 0).any())))
+
+
+def as_dates(x: Value) -> Dates:
+    """R's as.Date(), of text such as "2021-03-10" or of days since 1970."""
+    if not isinstance(x, Factor):
+        return numbers(x).view(Dates)
+    days = []
+    for level in x.levels:
+        try:
+            days.append((datetime.strptime(level.replace("/", "-"), "%Y-%m-%d") - _EPOCH).days)
+        except ValueError:
+            raise GlmkitError(f'{level!r} is not a date written as "2021-03-10".') from None
+    return x.spread(days, np.nan).view(Dates)
 
 
 def labels(value: Value) -> list[str]:
@@ -280,6 +297,8 @@ def to_pandas(value: Value) -> Any:
     if isinstance(value, Logical):
         gaps = np.isnan(value.values).any()
         return pd.array(value.values, dtype="boolean") if gaps else value.values.astype(bool)
+    if isinstance(value, Dates):
+        return value.as_datetimes().astype("datetime64[s]")
     if isinstance(value, LongIntegers) and value.labels is not None:
         exact = np.array([*map(int, value.labels.levels), None], dtype=object)
         return exact[value.labels.codes]

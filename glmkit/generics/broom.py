@@ -47,8 +47,6 @@ def tidy(
     >>> tidy(m, exponentiate=True)["estimate"].round(3).tolist()[1]
     0.793
     """
-    if isinstance(model, CoefficientTest) and conf_int:
-        raise GlmkitError("tidy() gives intervals for a model, not for the result of coeftest().")
     if isinstance(model, CoefficientTest):
         table = model.to_frame()
     else:
@@ -58,7 +56,11 @@ def tidy(
     frame = table.set_axis(_COEFFICIENT_COLUMNS, axis=1).reset_index(names="term")
     if conf_int:
         checks.tail_areas(conf_level, "conf_level")
-        frame[["conf.low", "conf.high"]] = best_ends(model, list(range(len(frame))), conf_level)
+        if isinstance(model, CoefficientTest):
+            ends = model.ends(conf_level).to_numpy()
+        else:
+            ends = best_ends(model, list(range(len(frame))), conf_level)
+        frame[["conf.low", "conf.high"]] = ends
     if exponentiate:
         scaled = frame.columns.intersection(["estimate", "conf.low", "conf.high"])
         frame[scaled] = np.exp(frame[scaled])
@@ -111,6 +113,14 @@ def _diagnostic_columns(model: Model, kind: str) -> dict[str, Array]:
     return {name: model.in_memory("augment()").gather(part) for name, part in parts.items()}
 
 
+def _fitted_rows_of(data: pd.DataFrame, labels: pd.Index) -> pd.DataFrame:
+    if data.index.equals(labels):
+        return data
+    if not (data.index.is_unique and labels.isin(data.index).all()):
+        raise GlmkitError("'data' must be the table that was fitted. For other rows give newdata=.")
+    return data.loc[labels]
+
+
 @public
 def augment(
     model: Model,
@@ -118,6 +128,7 @@ def augment(
     type_predict: str = "link",
     type_residuals: str = "deviance",
     se_fit: bool = False,
+    data: Any = None,
 ) -> pd.DataFrame:
     """A row for each observation: the model frame, with the fit and its diagnostics.
 
@@ -130,6 +141,8 @@ def augment(
     type_residuals : {"deviance", "pearson"}
     se_fit : bool
         Whether to add `.se.fit`.
+    data : table, optional
+        The table that was fitted, whose columns then stand in place of the model frame.
 
     Examples
     --------
@@ -143,6 +156,7 @@ def augment(
     padding = None
     if newdata is None:
         frame, padding = model.in_memory("augment()").model_frame(), model.rows.left_out.padding
+        frame = frame if data is None else _fitted_rows_of(as_frame(data), frame.index)
     else:
         frame = newdata = as_frame(newdata, "newdata")
     found = predict(model, newdata, scale, se_fit=True)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import overload
 
 import numpy as np
-import pandas as pd
 
 from glmkit.base import checks
 from glmkit.base.calls import public
@@ -53,7 +52,7 @@ def chosen_dispersion(model: Predicts, given: float | None) -> tuple[float, floa
 
 
 @public
-def vcov(model: Model, complete: bool = True, dispersion: float | None = None) -> Matrix:
+def vcov(model: Model | Report, complete: bool = True, dispersion: float | None = None) -> Matrix:
     """The covariance matrix of the coefficients. It is NA for those that are not finite.
 
     Parameters
@@ -71,6 +70,9 @@ def vcov(model: Model, complete: bool = True, dispersion: float | None = None) -
     (Intercept)   6.9101576 -0.26684761
     width        -0.2668476  0.01035012
     """
+    if isinstance(model, Report) and hasattr(model, "cov_scaled"):
+        names = model.aliased.index if complete else model.cov_scaled.index
+        return model.cov_scaled.reindex(index=names, columns=names)
     parameters = require(model, Model, "vcov()").parameters
     if dispersion is None:
         covariance = model.covariance()
@@ -215,19 +217,3 @@ def family(model: Model) -> Family:
     'logit'
     """
     return require(model, HasFamily, "family()").family
-
-
-@public
-def model_frame(model: Model) -> pd.DataFrame:
-    """The variables as evaluated, on the rows that were used.
-
-    Parameters
-    ----------
-    model : Model
-
-    Examples
-    --------
-    >>> list(model_frame(lm("log(Volume) ~ Girth", data=datasets.load("trees"))))
-    ['log(Volume)', 'Girth']
-    """
-    return require(model, FromFormula, "model_frame()").model

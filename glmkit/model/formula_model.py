@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from glmkit.base.errors import GlmkitError
 from glmkit.data.memory import RowsInMemory, in_memory
 from glmkit.data.reading import read_rows
 from glmkit.data.results import PerRow, RowResult
@@ -20,7 +21,7 @@ from glmkit.formulas.terms import Formula, Terms
 from glmkit.model.call import ModelCall
 from glmkit.model.model import Model
 from glmkit.model.specification import Specification
-from glmkit.printing.arrays import Matrix
+from glmkit.printing.arrays import ClassedVector, Matrix, Vector
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -119,6 +120,20 @@ class FromFormula(Model):
     def model(self) -> pd.DataFrame:
         """The model frame."""
         return self.in_memory("The model frame").model_frame()
+
+    @property
+    def na_action(self) -> Vector | None:
+        """The positions, from 1, of the incomplete rows under their labels, or None."""
+        if not self.rows.left_out.count:
+            return None
+        frame = self.in_memory("The list of incomplete rows").frame
+        if frame.complete is None:
+            raise GlmkitError("A stored model keeps no trace of the rows that it left out.")
+        places = np.flatnonzero(~frame.complete)
+        labels = frame.labels[places if frame.chosen is None else frame.chosen[places]]
+        omitted = ClassedVector(places + 1, labels)
+        omitted.attrs["class"] = self.spec.source.na_action.removeprefix("na.")
+        return omitted
 
     @property
     def steps(self) -> Matrix:

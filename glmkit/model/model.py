@@ -31,6 +31,7 @@ class Conventions:
     fit_label: str = "Predicted values"
     residual_label: str = "Pearson Residuals"
     standardised_label: str = "Std. Pearson resid."
+    r_rank_tolerance: float | None = None  # where R's is coarser than that of the fit
     half_normal: bool = True  # the Q-Q panel of plot()
 
 

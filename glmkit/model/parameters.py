@@ -52,22 +52,7 @@ class Parameters:
         return np.where(np.outer(finite, finite), covariance, np.nan)
 
     def positions(self, chosen: Any) -> list[int]:
-        """Parameters chosen by name, or by position from 0. None is all of them."""
-        if chosen is None:
-            return list(range(len(self)))
-        return [
-            self._position(x) for x in (chosen if pd.api.types.is_list_like(chosen) else [chosen])
-        ]
-
-    def _position(self, item: Any) -> int:
-        if isinstance(item, str) and item in self.names:
-            return self.names.index(item)
-        if pd.api.types.is_integer(item) and -len(self) <= item < len(self):
-            return int(item) % len(self)
-        raise GlmkitError(
-            f"The model has no coefficient {item!r}.{suggestion(str(item), self.names)} Give one "
-            f"of {quoted(self.names, 12)}, or a position from 0 to {len(self) - 1}."
-        )
+        return positions_among(self.names, chosen)
 
     def require_finite(self, purpose: str, among: Sequence[int] | Array | None = None) -> None:
         lost = self.names_of([j for j in self.infinite if among is None or j in among])
@@ -83,3 +68,23 @@ class Parameters:
                 "there are aliased coefficients in the model: "
                 f"{listing(self.names_of(self.aliased))}. Drop their terms first."
             )
+
+
+def _position(names: Sequence[str], item: Any) -> int:
+    if isinstance(item, str) and item in names:
+        return names.index(item)
+    if pd.api.types.is_integer(item) and -len(names) <= item < len(names):
+        return int(item) % len(names)
+    raise GlmkitError(
+        f"The model has no coefficient {item!r}.{suggestion(str(item), names)} Give one "
+        f"of {quoted(names, 12)}, or a position from 0 to {len(names) - 1}."
+    )
+
+
+def positions_among(names: Sequence[str], chosen: Any) -> list[int]:
+    """Parameters chosen by name, or by position from 0. None is all of them."""
+    if chosen is None:
+        return list(range(len(names)))
+    return [
+        _position(names, x) for x in (chosen if pd.api.types.is_list_like(chosen) else [chosen])
+    ]

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from glmkit.base import checks
-from glmkit.base.calls import public, reject_keywords
+from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
+from glmkit.base.keywords import full_names
 from glmkit.engine.problem import Control
 
 CONTROL_ARGUMENTS = ("epsilon", "maxit", "trace")
@@ -75,7 +76,7 @@ def as_control(settings: Any) -> Control:
         raise GlmkitError(
             f"'control' must come from glm_control(), or be a dict, not {settings!r}."
         )
-    reject_keywords("glm_control", settings, CONTROL_ARGUMENTS)
+    settings = full_names("glm_control", settings, CONTROL_ARGUMENTS)
     return Control(
         checks.number("epsilon", settings.get("epsilon", 1e-8), 0),
         checks.whole("maxit", settings.get("maxit", 25), 1),

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from glmkit.base.caller import Caller, Variable
-from glmkit.base.calls import reject_keywords
 from glmkit.base.errors import GlmkitError
 from glmkit.data.arguments import with_per_row, with_table
 from glmkit.data.source import Source
@@ -34,7 +33,6 @@ class Fitter:
         """Fit from the function's arguments, with its keywords under "control_arguments"."""
         given = {**given, **given.get("control_arguments", {})}
         given.pop("control_arguments", None)
-        reject_keywords(self.function.replace(".", "_"), given, self.arguments)
         formula = as_formula(given["formula"])
         blank = Specification(self, {}, Source(formula, has_parts=self.has_parts))
         chosen = {k: v for k, v in given.items() if v is not None and not isinstance(v, Default)}

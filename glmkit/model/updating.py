@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
-from glmkit.base.calls import public, reject_keywords
+from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
+from glmkit.base.keywords import full_names
 from glmkit.data.arguments import snapshot_of
 from glmkit.data.edits import Relation, in_order_of, relation
 from glmkit.data.partitions import PartitionedRows
@@ -15,7 +16,7 @@ from glmkit.formulas.libraries import is_lazy
 from glmkit.formulas.parse import parse
 from glmkit.formulas.syntax import Name, names_in
 from glmkit.formulas.table import DataTable
-from glmkit.formulas.terms import as_formula, updated
+from glmkit.formulas.terms import Formula, as_formula, updated
 from glmkit.formulas.user_functions import Trial
 from glmkit.model.call import PER_ROW_ARGUMENTS
 from glmkit.model.formula_model import FromFormula
@@ -100,8 +101,16 @@ def _table_as_now(model: FromFormula, changes: dict[str, Any]) -> Any:
     return _table_in_memory(model, origin, names)
 
 
+@overload
+def update(model: M, formula: Any = None, **changes: Any) -> M: ...
+
+
+@overload
+def update(model: str | Formula, formula: Any) -> Formula: ...
+
+
 @public
-def update(model: M, formula: Any = None, **changes: Any) -> M:
+def update(model: Any, formula: Any = None, **changes: Any) -> Any:
     """Fit again with a changed formula or other arguments.
 
     It sees the fit's table as it is now, so a column may be added or relevelled first. It moves to
@@ -109,7 +118,8 @@ def update(model: M, formula: Any = None, **changes: Any) -> M:
 
     Parameters
     ----------
-    model : Model
+    model : Model or formula
+        Of a formula, the changed formula comes back.
     formula : str, optional
         A dot stands for that side of the old formula, as in ``". ~ . - x"``.
     **changes
@@ -121,9 +131,10 @@ def update(model: M, formula: Any = None, **changes: Any) -> M:
     >>> formula(update(m, ". ~ . - color + weight"))
     y ~ width + weight
     """
+    if isinstance(model, str | Formula):
+        return updated(as_formula(model), as_formula(formula or "~ .")).simplified()
     spec = require(model, FromFormula, "update()").spec
-    formula = changes.pop("formula_", formula)
-    reject_keywords("update", changes, spec.fitter.arguments)
+    changes = full_names("update", changes, spec.fitter.arguments)
     changes = {**model.resumed(), **changes, "formula": spec.source.formula}
     if formula is not None:
         changes["formula"] = updated(model.terms.formula, as_formula(formula)).simplified()

@@ -8,27 +8,23 @@ from glmkit.generics.comparison.anova import anova
 from glmkit.generics.comparison.intervals import confint
 from glmkit.generics.comparison.single_terms import add1, drop1
 from glmkit.generics.comparison.stepwise import step
+from glmkit.generics.design_matrix import model_matrix
 from glmkit.generics.effects.prediction import predict
 from glmkit.generics.summary import summary
 from glmkit.model.formula_model import FromFormula
 from glmkit.model.updating import update
 from glmkit.plots.dispatch import plot
-from glmkit.printing.reports import no_attribute
+from glmkit.printing.arrays import Matrix
+from glmkit.printing.reports import shortened_field
 
 _METHODS = ("summary", "anova", "confint", "predict", "step", "drop1", "add1", "update", "plot")
 _FUNCTIONS = "AIC BIC logLik vcov sigma hatvalues cooks_distance rstandard rstudent"
 _HINTS = {
-    **dict.fromkeys(("coef", "coefs", "params", "coef_"), "Use m.coefficients, or coef(m)."),
-    **dict.fromkeys(("fitted", "fittedvalues", "mu"), "Use m.fitted_values, or fitted(m)."),
+    **dict.fromkeys(("coefs", "params", "coef_"), "Use m.coefficients, or coef(m)."),
+    **dict.fromkeys(("fittedvalues", "mu"), "Use m.fitted_values, or fitted(m)."),
     **dict.fromkeys(("bse", "se", "pvalues", "tvalues"), "Use summary(m).coefficients."),
     **dict.fromkeys(("theta", "SE_theta", "twologlik"), "Only a model from glm_nb() has it."),
     **{name: f"Use the function: {name}(m)." for name in _FUNCTIONS.split()},
-    "resid": "Use resid(m) for deviance residuals; m.residuals are the working residuals.",
-    "fit": "The model is already fitted. For the fitted means use fitted(m).",
-    "df": "R's dots become underscores: m.df_residual, m.df_null.",
-    "null": "R's dots become underscores: m.null_deviance.",
-    "linear": "R's dots become underscores: m.linear_predictors.",
-    "prior": "R's dots become underscores: m.prior_weights.",
     "steps": "Only the result of step() has it.",
     "conf_int": "Use confint(m).",
 }
@@ -47,10 +43,16 @@ class WithMethods(FromFormula):
     update = update
     plot = plot
 
+    @property
+    def x(self) -> Matrix:
+        """The design matrix."""
+        return model_matrix(self)
+
     def __dir__(self) -> list[str]:
         return [*self.FIELDS, *_METHODS, *(["steps"] if self.path is not None else [])]
 
     if not TYPE_CHECKING:  # which would otherwise accept any field
 
         def __getattr__(self, name: str) -> Any:
-            raise no_attribute(self, name, _HINTS)
+            fields = (field for field in dir(self) if field not in _METHODS)
+            return shortened_field(self, name, fields, _HINTS)

@@ -6,8 +6,9 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from glmkit.base.calls import public, reject_keywords
+from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
+from glmkit.base.keywords import full_names
 from glmkit.generics.checks.quantile_residuals import QuantileResiduals
 from glmkit.logistic.classification import Roc
 from glmkit.logistic.effects import OddsRatios
@@ -54,9 +55,7 @@ def plot(x: Any, which: Any = None, ax: Any = None, id_n: int | None = None) -> 
             given = {
                 k: v for k, v in {"which": which, "ax": ax, "id_n": id_n}.items() if v is not None
             }
-            reject_keywords(
-                f"For a {kind.__name__}, plot", given, inspect.signature(draw).parameters
-            )
+            full_names(f"For a {kind.__name__}, plot", given, inspect.signature(draw).parameters)
             return draw(x, **given)
     raise GlmkitError(
         f"plot() draws a model, roc(m), odds_ratios(m) or qresid(m), not a {type(x).__name__}. "

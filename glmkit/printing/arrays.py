@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,10 @@ def _is_plain(values: pd.Series) -> bool:
 
 def cells_of(values: pd.Series, digits: int | None = None) -> list[str]:
     """One column's values as text."""
+    if values.dtype == "boolean":
+        return ["NA" if item is pd.NA else str(item).upper() for item in values]
+    if values.dtype.kind == "M":
+        return values.astype(str).where(values.notna(), "<NA>").tolist()
     if not _is_plain(values):
         return ["<NA>" if pd.isna(item) is True else str(item) for item in values]
     if values.dtype.kind == "f":
@@ -28,6 +34,8 @@ def cells_of(values: pd.Series, digits: int | None = None) -> list[str]:
 
 
 def _labels(index: pd.Index) -> list[str]:
+    if isinstance(index, pd.MultiIndex):
+        return [".".join(map(str, label)) for label in index]
     return [str(label) for label in index]
 
 
@@ -36,12 +44,30 @@ def frame_text(frame: pd.DataFrame, digits: int | None = None) -> str:
     shown = frame.iloc[: max(1, MOST_ENTRIES // max(1, frame.shape[1]))]
     columns = [cells_of(column, digits) for _, column in shown.items()]
     text = grid.matrix(_labels(shown.index), _labels(shown.columns), columns)
-    return text + _omitted(len(frame) - len(shown), "rows")
+    return text + omitted(len(frame) - len(shown), "rows")
 
 
-def _omitted(count: int, what: str) -> str:
-    notice = f"\n [ reached the limit of {MOST_ENTRIES} entries -- omitted {count} {what} ]"
+def omitted(count: int, what: str, limit: int = MOST_ENTRIES) -> str:
+    notice = f"\n [ reached the limit of {limit} entries -- omitted {count} {what} ]"
     return notice if count else ""
+
+
+def _as_one_number(name: str) -> Callable[[Vector, Any], Any]:
+    """An operator of arithmetic for which a vector of one number acts as that number."""
+    by_label = getattr(pd.Series, name)
+    is_reflected = name.startswith("__r")
+    plain = getattr(operator, name.replace("__r", "__"))
+
+    def method(self: Vector, other: Any) -> Any:
+        one_other = isinstance(other, Vector) and len(other) == 1
+        if one_other and not (is_reflected and len(self) == 1):
+            return by_label(self, other.iloc[0])
+        if len(self) == 1 and pd.api.types.is_list_like(other) and (len(other) != 1 or one_other):
+            values = other if isinstance(other, pd.Series | pd.DataFrame) else np.asarray(other)
+            return plain(values, self.iloc[0]) if is_reflected else plain(self.iloc[0], values)
+        return by_label(self, other)
+
+    return method
 
 
 class Vector(pd.Series):
@@ -49,6 +75,12 @@ class Vector(pd.Series):
 
     # Above a plain Series, so that `data["n"] * fitted(m)` is a Vector too.
     __pandas_priority__ = 3500
+
+    __add__, __radd__ = _as_one_number("__add__"), _as_one_number("__radd__")
+    __sub__, __rsub__ = _as_one_number("__sub__"), _as_one_number("__rsub__")
+    __mul__, __rmul__ = _as_one_number("__mul__"), _as_one_number("__rmul__")
+    __truediv__, __rtruediv__ = _as_one_number("__truediv__"), _as_one_number("__rtruediv__")
+    __pow__, __rpow__ = _as_one_number("__pow__"), _as_one_number("__rpow__")
 
     @property
     def _constructor(self) -> type[Vector]:
@@ -69,7 +101,7 @@ class Vector(pd.Series):
             return "numeric(0)"
         shown = self.iloc[:MOST_ENTRIES]
         text = grid.named_vector(_labels(shown.index), cells_of(shown))
-        return text + _omitted(len(self) - len(shown), "entries")
+        return text + omitted(len(self) - len(shown), "entries")
 
     def to_frame(self, *args: Any, **kwargs: Any) -> pd.DataFrame:
         """The values as a plain DataFrame of one column."""
@@ -121,6 +153,33 @@ class Matrix(pd.DataFrame):
         return pd.DataFrame(self, copy=True)
 
 
+class RFrame(Matrix):
+    """What R would call a data frame, printed as R prints one. Its columns are plain Series."""
+
+    @property
+    def _constructor(self) -> type[RFrame]:
+        return RFrame
+
+    @property
+    def _constructor_sliced(self) -> Any:
+        return pd.Series
+
+
+class Strings(list[str]):
+    """A list that prints as R's character vector."""
+
+    def __repr__(self) -> str:
+        quoted = [grid.in_quotes(text) for text in self[:MOST_ENTRIES]]
+        width = max(map(grid.text_width, quoted), default=0)
+        text = grid.plain_vector([grid.pad(text, width, right=False) for text in quoted])
+        return text + omitted(len(self) - len(quoted), "entries") if self else "character(0)"
+
+
+def is_data_frame(item: object) -> bool:
+    """Whether R would take a table for a data frame, and not for a matrix."""
+    return isinstance(item, RFrame) or _is_users_table(item)
+
+
 class AnnotatedMatrix(Matrix):
     """A matrix with R's attributes, which are in `attrs` and print below it until it is changed."""
 
@@ -135,6 +194,27 @@ class DoubtfulVector(Vector):
         places = np.array(self.attrs["non-estim"])
         named = Vector(places, self.index[places - 1])
         return f'{super().__repr__()}\nattr(,"non-estim")\n{named!r}'
+
+
+class ClassedVector(Vector):
+    """A vector that prints R's attribute "class" below it."""
+
+    def __repr__(self) -> str:
+        return f'{super().__repr__()}\nattr(,"class")\n[1] "{self.attrs["class"]}"'
+
+
+class HeadedFrame(RFrame):
+    """A frame that prints below the lines in `attrs["heading"]`, with its gaps blank."""
+
+    def __repr__(self) -> str:
+        columns = [
+            ["" if gap else cell for cell, gap in zip(cells_of(column), column.isna(), strict=True)]
+            for _, column in self.items()
+        ]
+        return f"{self.attrs['heading']}\n{grid.matrix(_labels(self.index), list(self), columns)}"
+
+    def copy(self, deep: bool = True) -> HeadedFrame:
+        return HeadedFrame(super().copy(deep)).__finalize__(self)
 
 
 def _attribute(name: str, value: Any) -> str:

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 
 from glmkit.printing.options import settings
 
+_INDENT = 2  # of row labels under their name
+
 
 def text_width(text: str) -> int:
     """The columns that text takes in a terminal."""
@@ -16,7 +18,7 @@ def text_width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in spacing)
 
 
-def _pad(text: str, width: int, right: bool) -> str:
+def pad(text: str, width: int, right: bool) -> str:
     padding = " " * (width - text_width(text))
     return padding + text if right else text + padding
 
@@ -34,7 +36,7 @@ def named_vector(names: Sequence[str], cells: Sequence[str], gap: int = 1) -> st
     width = max(map(text_width, [*names, *cells]))
     per_line = max(1, settings.width // (width + gap))
     return "\n".join(
-        "".join(_pad(text, width, True) + " " * gap for text in row[start : start + per_line])
+        "".join(pad(text, width, True) + " " * gap for text in row[start : start + per_line])
         for start in range(0, len(cells), per_line)
         for row in (names, cells)
     )
@@ -45,11 +47,18 @@ def matrix(
     headings: Sequence[str],
     columns: Sequence[Sequence[str]],
     right: bool = True,
+    names: Sequence[str] | None = None,
 ) -> str:
-    """Labelled columns of cells, in as many panels as the page width demands."""
+    """Labelled columns of cells, in as many panels as the page width demands.
+
+    `names` are those of the rows and of the columns as a whole, as a table has.
+    """
     labels = ["", *map(_escaped, rows)]
+    if names is not None:
+        indent = max(_INDENT, text_width(names[0]) - max(map(text_width, labels)))
+        labels = [_escaped(names[0]), *(" " * indent + label for label in labels[1:])]
     margin = max(map(text_width, labels))
-    stub = [_pad(label, margin, False) for label in labels]
+    stub = [pad(label, margin, False) for label in labels]
     panels, used = [[stub]], margin
     for heading, cells in zip(headings, columns, strict=True):
         texts = [_escaped(heading), *cells]
@@ -57,9 +66,11 @@ def matrix(
         if len(panels[-1]) > 1 and used + width + 1 >= settings.width:
             panels.append([stub])
             used = margin
-        panels[-1].append([_pad(text, width, right) for text in texts])
+        panels[-1].append([pad(text, width, right) for text in texts])
         used += width + 1
-    return "\n".join(" ".join(line) for panel in panels for line in zip(*panel, strict=True))
+    above = [] if names is None else [" " * margin + _escaped(names[1])]
+    lines = ([*above, *map(" ".join, zip(*panel, strict=True))] for panel in panels)
+    return "\n".join(line for panel in lines for line in panel)
 
 
 def plain_vector(cells: Sequence[str]) -> str:
@@ -70,3 +81,17 @@ def plain_vector(cells: Sequence[str]) -> str:
         " ".join([f"[{start + 1}]".rjust(margin), *cells[start : start + per_line]])
         for start in range(0, len(cells), per_line)
     )
+
+
+def in_quotes(text: str) -> str:
+    """A string as R prints one."""
+    return '"' + _escaped(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+
+
+def row_positions(count: int) -> list[str]:
+    """R's labels for the rows of a matrix that has none."""
+    return [f"[{i + 1},]".rjust(len(f"[{count},]")) for i in range(count)]
+
+
+def column_positions(count: int) -> list[str]:
+    return [f"[,{j + 1}]" for j in range(count)]

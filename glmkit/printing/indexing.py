@@ -61,10 +61,10 @@ def by_row_and_column(frame: pd.DataFrame, keys: tuple[Any, ...]) -> Any:
     if len(keys) != 2:
         raise LabelError(f"incorrect number of dimensions: give a row and a column, not {keys!r}.")
     refuse_positions(keys, frame.axes)
-    return frame.iloc[tuple(map(_places, keys, frame.axes))]
+    return frame.iloc[tuple(map(places_of, keys, frame.axes))]
 
 
-def _places(key: Any, labels: pd.Index) -> Any:
+def places_of(key: Any, labels: pd.Index) -> Any:
     places = pd.Series(range(len(labels)), labels)
     if isinstance(key, slice) and not isinstance(key.start or key.stop, str):
         return key

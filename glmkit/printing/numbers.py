@@ -135,3 +135,14 @@ def percent_labels(probabilities: Iterable[float]) -> list[str]:
     """Column headings such as '2.5 %' and '97.5 %'."""
     texts = format_numbers(100 * np.asarray(list(probabilities)), 3, scipen=100)
     return [f"{text.strip()} %" for text in texts]
+
+
+def label_of(item: object) -> str:
+    """One value as R spells it in a level."""
+    if isinstance(item, str):
+        return str(item)
+    if isinstance(item, bool | np.bool_):
+        return str(item).upper()
+    if isinstance(item, np.float32):
+        item = float(str(item))
+    return as_character(float(item)) if isinstance(item, float) else str(item)

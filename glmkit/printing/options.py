@@ -11,8 +11,9 @@ from types import FrameType, MappingProxyType
 from typing import Any
 
 from glmkit.base import checks
-from glmkit.base.calls import caller, public, reject_keywords
+from glmkit.base.calls import caller, public
 from glmkit.base.errors import GlmkitError
+from glmkit.base.keywords import full_names
 
 CODINGS = ("contr.treatment", "contr.SAS", "contr.sum", "contr.helmert", "contr.poly")
 _RANGES = {"digits": (1, 22), "width": (10, 10000), "scipen": (-9, 9999)}
@@ -139,7 +140,7 @@ def options(previous: Mapping[str, Any] | None = None, /, **changes: Any) -> Pre
     wanted = {**(previous or {}), **changes}
     if not wanted:
         return _CurrentOptions()
-    reject_keywords("options", wanted, vars(_PROCESS))
+    wanted = full_names("options", wanted, vars(_PROCESS))
     checked = {name: _checked(name, value) for name, value in wanted.items()}
     return PreviousOptions(checked, _opens_block(caller()))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from glmkit.base.errors import quoted, suggestion
+from glmkit.base.keywords import completions
 from glmkit.base.types import Array
 from glmkit.base.version import stamped
 from glmkit.printing import grid
@@ -26,13 +27,19 @@ def paragraph(text: str) -> str:
     return textwrap.fill(text, settings.width - 1, break_on_hyphens=False, break_long_words=False)
 
 
-def no_attribute(owner: object, name: str, hints: Mapping[str, str]) -> AttributeError:
-    """The error for a missing field, with the likeliest meaning."""
+def shortened_field(
+    owner: object, name: str, fields: Iterable[str], hints: Mapping[str, str]
+) -> Any:
+    """The one field that a name begins, as R's $ finds it."""
     if name.startswith("_"):
-        return AttributeError(name)
+        raise AttributeError(name)
+    found = [field for field in fields if field.startswith(name) and field != name]
+    if len(found) == 1:
+        return getattr(owner, found[0])
     known = (known for known in dir(owner) if not known.startswith("_"))
     hint = f" {hints[name]}" if name in hints else suggestion(name, known)
-    return AttributeError(f"{type(owner).__name__} has no field {name!r}.{hint}")
+    hint = f" It could be {quoted(found)}." if found else hint
+    raise AttributeError(f"{type(owner).__name__} has no field {name!r}.{hint}")
 
 
 class Report:
@@ -45,6 +52,10 @@ class Report:
         """The result's main numbers as a plain DataFrame."""
         raise NotImplementedError
 
+    def as_columns(self) -> pd.DataFrame:
+        """What `cbind` and `data_frame` take from the result."""
+        return self.to_frame()
+
     def __reduce__(self) -> tuple[Any, ...]:
         return stamped(type(self), vars(self))
 
@@ -53,7 +64,12 @@ class Report:
             return self._text()
 
     def __getattr__(self, name: str) -> Any:
-        raise no_attribute(self, name, {})
+        return shortened_field(self, name, self._fields(), {})
+
+    def _fields(self) -> Iterator[str]:
+        for name in dir(self):
+            if not name.startswith("_") and not callable(getattr(type(self), name, None)):
+                yield name
 
 
 class AnovaTable(Report):
@@ -80,6 +96,10 @@ class AnovaTable(Report):
         if column not in self._columns:
             raise KeyError(f"No column {column!r}. The table has {quoted(self._columns, 10)}.")
         return Vector(self._columns[column], index=self._rows, name=column)
+
+    def __getattr__(self, name: str) -> Any:
+        found = completions(name, vars(self).get("_columns", ()))
+        return self[found[0]] if len(found) == 1 else super().__getattr__(name)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._columns)

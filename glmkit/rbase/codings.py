@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.formulas import limits
-from glmkit.formulas.contrasts import named_coding
+from glmkit.formulas.contrasts import LevelCount, named_coding
 from glmkit.formulas.deparse import deparse
 from glmkit.formulas.syntax import Text, call
-from glmkit.formulas.values import label_of
 from glmkit.printing.arrays import Matrix
+from glmkit.printing.numbers import label_of
+from glmkit.printing.options import settings
+from glmkit.rbase.vectors import model_factor
 
 SPELLING = "made by"  # the key in a matrix's attrs of the R code that a Call: line shows for it
 
 
 def _matrix(title: str, n: int | Sequence[str], base: int | str = 1) -> Matrix:
+    n = n.names if isinstance(n, LevelCount) else n
     if hasattr(n, "__len__"):
         levels = tuple(map(label_of, n))  # type: ignore[arg-type]
         code = deparse(call("c", *map(Text, levels)))
@@ -129,3 +133,23 @@ def contr_poly(n: int | Sequence[str]) -> Matrix:
     [3,]  0.707  0.408
     """
     return _matrix("contr.poly", n)
+
+
+@public
+def contrasts(x: Any) -> Matrix:
+    """The matrix by which a model would code a factor.
+
+    Parameters
+    ----------
+    x : Series, Categorical or list
+
+    Examples
+    --------
+    >>> contrasts(datasets.load("warpbreaks")["tension"])
+      M H
+    L 0 0
+    M 1 0
+    H 0 1
+    """
+    factor = model_factor(x, "contrasts")
+    return _matrix(settings.contrasts[factor.ordered], factor.levels)

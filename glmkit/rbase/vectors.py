@@ -1,23 +1,22 @@
-"""Factors, grids and columns, made by the same code that serves inside a formula."""
+"""Factors, made by the same code that serves inside a formula."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from glmkit.base import checks
-from glmkit.base.caller import Caller
 from glmkit.base.calls import public
-from glmkit.base.errors import GlmkitError, listing
+from glmkit.base.errors import GlmkitError
 from glmkit.formulas import factors, functions
 from glmkit.formulas.columns import as_value
 from glmkit.formulas.learning import on_the_spot
 from glmkit.formulas.libraries import in_pandas_terms
-from glmkit.formulas.values import Factor, Value, to_pandas
-from glmkit.printing.arrays import Matrix
+from glmkit.formulas.values import Factor, Logical, Value, as_factor, to_pandas
+from glmkit.printing.arrays import Strings
+from glmkit.rbase.arguments import lined_up
 
 
 def _value(given: Any, name: str) -> Any:
@@ -181,120 +180,53 @@ def ifelse(test: Any, yes: Any, no: Any) -> Any:
     >>> ifelse([True, None, False], 1, 0)
     array([ 1., nan,  0.])
     """
-    test, yes, no = _lined_up([test, yes, no])
+    test, yes, no = lined_up([test, yes, no])
     sides = (as_value(np.nan if side is None else side, "yes or no") for side in (yes, no))
     return _like(functions.ifelse(as_value(test, "test"), *sides), test, yes, no)
 
 
-def _lined_up(items: list[Any]) -> list[Any]:
-    """Put pandas objects that have the same labels into the order of the first."""
-    labelled = [item.index for item in items if isinstance(item, pd.Series | pd.DataFrame)]
-
-    def shuffled(item: Any) -> bool:
-        if not isinstance(item, pd.Series | pd.DataFrame) or item.index.equals(labelled[0]):
-            return False
-        alike = len(item) == len(labelled[0]) and item.index.isin(labelled[0]).all()
-        return bool(alike and item.index.is_unique)
-
-    return [item.loc[labelled[0]] if shuffled(item) else item for item in items]
-
-
-def _headed_columns(name: str, item: Any, in_frame: bool) -> list[tuple[str, Any]]:
-    if hasattr(item, "to_frame") and not isinstance(item, pd.Series | pd.DataFrame):
-        item = item.to_frame()
-    if isinstance(item, pd.DataFrame):
-        return [
-            pair for k, column in item.items() for pair in _headed_columns(str(k), column, in_frame)
-        ]
-    if np.ndim(item) == 2:
-        return [("", column) for column in np.asarray(item).T]
-    if in_frame and isinstance(item, pd.Series | pd.Categorical):
-        return [(name, pd.Series(item).array)]
-    value = as_value(item, name or "a column")
-    if isinstance(value, Factor) and not value.text:
-        value = value.ranks()
-    return [("" if name.startswith("[,") else name, to_pandas(value))]
+def model_factor(x: Any, function: str) -> Factor:
+    value = as_value(x, "x")
+    if isinstance(value, Factor | Logical):
+        return as_factor(value)
+    raise GlmkitError(f"{function}() needs a factor or text, and 'x' holds numbers. Use factor(x).")
 
 
 @public
-def cbind(*items: Any, **named: Any) -> Matrix:
-    """Bind vectors and matrices side by side. Single values are repeated.
-
-    With a data frame among the items, factors and text stay as they are.
+def levels(x: Any) -> list[str]:
+    """A factor's levels. For text, those that a model would use.
 
     Parameters
     ----------
-    *items
-        Vectors, matrices, or dicts that name vectors: R's ``cbind(OR = a, b)`` is
-        ``cbind({"OR": a}, b)``.
-    **named
-        Named vectors.
+    x : Series, Categorical or list
 
     Examples
     --------
-    >>> m = glm("TD ~ Temp", family=binomial, data=datasets.load("challenger"))
-    >>> round(cbind({"estimate": coef(m)}, confint(m)), 2)
-                estimate 2.5 % 97.5 %
-    (Intercept)    15.04  3.33  34.34
-    Temp           -0.23 -0.52  -0.06
+    >>> levels(datasets.load("warpbreaks")["tension"])
+    [1] "L" "M" "H"
     """
-    pairs: list[tuple[str, Any]] = []
-    for item in (*items, named):
-        if isinstance(item, Mapping):
-            pairs += [(str(name), value) for name, value in item.items()]
-        else:
-            pairs.append((Caller().name_of(item) if np.ndim(item) == 1 else "", item))
-    parts = _lined_up([in_pandas_terms(item) for _, item in pairs])
-    in_frame = any(isinstance(x, pd.DataFrame) and not isinstance(x, Matrix) for x in parts)
-    columns = [
-        c
-        for (name, _), part in zip(pairs, parts, strict=True)
-        for c in _headed_columns(name, part, in_frame)
-    ]
-    lengths = {len(values) for _, values in columns}
-    if not columns or len(lengths - {1}) > 1:
-        raise GlmkitError(
-            f"cbind() needs columns of one length, not of {listing(sorted(lengths))}."
-        )
-    rows = max(lengths)
-    indexes = [part.index for part in parts if hasattr(part, "to_frame") and len(part) == rows]
-    index = indexes[0] if indexes else [f"[{i + 1},]".rjust(len(f"[{rows},]")) for i in range(rows)]
-    names = [name for name, _ in columns]
-    bound = Matrix(
-        {j: v if len(v) == rows else v.repeat(rows) for j, (_, v) in enumerate(columns)}, index
-    )
-    bound.columns = names if any(names) else [f"[,{j + 1}]" for j in range(len(names))]
-    return bound
+    return Strings(model_factor(x, "levels").levels)
 
 
 @public
-def expand_grid(columns: Mapping[str, Any] | None = None, /, **named: Any) -> pd.DataFrame:
-    """Every combination of some values, the first varying fastest.
+def droplevels(x: Any) -> Any:
+    """Drop the levels that do not occur, from a factor or from each factor of a data frame.
 
     Parameters
     ----------
-    columns : dict, optional
-        For names that are not Python identifiers.
-    **named
-        The values of each variable. Text becomes a factor with its levels in the order given.
-
-    Returns
-    -------
-    DataFrame
-        Its rows are labelled from 1, as in R.
+    x : Series, Categorical or DataFrame
 
     Examples
     --------
-    >>> expand_grid(dose=[1, 2], sex=["m", "f"])["dose"].tolist()
-    [1, 2, 1, 2]
+    >>> levels(droplevels(factor(["a"], levels=["a", "b"])))
+    [1] "a"
     """
-    given = {**(columns or {}), **named}
-    series = {k: pd.Series(v if pd.api.types.is_list_like(v) else [v]) for k, v in given.items()}
-    shape = [len(values) for values in series.values()]
-    places = np.indices(shape[::-1]).reshape(len(shape), int(np.prod(shape)))[::-1]
-    grid = {}
-    for (name, values), rows in zip(series.items(), places, strict=True):
-        if pd.api.types.is_string_dtype(values) and values.dtype != "category":
-            values = values.astype(pd.CategoricalDtype(values.dropna().unique()))
-        grid[name] = values.array.take(rows)
-    return pd.DataFrame(grid, index=pd.RangeIndex(1, int(np.prod(shape)) + 1))
+    x = in_pandas_terms(x)
+    if not isinstance(x, pd.DataFrame):
+        value = model_factor(x, "droplevels")
+        return _like(value.with_levels(value.used_levels()), x)
+    frame = x.copy()
+    for j, (_, column) in enumerate(x.items()):
+        if column.dtype == "category":
+            frame.isetitem(j, column.array.remove_unused_categories())
+    return frame

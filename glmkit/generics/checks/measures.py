@@ -14,12 +14,16 @@ from glmkit.base.calls import public
 from glmkit.base.types import Array
 from glmkit.engine.block import Block
 from glmkit.generics.checks.influence import Influence, each_row
+from glmkit.generics.summary import summarise
 from glmkit.model.call import ModelCall
 from glmkit.model.capabilities import Leverage
 from glmkit.model.model import Model, require
+from glmkit.printing import grid
 from glmkit.printing.arrays import Matrix, frame_text
-from glmkit.printing.options import fewer_digits
+from glmkit.printing.numbers import format_numbers
+from glmkit.printing.options import fewer_digits, settings
 from glmkit.printing.reports import Report
+from glmkit.rbase.names import make_names
 
 # Letters go from the end of a name in this order, but never the first of a word.
 _EXPENDABLE: tuple[Callable[[str], bool], ...] = (
@@ -69,16 +73,38 @@ class InfluenceMeasures(Report):
     def _text(self) -> str:
         marks = np.where(self.is_inf.any(axis=1), "*", " ")
         table = self.infmat.assign(inf=marks)
-        table.columns = _syntactic(list(table.columns))
+        table.columns = make_names(list(table.columns))
         call = " ".join(repr(self.call).split("\n"))
         return f"Influence measures of\n\t {call} :\n\n{frame_text(table, fewer_digits(4))}"
 
 
-def _syntactic(names: list[str]) -> list[str]:
-    """Names as a data frame has them: dots for punctuation, and a number after any repeat."""
-    dotted = ["".join(c if c.isalnum() or c == "_" else "." for c in name) for name in names]
-    repeats = [dotted[:j].count(name) for j, name in enumerate(dotted)]
-    return [f"{name}.{k}" if k else name for name, k in zip(dotted, repeats, strict=True)]
+@dataclass(frozen=True, repr=False, eq=False)
+class InfluentialRows(Report):
+    """The rows that some measure stars."""
+
+    infmat: Matrix
+    is_inf: Matrix
+    call: ModelCall
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.infmat.to_frame()
+
+    def _text(self) -> str:
+        call = " ".join(repr(self.call).split("\n"))
+        heading = f"Potentially influential observations of\n\t {call} :\n"
+        if self.infmat.empty:
+            return heading + "NONE"
+        rounded = self.infmat.to_numpy().round(max(2, settings.digits - 5))
+        numbers = np.reshape(format_numbers(rounded.ravel()), rounded.shape)
+        cells = np.char.add(numbers, np.where(self.is_inf, "_*", ""))
+        rows = [str(label) for label in self.infmat.index]
+        return f"{heading}\n{grid.matrix(rows, list(self.infmat), cells.T.tolist(), right=False)}"
+
+
+@summarise.register
+def _starred(measures: InfluenceMeasures, dispersion: None, correlation: bool) -> InfluentialRows:
+    starred = measures.is_inf.any(axis=1).to_numpy()
+    return InfluentialRows(measures.infmat[starred], measures.is_inf[starred], measures.call)
 
 
 @public

@@ -5,8 +5,11 @@ from __future__ import annotations
 import numpy as np
 from scipy import special
 
+from glmkit.base import checks
 from glmkit.base.calls import public
-from glmkit.generics.checks.simulation import distribution_of, generator
+from glmkit.base.types import Array
+from glmkit.draws.stream import drawing
+from glmkit.generics.checks.simulation import distribution_of
 from glmkit.model.capabilities import HasFamily
 from glmkit.model.model import Model, require
 from glmkit.printing.arrays import Vector
@@ -16,8 +19,20 @@ class QuantileResiduals(Vector):
     """Residuals that plot() draws against normal quantiles."""
 
 
+def _shares_of_steps(below: Array, mass: Array, above: Array, seed: int | None) -> Array:
+    """A uniform for each step of the distribution function.
+
+    R draws none where the step's two ends round to one number, so neither may we.
+    """
+    drawn = np.where(below < above, mass > 0, 1 - (above + mass) < 1 - above)
+    share = np.full(len(mass), 0.5)
+    with drawing(seed) as stream:
+        share[drawn] = stream.uniforms(int(drawn.sum()))
+    return share
+
+
 @public
-def qresid(model: Model, seed: int | np.random.Generator | None = None) -> Vector:
+def qresid(model: Model, seed: int | None = None, dispersion: float | None = None) -> Vector:
     """Dunn and Smyth's quantile residuals, which are standard normal if the model is right.
 
     `qres_binom` is the same function.
@@ -26,8 +41,11 @@ def qresid(model: Model, seed: int | np.random.Generator | None = None) -> Vecto
     ----------
     model : Model
         Any family but the quasi ones.
-    seed : int or Generator, optional
+    seed : int, optional
         For counts the residual is random, within the step of the distribution function.
+        The draws are those of statmod after R's `set.seed`.
+    dispersion : float, optional
+        For a continuous response, in place of the model's.
 
     Examples
     --------
@@ -36,15 +54,19 @@ def qresid(model: Model, seed: int | np.random.Generator | None = None) -> Vecto
     True
     """
     model = require(model, HasFamily, "qresid()")
-    distribution, rng = distribution_of(model, "qresid()"), generator(seed)
+    distribution = distribution_of(model, "qresid()")
     rows = model.in_memory("qresid()")
     block, mu = rows.block, rows.gather(model.predictor.mean)
-    dispersion = 1.0 if distribution.discrete else model.dispersion()
-    if distribution.shuns_pearson:
+    if dispersion is not None:
+        dispersion = checks.number("dispersion", dispersion, 0)
+    elif distribution.shuns_pearson:
         dispersion = model.deviance / (model.df_residual or np.nan)
+    else:
+        dispersion = 1.0 if distribution.discrete else model.dispersion()
     below, above = distribution.tails(block.y, mu, block.prior, dispersion)
     if distribution.discrete:
-        mass, share = np.maximum(1 - below - above, 0), rng.uniform(size=len(mu))
+        mass = distribution.mass(block.y, mu, block.prior)
+        share = _shares_of_steps(below, mass, above, seed)
         below, above = below + share * mass, above + (1 - share) * mass
     size = -special.ndtri(np.maximum(np.minimum(below, above), 1e-300))
     return QuantileResiduals(

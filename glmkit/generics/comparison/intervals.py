@@ -10,8 +10,10 @@ from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.types import Array
 from glmkit.generics.comparison.profile import Profiler
+from glmkit.generics.wald.coefficient_tests import CoefficientTest
 from glmkit.model.capabilities import Profiles
 from glmkit.model.model import Model, require
+from glmkit.model.parameters import positions_among
 from glmkit.printing.arrays import Matrix, Vector
 from glmkit.printing.numbers import percent_labels
 from glmkit.rbase.tails import quantile
@@ -37,7 +39,9 @@ def _labelled(model: Model, columns: list[int], level: float, ends: Array) -> Ma
 
 
 @public
-def confint(model: Model, parm: Any = None, level: float = 0.95) -> Matrix | Vector:
+def confint(
+    model: Model | CoefficientTest, parm: Any = None, level: float = 0.95
+) -> Matrix | Vector:
     """Profile-likelihood intervals; for `lm`, t intervals.
 
     An infinite estimate has one finite end and one infinite. A Firth fit gets penalised profile
@@ -62,6 +66,9 @@ def confint(model: Model, parm: Any = None, level: float = 0.95) -> Matrix | Vec
     (Intercept)  3.3305848 34.34215133
     Temp        -0.5154718 -0.06082076
     """
+    if isinstance(model, CoefficientTest):
+        ends = model.ends(level)
+        return ends if parm is None else ends.iloc[positions_among(list(ends.index), parm)]
     columns = require(model, Model, "confint()").parameters.positions(parm)
     table = _labelled(model, columns, level, best_ends(model, columns, level))
     return table.iloc[0] if len(columns) == 1 and isinstance(model, Profiles) else table

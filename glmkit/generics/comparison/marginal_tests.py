@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from functools import singledispatch
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from glmkit.base import checks
 from glmkit.base.calls import public
+from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
+from glmkit.generics.wald.covariance import supplied_covariance
+from glmkit.generics.wald.sandwich import white_adjusted
 from glmkit.generics.wald.statistic import wald_statistic
 from glmkit.model.capabilities import Leverage, Submodels
 from glmkit.model.formula_model import FromFormula
@@ -102,8 +105,33 @@ def marginal_table(model: FromFormula, third: bool, test: str | None) -> AnovaTa
     return AnovaTable(heading, list(pairs), columns | {"Pr(>Chisq)": chi_squared_p(statistic, df)})
 
 
+def _under_covariance(
+    model: FromFormula, third: bool, test: str | None, covariance: Array
+) -> AnovaTable:
+    default = "F" if model.conventions.wald_test == "F" else "LR"
+    test = checks.choice("test_statistic", test or default, ["LR", "Wald", "Chisq", "F"])
+    if test == "LR":
+        raise GlmkitError('A likelihood-ratio test has no use for vcov. Add test_statistic="Wald".')
+    pairs = comparisons(model, third, intercept=True)
+    statistic, df = wald_changes(model, pairs.values(), covariance)
+    heading = marginal_heading("Analysis of Deviance Table", model, third)
+    if test != "F":
+        columns = {"Df": df, "Chisq": statistic, "Pr(>Chisq)": chi_squared_p(statistic, df)}
+        return AnovaTable(heading, list(pairs), columns)
+    f, df = np.append(statistic / df, np.nan), np.append(df, model.df_residual)
+    return AnovaTable(
+        heading, [*pairs, "Residuals"], {"Df": df, "F": f, "Pr(>F)": f_p(f, df, df[-1])}
+    )
+
+
 @public
-def Anova(model: Model, type: str | int = "II", test_statistic: str | None = None) -> AnovaTable:
+def Anova(
+    model: Model,
+    type: str | int = "II",
+    test_statistic: str | None = None,
+    vcov: Any = None,
+    white_adjust: bool | str = False,
+) -> AnovaTable:
     """car's tests of each term after the others.
 
     Parameters
@@ -114,6 +142,10 @@ def Anova(model: Model, type: str | int = "II", test_statistic: str | None = Non
         depends on the coding and is meant for sum-to-zero contrasts.
     test_statistic : {"LR", "Wald", "F"}, optional
         By default "LR"; `lm` has only "F".
+    vcov : matrix or function, optional
+        Another covariance for the Wald tests, such as `vcovHC`.
+    white_adjust : bool or {"hc0", "hc1", "hc2", "hc3", "hc4"}
+        Use that type of `vcovHC`. True means "hc3".
 
     Examples
     --------
@@ -126,4 +158,7 @@ def Anova(model: Model, type: str | int = "II", test_statistic: str | None = Non
     third = checks.choice("type", str(type), ["II", "III", "2", "3"]) in ("III", "3")
     if third:
         model.parameters.require_full_rank()
+    vcov = white_adjusted(model, vcov, white_adjust)
+    if vcov is not None:
+        return _under_covariance(model, third, test_statistic, supplied_covariance(model, vcov))
     return marginal_table(model, third, test_statistic)

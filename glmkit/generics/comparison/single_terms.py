@@ -62,15 +62,37 @@ def chosen_test(model: Submodels, test: Any) -> str:
     return checks.choice("test", test or tests[0], tests)
 
 
+def terms_to_drop(model: Submodels, scope: Any) -> list[int]:
+    if scope is None:
+        return scopes.droppable(model.terms)
+    wanted = scopes.in_given_order(model, scope)
+    return scopes.positions(model.terms, wanted, "scope is not a subset of term labels")
+
+
+def terms_to_add(model: Submodels, scope: Any) -> list[tuple[scopes.Key, Node, str]]:
+    terms = []
+    if scope is not None and scopes.is_formula(scope):
+        terms = scopes.addable(model.terms, scopes.scope_terms(model, scope))
+    elif scope is not None:
+        terms = scopes.in_given_order(model, scope)
+    if not terms:
+        raise GlmkitError(
+            'no terms in scope for adding to object. Give some, as in add1(m, "~ . + x").'
+        )
+    return terms
+
+
+def heading(model: Submodels, adds: bool, scale: float) -> str:
+    text = f"Single term {'additions' if adds else 'deletions'}\n\nModel:\n{model.terms.formula}"
+    return text + (f"\n\nscale:  {format_number(scale)} \n" if scale else "")
+
+
 def _table(
     model: Submodels, changes: Changes, labels: list[str], test: str, k: float, scale: float
 ) -> AnovaTable:
     k, scale = checks.number("k", k), checks.number("scale", scale, 0, closed=True)
     columns = model.change_columns(changes, test, k, scale)
-    what = "additions" if changes.direction > 0 else "deletions"
-    heading = f"Single term {what}\n\nModel:\n{model.terms.formula}"
-    heading += f"\n\nscale:  {format_number(scale)} \n" if scale else ""
-    return AnovaTable(heading, ["<none>", *labels], columns)
+    return AnovaTable(heading(model, changes.direction > 0, scale), ["<none>", *labels], columns)
 
 
 @public
@@ -98,10 +120,7 @@ def drop1(
         NA   24.6    7.0
     """
     model = require(model, Submodels, "drop1()")
-    test, terms = chosen_test(model, test), scopes.droppable(model.terms)
-    if scope is not None:
-        wanted = scopes.in_given_order(model, scope)
-        terms = scopes.positions(model.terms, wanted, "scope is not a subset of term labels")
+    test, terms = chosen_test(model, test), terms_to_drop(model, scope)
     labels = [model.terms.labels[term] for term in terms]
     return _table(model, dropping(model, terms, test == "Rao"), labels, test, k, scale)
 
@@ -129,15 +148,7 @@ def add1(
     198.45 197.46 202.42
     """
     model = require(model, Submodels, "add1()")
-    test, terms = chosen_test(model, test), []
-    if scope is not None and scopes.is_formula(scope):
-        terms = scopes.addable(model.terms, scopes.scope_terms(model, scope))
-    elif scope is not None:
-        terms = scopes.in_given_order(model, scope)
-    if not terms:
-        raise GlmkitError(
-            'no terms in scope for adding to object. Give some, as in add1(m, "~ . + x").'
-        )
+    test, terms = chosen_test(model, test), terms_to_add(model, scope)
     return _table(
         model, adding(model, terms, test == "Rao"), [label for _, _, label in terms], test, k, scale
     )

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from glmkit.base import checks
-from glmkit.base.calls import public, reject_keywords, say
+from glmkit.base.calls import public, say
 from glmkit.base.errors import GlmkitError
+from glmkit.base.keywords import full_names
 from glmkit.base.types import Array
 from glmkit.formulas.syntax import Node
 from glmkit.formulas.terms import Terms
@@ -19,7 +20,7 @@ from glmkit.generics.comparison import scopes, single_terms
 from glmkit.generics.comparison.same_rows import complete_rows_cure
 from glmkit.model.capabilities import Likelihood, Submodels
 from glmkit.model.model import Model, require
-from glmkit.printing.arrays import Matrix
+from glmkit.printing.arrays import HeadedFrame, Matrix
 from glmkit.printing.numbers import format_number
 from glmkit.printing.tables import anova_table
 from glmkit.rbase.tails import chi_squared_p
@@ -27,6 +28,7 @@ from glmkit.rbase.tails import chi_squared_p
 M = TypeVar("M", bound=Submodels)
 
 
+_MASS_HEADINGS = {"Pr(>Chi)": "Pr(Chi)", "Pr(>F)": "Pr(F)"}
 _NO_GAIN = 1e-7  # R's allowance for rounding in the criterion
 
 
@@ -35,7 +37,7 @@ def _criterion(model: Model, k: float, scale: float = 0) -> tuple[float, float]:
 
 
 @dataclass(frozen=True)
-class _Move:
+class Move:
     sign: str
     node: Node
     label: str
@@ -45,7 +47,7 @@ class _Move:
 
 
 @dataclass(frozen=True)
-class _Search:
+class Search:
     lower: list[scopes.Key]
     upper: Terms | None  # None where no term may join
     backward: bool
@@ -53,19 +55,23 @@ class _Search:
     scale: float
     test: str
     trace: bool
-    refits_whole: bool  # whether each candidate is a new fit, with its own theta or the like
+    as_mass: bool  # with MASS's headings, and a new fit of theta or the like for each candidate
 
     def criterion(self, model: Submodels) -> float:
         return _criterion(model, self.k, self.scale)[1]
 
-    def _columns(self, model: Submodels, moves: list[_Move], terms: Any) -> dict[str, Array]:
-        if self.refits_whole:
+    def columns(self, model: Submodels, moves: list[Move], terms: Any) -> dict[str, Array]:
+        if self.as_mass and model.holds_nuisance:
             return self._refitted_columns(model, moves)
-        change = single_terms.adding if moves[0].sign == "+" else single_terms.dropping
+        change = single_terms.adding if moves and moves[0].sign == "+" else single_terms.dropping
         changes = change(model, terms, self.test == "Rao")
-        return model.change_columns(changes, self.test, self.k, self.scale)
+        columns = model.change_columns(changes, self.test, self.k, self.scale)
+        if not self.as_mass:
+            return columns
+        headings = _MASS_HEADINGS | ({"F value": "F Value"} if "RSS" in columns else {})
+        return {headings.get(name, name): values for name, values in columns.items()}
 
-    def _refitted_columns(self, model: Submodels, moves: list[_Move]) -> dict[str, Array]:
+    def _refitted_columns(self, model: Submodels, moves: list[Move]) -> dict[str, Array]:
         fits = [model, *(_moved(model, move) for move in moves)]
         edf, aic = np.array([_criterion(fit, self.k) for fit in fits]).T
         columns = {"Df": np.append(np.nan, abs(edf[1:] - edf[0])), "AIC": aic}
@@ -76,18 +82,18 @@ class _Search:
             columns["Pr(Chi)"] = chi_squared_p(columns["LRT"], columns["Df"])
         return columns
 
-    def best_move(self, model: Submodels) -> _Move | None:
+    def best_move(self, model: Submodels) -> Move | None:
         """Try every move, and show the table."""
-        terms, moves, tables = model.terms, list[_Move](), []
+        terms, moves, tables = model.terms, list[Move](), []
         if self.backward and (drops := scopes.droppable(terms, self.lower)):
-            moves = [_Move("-", terms.node(j), terms.labels[j]) for j in drops]
-            tables.append(self._columns(model, moves, drops))
+            moves = [Move("-", terms.node(j), terms.labels[j]) for j in drops]
+            tables.append(self.columns(model, moves, drops))
             if len(idle := np.flatnonzero(tables[0]["Df"][1:] == 0)):
                 return moves[idle[-1]]  # it adds nothing to the column space
         if self.upper and (adds := scopes.addable(terms, self.upper)):
-            joining = [_Move("+", node, label) for _, node, label in adds]
+            joining = [Move("+", node, label) for _, node, label in adds]
             moves += joining
-            tables.append(self._columns(model, joining, adds))
+            tables.append(self.columns(model, joining, adds))
         if not tables:
             return None
         table = {
@@ -112,7 +118,7 @@ class _Search:
             )
 
 
-def _moved(model: M, move: _Move) -> M:
+def _moved(model: M, move: Move) -> M:
     moved = model.refit(scopes.changed(model.terms, move.sign, [move.node]))
     if moved.rows.count != model.rows.count:
         raise GlmkitError(
@@ -129,7 +135,7 @@ def _limits(
     way = checks.choice("direction", direction or "both", ["both", "backward", "forward"])
     lower, upper = None, scope
     if isinstance(scope, Mapping):
-        reject_keywords("step's scope", scope, ["lower", "upper"])
+        scope = full_names("step's scope", scope, ["lower", "upper"])
         lower, upper = scope.get("lower"), scope.get("upper")
     kept = [] if lower is None else scopes.in_given_order(model, lower)
     scopes.positions(model.terms, kept, "lower scope has a term not included in model")
@@ -141,7 +147,7 @@ def _limits(
     return [key for key, _, _ in kept], None if way == "backward" else largest, way != "forward"
 
 
-def _history(search: _Search, path: list[tuple[str, int, float, float]]) -> Matrix:
+def _history(search: Search, path: list[tuple[str, int, float, float]]) -> Matrix:
     moves, df, deviances, criteria = zip(*path, strict=True)
     columns = {"Step": list(moves), "Df": np.append(np.nan, np.diff(df))}
     columns |= {"Deviance": np.append(np.nan, abs(np.diff(deviances))), "Resid. Df": np.array(df)}
@@ -152,11 +158,11 @@ def _history(search: _Search, path: list[tuple[str, int, float, float]]) -> Matr
     return Matrix(columns, pd.RangeIndex(1, len(path) + 1))
 
 
-def _select(model: M, search: _Search, steps: int) -> M:
+def _select(model: M, search: Search, steps: int) -> M:
     def entry(move: object) -> tuple[str, int, float, float]:
         return str(move), model.df_residual, model.deviance, search.criterion(model)
 
-    path = [entry("")]
+    path, initial = [entry("")], model.terms.formula
     if not np.isfinite(path[0][-1]):
         cause = "it has fractional counts or rows of no weight, or it fits exactly"
         cause = "a quasi family has no likelihood" if np.isnan(path[0][-1]) else cause
@@ -174,7 +180,14 @@ def _select(model: M, search: _Search, steps: int) -> M:
             break
         path.append(entry(move))
     spec = model.spec.with_formula(model.terms.formula)
-    return replace(model, spec=spec, path=_history(search, path))
+    history = _history(search, path)
+    if search.as_mass:
+        history = HeadedFrame(history.assign(Df=abs(history["Df"])))
+        history.attrs["heading"] = (
+            "Stepwise Model Path \nAnalysis of Deviance Table\n\n"
+            f"Initial Model:\n{initial}\n\nFinal Model:\n{model.terms.formula}\n\n"
+        )
+    return replace(model, spec=spec, path=history)
 
 
 def _penalty(model: Submodels, k: float | None, criterion: str | None) -> float:
@@ -186,16 +199,16 @@ def _penalty(model: Submodels, k: float | None, criterion: str | None) -> float:
     return float(np.log(model.nobs)) if bayesian else 2.0
 
 
-def _search(model: Submodels, given: Mapping[str, Any], refit_whole: bool) -> _Search:
+def _search(model: Submodels, given: Mapping[str, Any], as_mass: bool) -> Search:
     require(model, Submodels, "Selection by AIC")
     require(model, Likelihood, "Selection by AIC")
-    return _Search(
+    return Search(
         *_limits(model, given["scope"], given["direction"]),
         _penalty(model, given["k"], given["criterion"]),
         checks.number("scale", given["scale"], 0, closed=True),
         single_terms.chosen_test(model, given["test"]),
         bool(given["trace"]),
-        refit_whole and model.holds_nuisance,
+        as_mass,
     )
 
 
@@ -246,7 +259,7 @@ def step(
     >>> formula(step(m, trace=0))
     y ~ color + width
     """
-    return _select(model, _search(model, locals(), refit_whole=False), steps)
+    return _select(model, _search(model, locals(), as_mass=False), steps)
 
 
 @public
@@ -274,4 +287,4 @@ def stepAIC(
     >>> formula(stepAIC(m, trace=False))
     Days ~ Eth + Age + Lrn
     """
-    return _select(model, _search(model, locals(), refit_whole=True), steps)
+    return _select(model, _search(model, locals(), as_mass=True), steps)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, singledispatch
 from typing import Any, Literal, overload
 
@@ -15,6 +15,7 @@ from glmkit.base.calls import public, warn
 from glmkit.base.errors import GlmkitError
 from glmkit.data.partitions import on_new_partitions
 from glmkit.data.results import PerRow, RowResult, gathered, in_r_manner, labelled, padded
+from glmkit.data.source import Source
 from glmkit.formulas.libraries import is_lazy
 from glmkit.formulas.table import DataTable
 from glmkit.generics.effects.bands import INTERVAL_COLUMNS, Bands, where_fixed
@@ -26,6 +27,7 @@ from glmkit.printing.arrays import MOST_ENTRIES, DoubtfulVector, Matrix, Vector
 from glmkit.printing.grid import plain_vector
 from glmkit.printing.numbers import format_number, format_numbers
 from glmkit.printing.reports import Report
+from glmkit.rbase.arguments import numeric
 from glmkit.rbase.tails import quantile
 
 
@@ -37,7 +39,7 @@ class Prediction(Report):
     se_fit: Any
     residual_scale: float
     df: int | None = None
-    errors_named: bool = True
+    _errors_named: bool = True
 
     def __getitem__(self, name: str) -> Any:
         return getattr(self, str(name).replace(".", "_"))
@@ -55,9 +57,13 @@ class Prediction(Report):
             )
         return fit if is_lazy(fit) else pd.DataFrame(fit)
 
+    def as_columns(self) -> pd.DataFrame:
+        df = {} if self.df is None else {"df": self.df}
+        return self.to_frame().assign(**df, **{"residual.scale": self.residual_scale})
+
     def _text(self) -> str:
         parts = {"fit": repr(self.fit), "se.fit": repr(self.se_fit)}
-        if not self.errors_named and len(self.se_fit) <= MOST_ENTRIES:
+        if not self._errors_named and len(self.se_fit) <= MOST_ENTRIES:
             parts["se.fit"] = plain_vector(format_numbers(self.se_fit))
         parts |= {} if self.df is None else {"df": f"[1] {self.df}"}
         parts["residual.scale"] = f"[1] {format_number(self.residual_scale, na='NaN')}"
@@ -83,6 +89,26 @@ class Target:
                 "data did not fix the prediction for some rows of newdata"
             )
 
+    def weigh(self, weights: Any, variances: Any, dispersion: float) -> None:
+        """Give new rows their weights, which are the dispersion over their variances."""
+        if not isinstance(self.data, DataTable):
+            raise GlmkitError("'weights' and 'pred_var' are for newdata in memory.")
+        name, given = ("weights", weights) if variances is None else ("pred_var", variances)
+        if isinstance(given, str):
+            source = Source.of(f"~ I({given.strip().removeprefix('~')})", self.data)
+            given = source.scope().variable(source.formula.right)
+        values = numeric(given, name)
+        if len(values) not in (1, len(self.data)) or (values < 0).any():
+            raise GlmkitError(
+                f"'{name}' needs a value of 0 or more for each of the {len(self.data)} new rows."
+            )
+        values = np.broadcast_to(
+            values if variances is None else dispersion / values, len(self.data)
+        )
+        self.block = replace(
+            self.block, weights=values if self.complete is None else values[self.complete]
+        )
+
     def marked(self, values: Any) -> Any:
         """The values, with the rows that the data did not fix listed below them."""
         if not self.doubtful or values.ndim > 1:
@@ -102,7 +128,9 @@ class Target:
         return in_r_manner(labelled(values, self.data.frame.index, columns))
 
 
-def _interval_kind(model: Predicts, interval: str | None, kind: str, newdata: Any) -> str:
+def _interval_kind(
+    model: Predicts, interval: str | None, kind: str, newdata: Any, weighted: bool
+) -> str:
     chosen = checks.choice("interval", interval or "none", ["none", "confidence", "prediction"])
     if chosen != "none" and kind == "terms":
         raise GlmkitError('Intervals are for type="link" or "response". For terms use se_fit=True.')
@@ -113,11 +141,12 @@ def _interval_kind(model: Predicts, interval: str | None, kind: str, newdata: An
         raise GlmkitError(f'{error} For the mean use "confidence"; for new responses, simulate().')
     if newdata is None:
         warn("predictions on current data refer to _future_ responses at the same settings")
-    if model.rows.info.has_weights:
+    if model.rows.info.has_weights and not weighted:
         warn(
             "assuming prediction variance inversely proportional to weights used for fitting"
             if newdata is None
-            else "Assuming constant prediction variance even though model fit is weighted"
+            else "Assuming constant prediction variance even though model fit is weighted. Give "
+            "the new rows' weights as weights="
         )
     return chosen
 
@@ -128,10 +157,18 @@ def as_printed(model: Predicts, prediction: Prediction, own_rows: bool) -> Predi
     return prediction
 
 
-def _of_terms(model: Predicts, target: Target, scale: float, se_fit: bool) -> tuple[Any, Any]:
+def _of_terms(
+    model: Predicts, target: Target, scale: float, se_fit: bool, wanted: Any
+) -> tuple[Any, Any]:
     shares = Contributions(model)
-    values = shares.with_constant(target(shares.values, shares.labels))
-    return values, target(partial(shares.errors, scale), shares.labels) if se_fit else None
+    shown = list(shares.labels)
+    if wanted is not None:
+        shown = [
+            checks.choice("terms", x, shown)
+            for x in ([wanted] if isinstance(wanted, str) else wanted)
+        ]
+    values = shares.with_constant(target(shares.values, shares.labels)[shown])
+    return values, target(partial(shares.errors, scale), shares.labels)[shown] if se_fit else None
 
 
 @overload
@@ -143,6 +180,9 @@ def predict(
     dispersion: float | None = None,
     interval: str | None = None,
     level: float = 0.95,
+    terms: str | Sequence[str] | None = None,
+    weights: Any = None,
+    pred_var: Any = None,
 ) -> Vector | Matrix: ...
 @overload
 def predict(
@@ -154,6 +194,9 @@ def predict(
     dispersion: float | None = None,
     interval: str | None = None,
     level: float = 0.95,
+    terms: str | Sequence[str] | None = None,
+    weights: Any = None,
+    pred_var: Any = None,
 ) -> Prediction: ...
 @public
 def predict(
@@ -164,6 +207,9 @@ def predict(
     dispersion: float | None = None,
     interval: str | None = None,
     level: float = 0.95,
+    terms: str | Sequence[str] | None = None,
+    weights: Any = None,
+    pred_var: Any = None,
 ) -> Vector | Matrix | Prediction:
     """Predict for new rows, or for the model's own.
 
@@ -181,6 +227,10 @@ def predict(
     interval : {"confidence", "prediction"}, optional
         A confidence interval is built on the link scale. "prediction" is for `lm`.
     level : float
+    terms : str or list of str, optional
+        Those to show, with ``type="terms"``.
+    weights, pred_var : str, number, list or array, optional
+        For a prediction interval: each new response's weight, or its variance.
 
     Returns
     -------
@@ -198,7 +248,8 @@ def predict(
     """
     model = require(model, Predicts, "predict()")
     kind = checks.choice("type", type or "link", ["link", "response", "terms"])
-    band = _interval_kind(model, interval, kind, newdata)
+    weighted = weights is not None or pred_var is not None
+    band = _interval_kind(model, interval, kind, newdata, weighted)
     target, predictor = Target(model, newdata), model.predictor
     plain = predictor.mean if kind == "response" else predictor.eta
     if kind != "terms" and band == "none" and not se_fit:
@@ -208,10 +259,12 @@ def predict(
     # By way of the link's slope, R's standard errors take on the labels and marks of the fit.
     through_link = kind == "response" and predictor.link.name != "identity"
     if kind == "terms":
-        values, errors = _of_terms(model, target, scale, se_fit)
+        values, errors = _of_terms(model, target, scale, se_fit, terms)
     else:
         bands = Bands(predictor, kind == "response", scale)
         multiple = float(quantile(checks.tail_areas(level)[1], df))
+        if weighted and band == "prediction":
+            target.weigh(weights, pred_var, scale)
         ends = partial(bands.interval, multiple, band == "prediction")
         values = target.marked(target(plain)) if band == "none" else target(ends, INTERVAL_COLUMNS)
         errors = target(bands.errors) if se_fit else None
@@ -220,5 +273,5 @@ def predict(
     if through_link:
         errors = target.marked(errors)
     named = through_link or not isinstance(errors, pd.Series) or min(len(errors), model.rank) > 1
-    prediction = Prediction(values, errors, scale**0.5, errors_named=named)
+    prediction = Prediction(values, errors, scale**0.5, _errors_named=named)
     return as_printed(model, prediction, newdata is None)

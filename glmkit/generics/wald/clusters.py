@@ -86,7 +86,11 @@ def _meat(predictor: Predictor, scored: Block, clusters: Array, kind: str, adjus
 
 @public
 def vcovCL(
-    model: Model, cluster: Any = None, type: str | None = None, cadjust: bool = True
+    model: Model,
+    cluster: Any = None,
+    type: str | None = None,
+    cadjust: bool = True,
+    fix: bool = False,
 ) -> Matrix:
     """sandwich's covariance for rows that are correlated within clusters.
 
@@ -100,6 +104,8 @@ def vcovCL(
         By default "HC1" for `lm` and "HC0" otherwise.
     cadjust : bool
         Whether to multiply by G / (G - 1) for G clusters.
+    fix : bool
+        Whether to set negative eigenvalues to zero. Several clusterings can leave some.
 
     Examples
     --------
@@ -125,4 +131,8 @@ def vcovCL(
             meat += sign * _meat(model.predictor, scored, crossed_codes(crossed), kind, cadjust)
     if kind == "HC1":
         meat *= (model.nobs - 1) / (model.df_residual or np.nan)
-    return with_bread(model, meat)
+    covariance = with_bread(model, meat)
+    if fix and np.isfinite(covariance.to_numpy()).all():
+        variances, axes = np.linalg.eigh(covariance.to_numpy())
+        covariance.iloc[:] = (axes * np.maximum(variances, 0)) @ axes.T
+    return covariance

@@ -6,19 +6,30 @@ from typing import Any
 
 import numpy as np
 
+from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
 from glmkit.generics.wald.covariance import supplied_covariance, vanishes
 from glmkit.model.model import Model, require
 from glmkit.printing.arrays import Matrix
+from glmkit.printing.numbers import percent_labels
 from glmkit.printing.options import fewer_digits
 from glmkit.printing.reports import AnovaTable
 from glmkit.printing.tables import coefficient_table
-from glmkit.rbase.tails import wald_columns
+from glmkit.rbase.tails import quantile, wald_columns
 
 
 class CoefficientTest(AnovaTable):
     """A table of coefficients that also slices as a DataFrame does."""
+
+    df: float = np.inf
+
+    def ends(self, level: float) -> Matrix:
+        """Wald intervals from the table's own standard errors."""
+        estimates, errors, *_ = map(np.array, self._columns.values())
+        tails = checks.tail_areas(level)
+        ends = estimates[:, None] + np.outer(errors, quantile(tails, self.df))
+        return Matrix(ends, self._rows, percent_labels(tails))
 
     @property
     def coefficients(self) -> Matrix:
@@ -60,7 +71,6 @@ def coeftest(
          0.8404      0.0305
     """
     parameters = require(model, Model, "coeftest()").parameters
-    vcov = arguments.pop("vcov_", vcov)
     if arguments and not callable(vcov):
         raise GlmkitError(
             f"coeftest() has no argument {next(iter(arguments))!r}, and vcov is not a function."
@@ -76,4 +86,6 @@ def coeftest(
     shown = np.arange(len(parameters)) if complete else parameters.kept
     columns = wald_columns(parameters.estimates[shown], errors[shown], df)
     heading = f"\n{'z' if np.isinf(df) else 't'} test of coefficients:\n"
-    return CoefficientTest(heading, parameters.names_of(shown), columns)
+    table = CoefficientTest(heading, parameters.names_of(shown), columns)
+    table.df = df
+    return table

@@ -14,6 +14,7 @@ from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError, quoted, suggestion
 from glmkit.base.types import Array
 from glmkit.generics.wald.covariance import supplied_covariance
+from glmkit.generics.wald.sandwich import white_adjusted
 from glmkit.generics.wald.statistic import wald_statistic
 from glmkit.model.formula_model import FromFormula
 from glmkit.model.model import Model, require
@@ -87,7 +88,12 @@ def _equation(row: Array, value: float, names: Sequence[str]) -> str:
 
 @public
 def linearHypothesis(
-    model: Model, hypothesis_matrix: Any, rhs: Any = None, test: str | None = None, vcov: Any = None
+    model: Model,
+    hypothesis_matrix: Any,
+    rhs: Any = None,
+    test: str | None = None,
+    vcov: Any = None,
+    white_adjust: bool | str = False,
 ) -> AnovaTable:
     """car's Wald test of linear restrictions on the coefficients.
 
@@ -102,6 +108,8 @@ def linearHypothesis(
         By default "Chisq", and for `lm` "F".
     vcov : matrix or function, optional
         Another covariance, such as `vcovHC`.
+    white_adjust : bool or {"hc0", "hc1", "hc2", "hc3", "hc4"}
+        Use that type of `vcovHC`. True means "hc3".
 
     Examples
     --------
@@ -111,6 +119,7 @@ def linearHypothesis(
     """
     default = require(model, Model, "linearHypothesis()").conventions.wald_test
     test = checks.choice("test", test or default, ["Chisq", "F"])
+    vcov = white_adjusted(model, vcov, white_adjust)
     matrix, values = _restrictions(model, hypothesis_matrix, rhs)
     covariance = None if vcov is None else supplied_covariance(model, vcov)
     wald, q = wald_statistic(model, matrix, values, covariance), len(matrix)

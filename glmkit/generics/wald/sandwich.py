@@ -11,6 +11,7 @@ import numpy as np
 
 from glmkit.base import checks
 from glmkit.base.calls import public, warn
+from glmkit.base.errors import GlmkitError
 from glmkit.base.types import EPSILON, Array
 from glmkit.engine.block import Block
 from glmkit.formulas.libraries import is_lazy
@@ -103,3 +104,12 @@ def vcovHC(model: Model, type: str = "HC3") -> Matrix:
         )
     scale = {"HC1": n, "const": total}.get(kind, n - k) / (n - k or np.nan)
     return with_bread(model, scale * predictor.factor.T @ gram @ predictor.factor)
+
+
+def white_adjusted(model: Model, vcov: Any, white_adjust: bool | str) -> Any:
+    """The covariance that car's `white_adjust` names, or else the one given."""
+    if not white_adjust:
+        return vcov
+    if vcov is not None:
+        raise GlmkitError("Give either vcov or white_adjust, not both.")
+    return vcovHC(model, "HC3" if white_adjust is True else str(white_adjust).upper())

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from glmkit.base.calls import public
+from glmkit.base.keywords import passes_on
 from glmkit.families.catalog import as_family, gaussian
 from glmkit.formulas.terms import Formula
 from glmkit.model.settings import CONTROL_ARGUMENTS, GLM_FIT, NA_OMIT, Default, method_of
@@ -27,13 +28,15 @@ _GLM = Fitter(
     "glm",
     (
         *("formula", "family", "data", "weights", "subset", "na_action", "start", "etastart"),
-        *("mustart", "offset", "control", "method", "contrasts", *CONTROL_ARGUMENTS, "env"),
+        *("mustart", "offset", "control", "model", "method", "x", "y", "singular_ok"),
+        *("contrasts", *CONTROL_ARGUMENTS, "env"),
     ),
     _fit,
 )
 
 
 @public
+@passes_on(CONTROL_ARGUMENTS)
 def glm(
     formula: str | Formula,
     family: Any = _GAUSSIAN,
@@ -49,6 +52,11 @@ def glm(
     method: str = GLM_FIT,
     contrasts: Mapping[str, Any] | None = None,
     env: Mapping[str, Any] | None = None,
+    *,
+    model: bool | None = None,
+    x: bool | None = None,
+    y: bool | None = None,
+    singular_ok: bool | None = None,
     **control_arguments: Any,
 ) -> Glm | Firth:
     """Fit a generalised linear model, as R's glm() does.
@@ -79,6 +87,10 @@ def glm(
         A coding for some factors, by name, function or matrix: ``{"group": "contr.sum"}``.
     env : dict, optional
         Further variables, and any functions of your own that the formula calls.
+    model, x, y : bool, optional
+        Shown in the call. The fields of these names are always there.
+    singular_ok : bool, optional
+        False refuses an aliased column.
     **control_arguments
         `epsilon`, `maxit` and `trace`, as in `glm_control`.
 

@@ -29,7 +29,7 @@ class IrlsModel(WithMethods, HasFamily, Submodels):
         *("coefficients", "residuals", "fitted_values", "linear_predictors", "deviance"),
         *("null_deviance", "aic", "iter", "weights", "prior_weights", "df_residual", "df_null"),
         *("y", "rank", "converged", "boundary", "family", "formula", "call", "offset", "xlevels"),
-        *("contrasts", "model", "data", "infinite"),
+        *("contrasts", "model", "data", "infinite", "x", "na_action"),
     )
     single_term_tests: ClassVar[tuple[str, ...]] = ("none", "Chisq", "LRT", "F", "Rao")
 

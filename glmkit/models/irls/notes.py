@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from glmkit.base.calls import say, warn
-from glmkit.base.errors import SeparationWarning, listing
+from glmkit.base.errors import GlmkitError, SeparationWarning, listing
 from glmkit.model.response import MOST_WARNINGS, NON_INTEGER
 from glmkit.models.irls.model import IrlsModel
 from glmkit.printing.numbers import format_number
@@ -19,6 +19,12 @@ _MOST_NAMED = 12
 
 def announce(model: IrlsModel, about_response: Sequence[str]) -> None:
     """Print the trace, and give R's warnings and ours."""
+    if len(model.parameters.aliased) and model.spec.settings.get("singular_ok") in (False, 0):
+        aliased = model.parameters.names_of(model.parameters.aliased)
+        raise GlmkitError(
+            f"singular fit encountered: {listing(aliased)} "
+            "depends on the other columns. Drop it, or leave out singular_ok=False."
+        )
     for number, deviance, halved in model.optimum.trace:
         shown = format_number(deviance)
         if halved:
@@ -100,12 +106,15 @@ def _separation_note(model: IrlsModel) -> str:
 def _r_would_alias(model: IrlsModel) -> list[str]:
     """The columns that R's rank test, which does not centre them, would drop."""
     problem = model.optimum.problem
-    if not problem.centres.any():
+    coarser = model.conventions.r_rank_tolerance
+    if not (problem.centres.any() or coarser) or not len(problem.columns):
         return []
     triangle = model.optimum.triangle.copy()
     triangle[0] += triangle[0, 0] * problem.centres[problem.columns]
     left = np.abs(np.diagonal(triangle)) / np.linalg.norm(triangle, axis=0)
-    return model.parameters.names_of(problem.columns[left < model.control.rank_tolerance])
+    return model.parameters.names_of(
+        problem.columns[left < (coarser or model.control.rank_tolerance)]
+    )
 
 
 def departure_notes(model: IrlsModel) -> list[str]:

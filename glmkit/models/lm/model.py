@@ -28,8 +28,6 @@ from glmkit.models.irls.notes import announce
 from glmkit.models.irls.printed import coefficient_lines, with_notes
 from glmkit.models.irls.single_terms import misfit, test_columns
 
-_RANK_TOLERANCE = 1e-7  # R's, in lm()
-
 
 class Lm(MaximumLikelihood, PredictsResponses):
     """The result of `lm`. It prints as in R, has R's fields, and never changes.
@@ -52,6 +50,7 @@ class Lm(MaximumLikelihood, PredictsResponses):
         residual_label="Residuals",
         standardised_label="Standardized residuals",
         half_normal=False,
+        r_rank_tolerance=1e-7,
     )
     single_term_tests = ("none", "Chisq", "LRT", "F")
 
@@ -92,7 +91,7 @@ def _log_likelihood(rows: ModelRows, fit: Fit, response: ResponseSummary) -> Log
 
 
 def _fit(spec: Specification) -> Lm:
-    setup = Setup.of(spec, gaussian(), Control(rank_tolerance=_RANK_TOLERANCE))
+    setup = Setup.of(spec, gaussian(), Control())
     results = setup.maximum_likelihood()
     fit, response = results["optimum"], results["response"]
     model = Lm(
@@ -105,7 +104,22 @@ def _fit(spec: Specification) -> Lm:
 
 
 _LM = Fitter(
-    "lm", ("formula", "data", "subset", "weights", "na_action", "contrasts", "offset", "env"), _fit
+    "lm",
+    (
+        "formula",
+        "data",
+        "subset",
+        "weights",
+        "na_action",
+        "model",
+        "x",
+        "y",
+        "singular_ok",
+        "contrasts",
+        "offset",
+        "env",
+    ),
+    _fit,
 )
 
 
@@ -119,6 +133,11 @@ def lm(
     contrasts: Mapping[str, Any] | None = None,
     offset: Any = None,
     env: Mapping[str, Any] | None = None,
+    *,
+    model: bool | None = None,
+    x: bool | None = None,
+    y: bool | None = None,
+    singular_ok: bool | None = None,
 ) -> Lm:
     """Fit a linear model by least squares, with the reports that R's lm() gives.
 

@@ -85,5 +85,5 @@ def _prediction(model: Lm, prediction: Prediction, own_rows: bool) -> Prediction
     unnamed = (
         own_rows and not model.rows.info.has_weights and isinstance(prediction.se_fit, pd.Series)
     )
-    named = prediction.errors_named and not unnamed
-    return replace(prediction, df=model.df_residual, errors_named=named)
+    named = prediction._errors_named and not unnamed
+    return replace(prediction, df=model.df_residual, _errors_named=named)

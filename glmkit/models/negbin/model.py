@@ -8,6 +8,7 @@ from typing import Any
 
 from glmkit.base import checks
 from glmkit.base.calls import public
+from glmkit.base.keywords import passes_on
 from glmkit.families.catalog import poisson, with_shape
 from glmkit.formulas.syntax import Name, Number
 from glmkit.formulas.terms import Formula
@@ -100,7 +101,7 @@ _GLM_NB = Fitter(
     "glm.nb",
     (
         *("formula", "data", "weights", "subset", "na_action", "start", "etastart", "mustart"),
-        *("control", "method", "contrasts", "offset", *CONTROL_ARGUMENTS),
+        *("control", "method", "model", "x", "y", "contrasts", "offset", *CONTROL_ARGUMENTS),
         *("init_theta", "link", "env"),
     ),
     _fit,
@@ -108,6 +109,7 @@ _GLM_NB = Fitter(
 
 
 @public
+@passes_on(CONTROL_ARGUMENTS)
 def glm_nb(
     formula: str | Formula,
     data: Any = None,
@@ -124,6 +126,10 @@ def glm_nb(
     env: Mapping[str, Any] | None = None,
     init_theta: float | None = None,
     link: Any = "log",
+    *,
+    model: bool | None = None,
+    x: bool | None = None,
+    y: bool | None = None,
     **control_arguments: Any,
 ) -> NegBin:
     """Fit a negative binomial model and estimate its shape, as MASS's glm.nb() does.

@@ -1,0 +1,1 @@
+"""R's readers of text files and of its own."""

@@ -1,0 +1,113 @@
+"""A column of text, given its type by R's rules."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Array
+from glmkit.formulas.collation import collated
+
+CLASSES = ("character", "factor", "numeric", "double", "integer", "logical", "Date", "NULL")
+_TRUTH = {"T": True, "TRUE": True, "F": False, "FALSE": False}
+_ASKED_TRUTH = _TRUTH | {"true": True, "True": True, "false": False, "False": False}
+_INTEGER = re.compile(r"\s*[-+]?\d{1,18}\s*", re.ASCII)
+_DECIMAL = r"(?:\d+{0}?\d*|{0}\d+)(?:[eE][-+]?\d+)?"
+_SPECIAL = r"0[xX][0-9a-fA-F]+|(?i:inf|infinity)|NaN|nan"
+_NUMBERS = {
+    mark: re.compile(rf"\s*[-+]?(?:{_DECIMAL.format(re.escape(mark))}|{_SPECIAL})\s*", re.ASCII)
+    for mark in ".,"
+}
+
+
+def is_number(cell: str, dec: str = ".") -> bool:
+    return _NUMBERS[dec].fullmatch(cell) is not None
+
+
+@dataclass(frozen=True)
+class TextColumn:
+    """Each distinct cell is looked at once."""
+
+    name: str
+    codes: Array  # -1 for a missing cell
+    distinct: list[str]
+    lines: Sequence[int]
+    dec: str
+
+    @classmethod
+    def of(
+        cls, name: str, cells: Array, lines: Sequence[int], missing: list[str], dec: str
+    ) -> TextColumn:
+        codes, distinct = pd.factorize(cells)
+        return cls(name, codes, distinct.tolist(), lines, dec)._without(set(missing))
+
+    def _without(self, missing: set[str]) -> TextColumn:
+        kept = np.array([cell not in missing for cell in self.distinct] + [False])
+        codes = np.where(kept, np.cumsum(kept) - 1, -1)[self.codes]
+        distinct = [cell for cell in self.distinct if cell not in missing]
+        return TextColumn(self.name, codes, distinct, self.lines, self.dec)
+
+    def _spread(self, values: Sequence[Any], dtype: Any, gap: Any = np.nan) -> Array:
+        return np.array([*values, gap], dtype=dtype)[self.codes]
+
+    def _require(self, kind: str, fits: Sequence[Any]) -> None:
+        if not all(fits):
+            code = [bool(fit) for fit in fits].index(False)
+            line = self.lines[int(np.argmax(self.codes == code))]
+            raise GlmkitError(
+                f"Column {self.name!r} is to be {kind}, but has {self.distinct[code]!r} in line "
+                f"{line}. Mend it, list it in na_strings, or change colClasses."
+            )
+
+    def _logical(self) -> Any:
+        truths = [_ASKED_TRUTH.get(cell.strip()) for cell in self.distinct]
+        self._require("logical", [truth is not None for truth in truths])
+        values = pd.array(self._spread(truths, object, None), dtype="boolean")
+        return values if values.isna().any() else values.to_numpy(bool)
+
+    def _integers(self) -> Array:
+        dtype, gap = (float, np.nan) if (self.codes < 0).any() else (np.int64, 0)
+        return self._spread([int(cell) for cell in self.distinct], dtype, gap)
+
+    def _doubles(self) -> Array:
+        plain = (cell.replace(self.dec, ".") for cell in self.distinct)
+        return self._spread(
+            [float.fromhex(x) if "x" in x.lower() else float(x) for x in plain], float
+        )
+
+    def _dates(self) -> Array:
+        written = [cell.strip().replace("/", "-") for cell in self.distinct]
+        days = pd.to_datetime(written, format="%Y-%m-%d", errors="coerce")
+        self._require("a Date such as 2021-03-10", days.notna().tolist())
+        return days.take(self.codes, allow_fill=True, fill_value=pd.NaT).to_numpy()
+
+    def typed(self, kind: str | None, text_as_factor: bool) -> Any:
+        """The values under a class, or with None under the first that all of them fit."""
+        if kind == "character":
+            return self._spread(self.distinct, object)
+        if kind == "factor":
+            return pd.Categorical.from_codes(self.codes, self.distinct).set_categories(
+                collated(self.distinct)
+            )
+        known = self._without({cell for cell in self.distinct if not cell.strip()})
+        cells = known.distinct
+        if kind == "Date":
+            return known._dates()
+        if kind == "logical" or (kind is None and all(cell in _TRUTH for cell in cells)):
+            return known._logical()
+        if kind == "integer":
+            known._require(kind, [_INTEGER.fullmatch(cell) for cell in cells])
+        elif kind is not None:
+            known._require(kind, [is_number(cell, self.dec) for cell in cells])
+            return known._doubles()
+        if all(map(_INTEGER.fullmatch, cells)):
+            return known._integers()
+        if all(is_number(cell, self.dec) for cell in cells):
+            return known._doubles()
+        return self.typed("factor" if text_as_factor else "character", text_as_factor)
