@@ -10,6 +10,12 @@ from glmkit import datasets
 from glmkit.base.errors import GlmkitError, GlmkitWarning, SeparationWarning
 from glmkit.base.substitutes import no_function as _no_function
 from glmkit.base.version import VERSION as _VERSION
+from glmkit.classical.association import chisq_test, mcnemar_test
+from glmkit.classical.exact_counts import binom_test, poisson_test
+from glmkit.classical.fisher import fisher_test
+from glmkit.classical.means import t_test
+from glmkit.classical.proportions import prop_test, prop_trend_test
+from glmkit.classical.stratified import breslow_day_test, mantelhaen_test
 from glmkit.families.catalog import (
     Gamma,
     binomial,
@@ -75,7 +81,6 @@ from glmkit.logistic.effects import dose_p, odds_ratios
 from glmkit.logistic.exact import exact_logistic
 from glmkit.logistic.goodness import gof_test, hoslem_test, pseudo_r2
 from glmkit.logistic.planning import sample_size_logistic, sample_size_proportions
-from glmkit.logistic.stratified import breslow_day_test, mantelhaen_test
 from glmkit.model.capabilities import LogLik as LogLik
 from glmkit.model.model import Model as Model
 from glmkit.model.settings import glm_control, na_exclude, na_fail, na_omit
@@ -86,15 +91,18 @@ from glmkit.models.glm.model import Glm as Glm
 from glmkit.models.irls.summary import Summary as Summary
 from glmkit.models.lm.model import Lm as Lm
 from glmkit.models.lm.model import lm
+from glmkit.models.loglinear.model import loglm
 from glmkit.models.negbin.model import NegBin as NegBin
 from glmkit.models.negbin.model import glm_nb
 from glmkit.plots.diagnostic import glm_diag_plots
 from glmkit.plots.dispatch import plot
 from glmkit.plots.fit_curve import plot_fit
+from glmkit.plots.mosaic import mosaicplot
 from glmkit.plots.quantiles import qqnorm
 from glmkit.plots.residual_plots import plot_residuals
 from glmkit.printing.arrays import Matrix as Matrix
 from glmkit.printing.arrays import Vector as Vector
+from glmkit.printing.labelled import LabelledArray as LabelledArray
 from glmkit.printing.options import options
 from glmkit.printing.reports import AnovaTable as AnovaTable
 from glmkit.printing.reports import Report as Report
@@ -106,6 +114,18 @@ from glmkit.rbase.codings import (
     contr_treatment,
     contrasts,
 )
+from glmkit.rbase.counts import (
+    dbinom,
+    dnbinom,
+    dpois,
+    pbinom,
+    pnbinom,
+    ppois,
+    qbinom,
+    qnbinom,
+    qpois,
+)
+from glmkit.rbase.densities import dchisq, df_, dgamma, dlogis, dnorm, dt_
 from glmkit.rbase.frames import cbind, data_frame, expand_grid, rbind
 from glmkit.rbase.generators import (
     rbeta,
@@ -122,11 +142,37 @@ from glmkit.rbase.generators import (
     runif,
     set_seed,
 )
-from glmkit.rbase.probability import pchisq, pf, plogis, pnorm, pt, qchisq, qlogis, qnorm, qt
+from glmkit.rbase.probability import (
+    pchisq,
+    pf,
+    pgamma,
+    plogis,
+    pnorm,
+    pt,
+    qchisq,
+    qf,
+    qgamma,
+    qlogis,
+    qnorm,
+    qt,
+)
 from glmkit.rbase.reading.r_files import load, readRDS
 from glmkit.rbase.reading.text_files import read_csv, read_csv2, read_delim, read_table
 from glmkit.rbase.sequences import rep, sample, seq
 from glmkit.rbase.vectors import cut, droplevels, factor, gl, ifelse, levels, ordered, relevel
+from glmkit.tables.by_group import aggregate, tapply
+from glmkit.tables.counting import table, xtabs
+from glmkit.tables.flat import ftable
+from glmkit.tables.margins import (
+    addmargins,
+    aperm,
+    as_data_frame,
+    margin_table,
+    prop_table,
+    proportions,
+)
+from glmkit.tables.summaries import quantile
+from glmkit.tables.typed import array, as_table, matrix
 
 __version__ = _VERSION
 
@@ -139,12 +185,20 @@ __all__ = [
     "GlmkitWarning",
     "SeparationWarning",
     "add1",
+    "addmargins",
     "addterm",
+    "aggregate",
     "anova",
+    "aperm",
+    "array",
+    "as_data_frame",
+    "as_table",
     "augment",
+    "binom_test",
     "binomial",
     "breslow_day_test",
     "cbind",
+    "chisq_test",
     "classification_table",
     "coef",
     "coeftest",
@@ -161,23 +215,34 @@ __all__ = [
     "cut",
     "data_frame",
     "datasets",
+    "dbinom",
+    "dchisq",
     "deletion_diagnostics",
     "deviance",
+    "df_",
     "df_residual",
     "dfbeta",
     "dfbetas",
     "dffits",
+    "dgamma",
+    "dlogis",
+    "dnbinom",
+    "dnorm",
     "dose_p",
+    "dpois",
     "drop1",
     "droplevels",
     "dropterm",
+    "dt_",
     "exact_logistic",
     "expand_grid",
     "extractAIC",
     "factor",
     "family",
+    "fisher_test",
     "fitted",
     "formula",
+    "ftable",
     "gaussian",
     "gl",
     "glance",
@@ -197,11 +262,16 @@ __all__ = [
     "lm",
     "load",
     "logLik",
+    "loglm",
     "lrtest",
     "mantelhaen_test",
+    "margin_table",
     "marginal_effects",
+    "matrix",
+    "mcnemar_test",
     "model_frame",
     "model_matrix",
+    "mosaicplot",
     "na_exclude",
     "na_fail",
     "na_omit",
@@ -210,25 +280,40 @@ __all__ = [
     "odds_ratios",
     "options",
     "ordered",
+    "pbinom",
     "pchisq",
     "pf",
+    "pgamma",
     "plogis",
     "plot",
     "plot_fit",
     "plot_residuals",
+    "pnbinom",
     "pnorm",
     "poisson",
+    "poisson_test",
     "power",
+    "ppois",
     "predict",
+    "prop_table",
+    "prop_test",
+    "prop_trend_test",
+    "proportions",
     "pseudo_r2",
     "pt",
+    "qbinom",
     "qchisq",
+    "qf",
+    "qgamma",
     "qlogis",
+    "qnbinom",
     "qnorm",
+    "qpois",
     "qqnorm",
     "qres_binom",
     "qresid",
     "qt",
+    "quantile",
     "quasi",
     "quasibinomial",
     "quasipoisson",
@@ -267,6 +352,9 @@ __all__ = [
     "step",
     "stepAIC",
     "summary",
+    "t_test",
+    "table",
+    "tapply",
     "terms",
     "tidy",
     "update",
@@ -275,6 +363,7 @@ __all__ = [
     "vcovHC",
     "vif",
     "weights",
+    "xtabs",
 ]
 
 

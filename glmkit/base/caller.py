@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from types import CodeType
 from typing import Any
 
@@ -18,6 +18,7 @@ from glmkit.base.scopes import Enclosing, enclosing, stack
 _READS = re.compile("LOAD_(FAST|NAME|GLOBAL|DEREF)")
 
 
+@lru_cache(maxsize=256)
 def _names_in_call(code: CodeType, offset: int) -> list[str]:
     """The variables read within the source text of the call at this offset, last first."""
     *before, call = (step for step in dis.get_instructions(code) if step.offset <= offset)
@@ -98,6 +99,12 @@ class Caller:
         named = _names_in_call(*site) if len(owners) > 1 else []
         name = next(name for name in (*named, *owners) if name in owners)
         return Variable(name, owners[name], site)
+
+    def name_in_call(self, value: object) -> str:
+        """As `name_of`, but only a variable that the call itself names."""
+        variable = self.variable_of(value)
+        is_named = variable is not None and variable.name in _names_in_call(*variable.site)
+        return variable.name if variable and is_named else ""
 
     def name_of(self, value: object, default: str = "") -> str:
         variable = self.variable_of(value)

@@ -118,3 +118,28 @@ def public(function: Callable[P, T]) -> Callable[P, T]:
 
     wrapper.__dict__["__test__"] = False  # or pytest would collect test() and its like
     return wrapper
+
+
+def generic(function: Callable[P, T]) -> Callable[P, T]:
+    """As `public`, for a function that results other than models may answer in their own way."""
+    methods = functools.singledispatch(public(function))
+
+    @functools.wraps(function)
+    def wrapper(*args: Any, **kwargs: Any) -> T:
+        subject = args[0] if args else next(iter(kwargs.values()), None)
+        return methods.dispatch(type(subject))(*args, **kwargs)
+
+    wrapper.__dict__.update(__test__=False, register=methods.register)
+    return wrapper
+
+
+def method_of(function: Any, *types: type) -> Callable[[Callable[P, T]], Callable[P, T]]:
+    """Have a generic function call this one, which has arguments of its own, for some types."""
+
+    def registered(method: Callable[P, T]) -> Callable[P, T]:
+        method.__name__ = function.__name__
+        for kind in types:
+            function.register(kind, public(method))
+        return method
+
+    return registered

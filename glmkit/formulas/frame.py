@@ -125,7 +125,7 @@ def _positions(wanted: Array, rows: int, text: str) -> Array:
     return places_from_one(wanted, rows, f"subset = {text}")
 
 
-def _subset(scope: Scope, node: Node, rows: int) -> tuple[Array, Array]:
+def subset_rows(scope: Scope, node: Node, rows: int) -> tuple[Array, Array]:
     """The positions chosen, and which of them the condition could not decide."""
     value = scope.variable(node)
     if isinstance(value, Logical):
@@ -180,7 +180,7 @@ def read_frame(request: Request, scope: Scope) -> Frame:
     values = {name: of_length(value, name, len(labels)) for name, value in values.items()}
     chosen, gaps = None, {}
     if request.subset:
-        chosen, gaps["subset"] = _subset(scope, request.subset, len(labels))
+        chosen, gaps["subset"] = subset_rows(scope, request.subset, len(labels))
         values = {name: value[chosen] for name, value in values.items()}
     gaps |= gaps_in(values)
     suspects, gaps = list(gaps), {name: rows for name, rows in gaps.items() if rows.any()}

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from glmkit.base import checks
-from glmkit.base.calls import public
+from glmkit.base.calls import generic, public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.data.results import PerRow
@@ -26,7 +26,7 @@ from glmkit.rbase.tails import wald_columns
 _COEFFICIENT_COLUMNS = ["estimate", "std.error", "statistic", "p.value"]
 
 
-@public
+@generic
 def tidy(
     model: Any, conf_int: bool = False, conf_level: float = 0.95, exponentiate: bool = False
 ) -> pd.DataFrame:

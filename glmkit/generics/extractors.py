@@ -7,7 +7,7 @@ from typing import overload
 import numpy as np
 
 from glmkit.base import checks
-from glmkit.base.calls import public
+from glmkit.base.calls import generic, public
 from glmkit.families.family import Family
 from glmkit.formulas.terms import Formula, as_formula
 from glmkit.generics.wald.covariance import coefficient_matrix
@@ -22,7 +22,7 @@ from glmkit.printing.reports import Report
 def coef(model: Model, complete: bool = True) -> Vector: ...
 @overload
 def coef(model: Report, complete: bool = True) -> Matrix: ...
-@public
+@generic
 def coef(model: Model | Report, complete: bool = True) -> Vector | Matrix:
     """The coefficients of a model, or the table of them in a summary.
 
@@ -51,7 +51,7 @@ def chosen_dispersion(model: Predicts, given: float | None) -> tuple[float, floa
     return model.dispersion(), model.wald_df
 
 
-@public
+@generic
 def vcov(model: Model | Report, complete: bool = True, dispersion: float | None = None) -> Matrix:
     """The covariance matrix of the coefficients. It is NA for those that are not finite.
 
@@ -82,7 +82,7 @@ def vcov(model: Model | Report, complete: bool = True, dispersion: float | None 
     return coefficient_matrix(parameters, covariance, complete and model.conventions.lists_aliased)
 
 
-@public
+@generic
 def fitted(model: Model) -> Vector:
     """The fitted means.
 
@@ -121,7 +121,7 @@ def weights(model: Model, type: str = "prior") -> Vector:
     return require(model, FromFormula, "weights()").per_row(lambda block: block.prior)
 
 
-@public
+@generic
 def deviance(model: Model) -> float:
     """The residual deviance; for `lm`, the residual sum of squares.
 

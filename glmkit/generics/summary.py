@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from functools import singledispatch
+from typing import Any
 
-import pandas as pd
-
-from glmkit.base.calls import public
-from glmkit.base.errors import GlmkitError
-from glmkit.model.model import Model, refusal
+from glmkit.base.calls import generic
+from glmkit.model.model import refusal
 from glmkit.printing.reports import Report
 
 
@@ -17,13 +15,14 @@ def summarise(model: object, dispersion: float | None, correlation: bool) -> Rep
     raise refusal(model, "a printed summary", "summary()")
 
 
-@public
-def summary(model: Model, dispersion: float | None = None, correlation: bool = False) -> Report:
+@generic
+def summary(model: Any, dispersion: float | None = None, correlation: bool = False) -> Report:
     """The coefficients with their standard errors and tests, and the measures of fit.
 
     Parameters
     ----------
     model : Model
+        Or a data frame, a column or a table, each of which has R's summary.
     dispersion : float, optional
         A known dispersion, in place of the family's or the estimated one.
     correlation : bool
@@ -44,8 +43,4 @@ def summary(model: Model, dispersion: float | None = None, correlation: bool = F
     (Intercept)  15.0429     7.3786  2.0387   0.0415
     Temp         -0.2322     0.1082 -2.1450   0.0320
     """
-    if isinstance(model, pd.DataFrame | pd.Series):
-        raise GlmkitError(
-            "summary() is for fitted models. For a table or a column, use .describe()."
-        )
     return summarise(model, dispersion, correlation)

@@ -12,8 +12,8 @@ from scipy import special
 from glmkit.base.calls import progress
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
+from glmkit.classical.conditional import Conditional
 from glmkit.data.groups import crossed_codes
-from glmkit.logistic.conditional import Conditional
 
 MOST_POSSIBLE_STATES = 1e10  # judged before any work
 MOST_TRANSITIONS = 2e7  # as forecast from the first patterns

@@ -15,13 +15,13 @@ from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError, quoted, suggestion
 from glmkit.base.types import Array
+from glmkit.classical.conditional import Conditional
 from glmkit.data.groups import crossed_codes
 from glmkit.data.memory import RowsInMemory
 from glmkit.data.source import Source
 from glmkit.families.catalog import binomial
 from glmkit.formulas.terms import as_formula
 from glmkit.generics.effects.display import event_of
-from glmkit.logistic.conditional import Conditional
 from glmkit.logistic.counting import conditional_distribution
 from glmkit.model.response import FamilyResponse
 from glmkit.printing.options import settings

@@ -14,11 +14,12 @@ from glmkit.base.caller import Caller
 from glmkit.base.calls import public, warn
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
+from glmkit.classical.result import HypothesisTest
 from glmkit.data.groups import crossed_codes, group_codes
 from glmkit.logistic.trials import Tally, counts_of, require_binomial, tally
 from glmkit.model.model import Model
 from glmkit.printing.arrays import Matrix, Vector
-from glmkit.printing.reports import HypothesisTest, Report, paragraph
+from glmkit.printing.reports import Report, paragraph
 from glmkit.printing.tables import anova_table
 from glmkit.rbase.tails import chi_squared_p
 
@@ -98,7 +99,7 @@ def hoslem_test(y: Any, p: Any = None, g: int = 10) -> HosmerLemeshow:
         data_name=f"{model}$y, fitted({model})"
         if p is None
         else f"{Caller().name_of(y, 'y')}, {Caller().name_of(p, 'p')}",
-        statistic_name="X-squared",
+        _statistic_name="X-squared",
         statistic=statistic,
         parameter=len(used) - 2,
         p_value=float(chi_squared_p(statistic, len(used) - 2)),

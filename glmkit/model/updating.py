@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, TypeVar, overload
 
-from glmkit.base.calls import public
+from glmkit.base.calls import generic
 from glmkit.base.errors import GlmkitError
 from glmkit.base.keywords import full_names
 from glmkit.data.arguments import snapshot_of
@@ -109,7 +109,7 @@ def update(model: M, formula: Any = None, **changes: Any) -> M: ...
 def update(model: str | Formula, formula: Any) -> Formula: ...
 
 
-@public
+@generic
 def update(model: Any, formula: Any = None, **changes: Any) -> Any:
     """Fit again with a changed formula or other arguments.
 

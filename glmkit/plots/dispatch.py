@@ -6,7 +6,9 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from glmkit.base.calls import public
+import pandas as pd
+
+from glmkit.base.calls import generic, method_of
 from glmkit.base.errors import GlmkitError
 from glmkit.base.keywords import full_names
 from glmkit.generics.checks.quantile_residuals import QuantileResiduals
@@ -14,8 +16,11 @@ from glmkit.logistic.classification import Roc
 from glmkit.logistic.effects import OddsRatios
 from glmkit.model.model import Model
 from glmkit.plots.diagnostic import diagnostic_panels
+from glmkit.plots.mosaic import mosaicplot
 from glmkit.plots.quantiles import qqnorm
 from glmkit.plots.results import forest, roc_curve
+from glmkit.printing.labelled import LabelledArray, OneWayTable
+from glmkit.tables.accepted import is_table
 
 _DRAWERS: dict[type, Callable[..., Any]] = {
     Model: diagnostic_panels,
@@ -25,7 +30,7 @@ _DRAWERS: dict[type, Callable[..., Any]] = {
 }
 
 
-@public
+@generic
 def plot(x: Any, which: Any = None, ax: Any = None, id_n: int | None = None) -> Any:
     """Draw a model's diagnostic panels, a ROC curve, a forest of odds ratios, or a Q-Q plot.
 
@@ -58,6 +63,13 @@ def plot(x: Any, which: Any = None, ax: Any = None, id_n: int | None = None) -> 
             full_names(f"For a {kind.__name__}, plot", given, inspect.signature(draw).parameters)
             return draw(x, **given)
     raise GlmkitError(
-        f"plot() draws a model, roc(m), odds_ratios(m) or qresid(m), not a {type(x).__name__}. "
+        f"plot() draws a model, a table, roc(m), odds_ratios(m) or qresid(m), not a {type(x).__name__}. "
         "For a curve over the data use plot_fit(); for anything else, matplotlib."
     )
+
+
+@method_of(plot, LabelledArray, OneWayTable, pd.DataFrame)
+def _of_table(x: Any, shade: bool = False, main: str | None = None, ax: Any = None) -> Any:
+    if not is_table(x):
+        raise GlmkitError("plot() draws counts, not a data frame. Use table(), or pandas' .plot().")
+    return mosaicplot(x, shade, main, ax)

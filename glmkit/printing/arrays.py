@@ -227,3 +227,15 @@ def _attribute(name: str, value: Any) -> str:
         for key, item in value.items()
     )
     return f"{heading}\n" + "\n\n".join(items) + "\n"
+
+
+class RList(dict[str, Any]):
+    """A dict that prints as R's named list."""
+
+    def __repr__(self) -> str:
+        parts = []
+        for name, item in self.items():
+            key = name if name.replace(".", "_").isidentifier() else f"`{name}`"
+            text = f"[1] {format_numbers([item])[0]}" if isinstance(item, float) else repr(item)
+            parts.append(f"${key}\n{text}\n")
+        return "\n".join(parts)

@@ -39,7 +39,6 @@ class LabelledArray(NDArrayOperatorsMixin):
     """
 
     __pandas_priority__ = 5000
-    call: str | None = None  # of xtabs(), which summary() shows
 
     def __init__(
         self, values: Array, labels: Sequence[Labels], names: Labels = None, is_table: bool = False
@@ -61,6 +60,8 @@ class LabelledArray(NDArrayOperatorsMixin):
         """What a user gets: a pandas object for one way or two."""
         if self.ndim > 2:
             return self
+        if self.labels == [None]:
+            return self.values
         kinds = (OneWayTable, TwoWayTable) if self.is_table else (OneWay, TwoWay)
         return kinds[self.ndim - 1](self.values, *self.axes, copy=True)
 

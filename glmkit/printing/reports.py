@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import math
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,7 +13,6 @@ from glmkit.base.errors import quoted, suggestion
 from glmkit.base.keywords import completions
 from glmkit.base.types import Array
 from glmkit.base.version import stamped
-from glmkit.printing import grid
 from glmkit.printing.arrays import Vector
 from glmkit.printing.numbers import format_number, format_numbers, format_p_values
 from glmkit.printing.options import settings
@@ -124,50 +121,6 @@ def p_value_text(p_value: float) -> str:
     """'p-value = 0.03' or 'p-value < 2.2e-16'."""
     text = format_p_values([p_value], max(1, settings.digits - 3))[0]
     return f"p-value {text}" if text.startswith("<") else f"p-value = {text}"
-
-
-@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class HypothesisTest(Report):
-    """A classical test, as R's htest prints it."""
-
-    method: str
-    data_name: str
-    statistic_name: str
-    statistic: float
-    p_value: float
-    parameter: float | None = None
-    alternative: str = ""
-    estimate_name: str = ""
-    estimate: float | None = None
-    conf_int: tuple[float, float] | None = None
-    level: float = 0.95
-
-    def _text(self) -> str:
-        digits = max(1, settings.digits - 2)
-        facts = [f"{self.statistic_name} = {format_number(self.statistic, digits)}"]
-        if self.parameter is not None:
-            facts.append(f"df = {format_number(self.parameter, digits)}")
-        width = math.ceil(0.9 * settings.width) - 1
-        lines = ["", *(f"\t{line}" for line in textwrap.wrap(self.method, width)), ""]
-        lines.append(f"data:  {self.data_name}")
-        lines += textwrap.wrap(
-            ", ".join([*facts, p_value_text(self.p_value)]), width, break_on_hyphens=False
-        )
-        if self.alternative:
-            lines.append(f"alternative hypothesis: {self.alternative}")
-        if self.conf_int is not None:
-            lines.append(f"{format_number(100 * self.level)} percent confidence interval:")
-            lines.append(" " + " ".join(format_numbers(self.conf_int)))
-        if self.estimate is not None:
-            lines.append("sample estimates:")
-            lines.append(grid.named_vector([self.estimate_name], [format_number(self.estimate)]))
-        return "\n".join(lines) + "\n"
-
-    def to_frame(self) -> pd.DataFrame:
-        lower, upper = self.conf_int or (None, None)
-        row = {"estimate": self.estimate, "statistic": self.statistic, "p.value": self.p_value}
-        row |= {"parameter": self.parameter, "conf.low": lower, "conf.high": upper}
-        return pd.DataFrame([{name: value for name, value in row.items() if value is not None}])
 
 
 def estimate_lines(

@@ -66,5 +66,5 @@ def with_names(items: Sequence[Any], named: Mapping[str, Any]) -> list[tuple[str
             pairs += [(str(name), value) for name, value in item.items()]
         else:
             is_vector = pd.api.types.is_list_like(item) and getattr(item, "ndim", 1) == 1
-            pairs.append((Caller().name_of(item) if is_vector else "", item))
+            pairs.append((Caller().name_in_call(item) if is_vector else "", item))
     return [(name, in_pandas_terms(item)) for name, item in pairs if item is not None]

@@ -1,51 +1,14 @@
-"""Distribution and quantile functions, with R's arguments."""
+"""Tail areas and quantiles of continuous distributions, with R's arguments."""
 
 from __future__ import annotations
 
-from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from glmkit.base.calls import public, warn
-from glmkit.base.errors import GlmkitError
-from glmkit.rbase.far_tails import log_area, quantile_of_log
-
-
-def _applied(method: Any, *arguments: Any) -> Any:
-    """Call on numbers, and give back a float, an array, or a pandas object like the one given."""
-    try:
-        arrays = np.broadcast_arrays(*(np.asarray(x, dtype=float) for x in arguments))
-    except (TypeError, ValueError) as error:
-        raise GlmkitError(f"The arguments must be numbers of matching lengths: {error}") from None
-    result = method(*arrays)
-    if (np.isnan(result) & ~np.logical_or.reduce([np.isnan(x) for x in arrays])).any():
-        warn("NaNs produced")
-    for given in arguments:
-        if isinstance(given, pd.Series | pd.DataFrame) and given.shape == result.shape:
-            return given.isna() * 0 + result
-    return float(result) if np.ndim(result) == 0 else result
-
-
-def _distribution(name: str) -> Any:
-    from scipy import stats  # slow to import, so only when first needed
-
-    return getattr(stats, name)
-
-
-def _area(name: str, lower_tail: bool, log_p: bool, *arguments: Any) -> Any:
-    law = _distribution(name)
-    if log_p:
-        return _applied(partial(log_area, law, lower_tail), *arguments)
-    return _applied(law.cdf if lower_tail else law.sf, *arguments)
-
-
-def _quantile(name: str, lower_tail: bool, log_p: bool, *arguments: Any) -> Any:
-    law = _distribution(name)
-    if log_p:
-        return _applied(partial(quantile_of_log, law, lower_tail), *arguments)
-    return _applied(law.ppf if lower_tail else law.isf, *arguments)
+from glmkit.base.calls import public
+from glmkit.rbase.arguments import scale_of
+from glmkit.rbase.laws import area, quantile_of, shaped
 
 
 @public
@@ -65,7 +28,7 @@ def plogis(
     >>> plogis(0)
     0.5
     """
-    return _area("logistic", lower_tail, log_p, q, location, scale)
+    return area("logistic", lower_tail, log_p, q, location, scale)
 
 
 @public
@@ -85,7 +48,7 @@ def qlogis(
     >>> round(qlogis(0.75), 4)
     1.0986
     """
-    return _quantile("logistic", lower_tail, log_p, p, location, scale)
+    return quantile_of("logistic", lower_tail, log_p, p, location, scale)
 
 
 @public
@@ -103,7 +66,7 @@ def pnorm(q: Any, mean: Any = 0, sd: Any = 1, lower_tail: bool = True, log_p: bo
     >>> round(pnorm(1.96), 3)
     0.975
     """
-    return _area("norm", lower_tail, log_p, q, mean, sd)
+    return area("norm", lower_tail, log_p, q, mean, sd)
 
 
 @public
@@ -121,11 +84,7 @@ def qnorm(p: Any, mean: Any = 0, sd: Any = 1, lower_tail: bool = True, log_p: bo
     >>> round(qnorm(0.975), 2)
     1.96
     """
-    return _quantile("norm", lower_tail, log_p, p, mean, sd)
-
-
-def _shaped(central: str, other: str, x: Any, ncp: Any, *df: Any) -> tuple[str, tuple[Any, ...]]:
-    return (other, (x, *df, ncp)) if np.any(ncp) else (central, (x, *df))
+    return quantile_of("norm", lower_tail, log_p, p, mean, sd)
 
 
 @public
@@ -144,8 +103,8 @@ def pchisq(q: Any, df: Any, ncp: Any = 0, lower_tail: bool = True, log_p: bool =
     >>> round(pchisq(3.84, 1, lower_tail=False), 3)
     0.05
     """
-    name, arguments = _shaped("chi2", "ncx2", q, ncp, df)
-    return _area(name, lower_tail, log_p, *arguments)
+    name, arguments = shaped("chi2", "ncx2", q, ncp, df)
+    return area(name, lower_tail, log_p, *arguments)
 
 
 @public
@@ -164,8 +123,8 @@ def qchisq(p: Any, df: Any, ncp: Any = 0, lower_tail: bool = True, log_p: bool =
     >>> round(qchisq(0.95, 1), 2)
     3.84
     """
-    name, arguments = _shaped("chi2", "ncx2", p, ncp, df)
-    return _quantile(name, lower_tail, log_p, *arguments)
+    name, arguments = shaped("chi2", "ncx2", p, ncp, df)
+    return quantile_of(name, lower_tail, log_p, *arguments)
 
 
 @public
@@ -184,8 +143,8 @@ def pt(q: Any, df: Any, ncp: Any = 0, lower_tail: bool = True, log_p: bool = Fal
     >>> round(pt(-2.1, 7), 4)
     0.0369
     """
-    name, arguments = _shaped("t", "nct", q, ncp, df)
-    return _area(name, lower_tail, log_p, *arguments)
+    name, arguments = shaped("t", "nct", q, ncp, df)
+    return area(name, lower_tail, log_p, *arguments)
 
 
 @public
@@ -204,8 +163,8 @@ def qt(p: Any, df: Any, ncp: Any = 0, lower_tail: bool = True, log_p: bool = Fal
     >>> round(qt(0.975, 12), 3)
     2.179
     """
-    name, arguments = _shaped("t", "nct", p, ncp, df)
-    return _quantile(name, lower_tail, log_p, *arguments)
+    name, arguments = shaped("t", "nct", p, ncp, df)
+    return quantile_of(name, lower_tail, log_p, *arguments)
 
 
 @public
@@ -228,5 +187,84 @@ def pf(
     """
     if np.all(np.isposinf(df2)):
         return pchisq(np.multiply(q, df1), df1, ncp, lower_tail, log_p)
-    name, arguments = _shaped("f", "ncf", q, ncp, df1, df2)
-    return _area(name, lower_tail, log_p, *arguments)
+    if np.all(np.isposinf(df1)):
+        return pchisq(np.divide(df2, np.maximum(q, 0)), df2, 0, not lower_tail, log_p)
+    name, arguments = shaped("f", "ncf", q, ncp, df1, df2)
+    return area(name, lower_tail, log_p, *arguments)
+
+
+@public
+def qf(
+    p: Any, df1: Any, df2: Any, ncp: Any = 0, lower_tail: bool = True, log_p: bool = False
+) -> Any:
+    """The F quantile function.
+
+    Parameters
+    ----------
+    p, df1, df2, ncp : number, list, array or pandas object
+    lower_tail, log_p : bool
+        As in `qlogis`.
+
+    Examples
+    --------
+    >>> round(qf(0.95, 3, 12), 4)
+    3.4903
+    """
+    if np.all(np.isposinf(df2)):
+        return qchisq(p, df1, ncp, lower_tail, log_p) / np.asarray(df1)
+    if np.all(np.isposinf(df1)):
+        return np.divide(df2, qchisq(p, df2, 0, not lower_tail, log_p))
+    name, arguments = shaped("f", "ncf", p, ncp, df1, df2)
+    return quantile_of(name, lower_tail, log_p, *arguments)
+
+
+@public
+def pgamma(
+    q: Any,
+    shape: Any,
+    rate: Any = None,
+    scale: Any = None,
+    lower_tail: bool = True,
+    log_p: bool = False,
+) -> Any:
+    """The gamma distribution function.
+
+    Parameters
+    ----------
+    q, shape, rate, scale : number, list, array or pandas object
+        Give `rate` or `scale`, its reciprocal. With neither, both are 1.
+    lower_tail, log_p : bool
+        As in `plogis`.
+
+    Examples
+    --------
+    >>> round(pgamma(2, 3, rate=2), 4)
+    0.7619
+    """
+    return area("gamma", lower_tail, log_p, q, shape, 0, scale_of(rate, scale))
+
+
+@public
+def qgamma(
+    p: Any,
+    shape: Any,
+    rate: Any = None,
+    scale: Any = None,
+    lower_tail: bool = True,
+    log_p: bool = False,
+) -> Any:
+    """The gamma quantile function.
+
+    Parameters
+    ----------
+    p, shape, rate, scale : number, list, array or pandas object
+        Give `rate` or `scale`, its reciprocal. With neither, both are 1.
+    lower_tail, log_p : bool
+        As in `qlogis`.
+
+    Examples
+    --------
+    >>> round(qgamma(0.5, 3, rate=2), 4)
+    1.337
+    """
+    return quantile_of("gamma", lower_tail, log_p, p, shape, 0, scale_of(rate, scale))

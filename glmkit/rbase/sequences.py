@@ -15,6 +15,7 @@ from glmkit.draws import places
 from glmkit.draws.stream import drawing
 from glmkit.formulas import sequences
 from glmkit.formulas.libraries import in_pandas_terms
+from glmkit.printing.arrays import is_data_frame
 from glmkit.rbase.arguments import numeric
 
 # Beyond these R changes its method: to Walker's aliases, and to a hash table.
@@ -26,16 +27,16 @@ def _numbers(**arguments: Any) -> list[Array | None]:
     return [None if value is None else numeric(value, name) for name, value in arguments.items()]
 
 
-def _elements(x: Any) -> Any:
+def elements_of(x: Any) -> Any:
     """An array of the values without their labels, or a Categorical for a factor."""
     x = in_pandas_terms(x)
-    if isinstance(x, pd.DataFrame | set | frozenset | dict):
+    if is_data_frame(x) or isinstance(x, set | frozenset | dict):
         raise GlmkitError(
             f"'x' must be values in an order, not a {type(x).__name__}. For a table's rows give "
             "d.index, and for a set give sorted(x)."
         )
     if np.ndim(x) > 1:
-        return np.ravel(x, order="F")
+        return np.asarray(x).ravel(order="F")
     column = pd.Series(x if pd.api.types.is_list_like(x) else [x])
     return column.array if column.dtype == "category" else column.to_numpy()
 
@@ -94,7 +95,7 @@ def rep(x: Any, times: Any = None, length_out: Any = None, each: Any = None) -> 
     >>> rep(["a", "b"], each=2).tolist()
     ['a', 'a', 'b', 'b']
     """
-    values = _elements(x)
+    values = elements_of(x)
     counts = _numbers(times=times, length_out=length_out, each=each)
     return values[sequences.repeated_places(len(values), *counts)]
 
@@ -159,7 +160,7 @@ def sample(x: Any, size: Any = None, replace: bool = False, prob: Any = None) ->
     >>> sample(392, 5).tolist()
     [324, 167, 129, 299, 270]
     """
-    values = None if isinstance(x, Real) and not x < 1 and np.isfinite(float(x)) else _elements(x)
+    values = None if isinstance(x, Real) and not x < 1 and np.isfinite(float(x)) else elements_of(x)
     n = int(x) if values is None else len(values)
     count = sequences.how_many(numeric(n if size is None else size, "size"), "size")
     chosen = _chosen_places(n, count, bool(replace), prob)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from glmkit.base import checks
-from glmkit.base.calls import public
+from glmkit.base.calls import generic
 from glmkit.generics.effects.contributions import Contributions
 from glmkit.model.capabilities import HasFamily
 from glmkit.model.model import Model, require
@@ -13,7 +13,7 @@ from glmkit.model.predictor import RESIDUAL_TYPES
 from glmkit.printing.arrays import Matrix, Vector
 
 
-@public
+@generic
 def residuals(model: Model, type: str | None = None) -> Vector | Matrix:
     """The residuals of a model. `resid` is the same function.
 

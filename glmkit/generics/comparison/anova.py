@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import singledispatch
 from typing import Any
 
-from glmkit.base.calls import public
+from glmkit.base.calls import generic
 from glmkit.base.errors import GlmkitError, listing
 from glmkit.generics.comparison.same_rows import require_same_rows
 from glmkit.model.capabilities import HasFamily, Submodels
@@ -40,7 +40,7 @@ def _require_one_scale(models: Sequence[Submodels]) -> None:
         )
 
 
-@public
+@generic
 def anova(
     model: Model, *others: Model, test: str | bool | None = None, dispersion: float | None = None
 ) -> AnovaTable:

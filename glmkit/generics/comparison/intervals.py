@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from glmkit.base import checks
-from glmkit.base.calls import public
+from glmkit.base.calls import generic, public
 from glmkit.base.types import Array
 from glmkit.generics.comparison.profile import Profiler
 from glmkit.generics.wald.coefficient_tests import CoefficientTest
@@ -38,7 +38,7 @@ def _labelled(model: Model, columns: list[int], level: float, ends: Array) -> Ma
     )
 
 
-@public
+@generic
 def confint(
     model: Model | CoefficientTest, parm: Any = None, level: float = 0.95
 ) -> Matrix | Vector:

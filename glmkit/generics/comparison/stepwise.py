@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from glmkit.base import checks
-from glmkit.base.calls import public, say
+from glmkit.base.calls import generic, say
 from glmkit.base.errors import GlmkitError
 from glmkit.base.keywords import full_names
 from glmkit.base.types import Array
@@ -212,7 +212,7 @@ def _search(model: Submodels, given: Mapping[str, Any], as_mass: bool) -> Search
     )
 
 
-@public
+@generic
 def step(
     model: M,
     scope: Any = None,
@@ -262,7 +262,7 @@ def step(
     return _select(model, _search(model, locals(), as_mass=False), steps)
 
 
-@public
+@generic
 def stepAIC(
     model: M,
     scope: Any = None,

@@ -1,0 +1,1 @@
+"""The classical tests of counts, proportions, rates and means."""

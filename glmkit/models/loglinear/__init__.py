@@ -1,0 +1,1 @@
+"""MASS's loglm(): a hierarchical Poisson model, read as a table."""

@@ -1,0 +1,56 @@
+"""The two sides of a formula that only sorts rows, and so needs no design."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from glmkit.data.arguments import with_per_row
+from glmkit.data.source import Source
+from glmkit.formulas.frame import of_length, subset_rows
+from glmkit.formulas.syntax import Name, call
+from glmkit.formulas.table import DataTable
+from glmkit.formulas.terms import Formula, as_formula
+from glmkit.formulas.values import Columns, Value, is_missing
+
+Variables = list[tuple[str, Value]]
+
+
+def _with_left_dot(formula: Formula, data: Any) -> Formula:
+    if formula.response != Name(".") or data is None:
+        return formula
+    others = [Name(name) for name in DataTable.of(data).names if name not in formula.names]
+    return Formula(call("cbind", *others) if len(others) != 1 else others[0], formula.right)
+
+
+def sides_of(formula: Any, data: Any, subset: Any) -> tuple[Variables, Variables]:
+    """The columns on the left and the variables on the right, on the subset's rows, with gaps."""
+    source = Source.of(_with_left_dot(as_formula(formula), data), data)
+    if subset is not None:
+        source = with_per_row(source, "subset", subset)
+        source = source.knowing(source.request().expressions)
+    request, scope = source.request(), source.scope()
+    values = {name: scope.variable(node) for name, node in request.variables.items()}
+    rows = len(next(iter(values.values()), ()))
+    values = {name: of_length(value, name, rows) for name, value in values.items()}
+    if request.subset:
+        chosen, undecided = subset_rows(scope, request.subset, rows)
+        values = {name: value[chosen[~undecided]] for name, value in values.items()}
+    terms = request.terms
+    used = sorted({v for term in terms.terms for v in term})
+    right = [(terms.frame_names[v], values[terms.frame_names[v]]) for v in used]
+    if terms.formula.response is None:
+        return [], right
+    name = terms.frame_names[0]
+    left = values[name]
+    if not isinstance(left, Columns):
+        return [(name, left)], right
+    named = enumerate(zip(left.names, left.columns, strict=True), 1)
+    return [(f"V{j}" if k in ("", str(j)) else k, column) for j, (k, column) in named], right
+
+
+def complete_rows(left: Variables, right: Variables) -> tuple[Variables, Variables]:
+    """A row with a gap in any variable is left out of all."""
+    kept = ~np.logical_or.reduce([is_missing(value) for _, value in left + right])
+    return [(k, v[kept]) for k, v in left], [(k, v[kept]) for k, v in right]
