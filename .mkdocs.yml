@@ -15,6 +15,8 @@ nav:
   - From R to Python: from-r.md
   - Formulas: formulas.md
   - Data: data.md
+  - Reading and simulating data: reading.md
+  - Tables and classical tests: tables.md
   - Where glmkit differs from R: differences.md
   - Logistic regression and plots: logistic.md
   - Data larger than memory: dask.md

@@ -28,7 +28,7 @@ def _cure(name: str, awkward: Sequence[str]) -> str:
     elif any(map(_ODD_MINUS.fullmatch, awkward)):
         fix = "Write its negative numbers with the keyboard's - in front, then use pd.to_numeric"
     elif awkward:
-        fix = "Mend those cells, or list them in na_values= when reading the file"
+        fix = "Mend those cells, or list them as missing when reading the file"
     else:
         fix = "Convert it with pd.to_numeric"
     return f"{fix}. If the values are meant as levels, write factor({name})."

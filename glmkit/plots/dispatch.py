@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
 
 from glmkit.base.calls import generic, method_of
 from glmkit.base.errors import GlmkitError
-from glmkit.base.keywords import full_names
 from glmkit.generics.checks.quantile_residuals import QuantileResiduals
 from glmkit.logistic.classification import Roc
 from glmkit.logistic.effects import OddsRatios
@@ -21,13 +18,6 @@ from glmkit.plots.quantiles import qqnorm
 from glmkit.plots.results import forest, roc_curve
 from glmkit.printing.labelled import LabelledArray, OneWayTable
 from glmkit.tables.accepted import is_table
-
-_DRAWERS: dict[type, Callable[..., Any]] = {
-    Model: diagnostic_panels,
-    Roc: roc_curve,
-    OddsRatios: forest,
-    QuantileResiduals: qqnorm,
-}
 
 
 @generic
@@ -55,17 +45,31 @@ def plot(x: Any, which: Any = None, ax: Any = None, id_n: int | None = None) -> 
     >>> plot(m, which=4).get_title()
     "Cook's distance"
     """
-    for kind, draw in _DRAWERS.items():
-        if isinstance(x, kind):
-            given = {
-                k: v for k, v in {"which": which, "ax": ax, "id_n": id_n}.items() if v is not None
-            }
-            full_names(f"For a {kind.__name__}, plot", given, inspect.signature(draw).parameters)
-            return draw(x, **given)
-    raise GlmkitError(
-        f"plot() draws a model, a table, roc(m), odds_ratios(m) or qresid(m), not a {type(x).__name__}. "
-        "For a curve over the data use plot_fit(); for anything else, matplotlib."
+    if not isinstance(x, Model):
+        raise GlmkitError(
+            "plot() draws a model, a table, or a result such as roc(m), odds_ratios(m) or "
+            f"qresid(m), not a {type(x).__name__}. For a curve over the data use plot_fit(); "
+            "for anything else, matplotlib."
+        )
+    given = {"which": which, "ax": ax, "id_n": id_n}
+    return diagnostic_panels(
+        x, **{name: value for name, value in given.items() if value is not None}
     )
+
+
+@method_of(plot, Roc)
+def _of_roc(x: Roc, *, ax: Any = None) -> Any:
+    return roc_curve(x, ax=ax)
+
+
+@method_of(plot, OddsRatios)
+def _of_ratios(x: OddsRatios, *, ax: Any = None) -> Any:
+    return forest(x, ax=ax)
+
+
+@method_of(plot, QuantileResiduals)
+def _of_residuals(x: QuantileResiduals, *, ax: Any = None, id_n: int = 3) -> Any:
+    return qqnorm(x, ax=ax, id_n=id_n)
 
 
 @method_of(plot, LabelledArray, OneWayTable, pd.DataFrame)

@@ -1,6 +1,6 @@
 """Compare seeded random tables and tests with live R.
 
-    python tests/conformance/random_tables.py 300
+python tests/conformance/random_tables.py 300
 """
 
 import subprocess
@@ -73,7 +73,7 @@ def three_ways(rng):
     yield step("s <- margin.table(t, c(3, 1, 2)); s", "s = margin_table(t, [3, 1, 2]); s")
     yield step(f"mantelhaen.test(s, {options(rng)})")
     model = rng.choice(["~ A + second + C", "~ A * second + C", "~ C * (A + second)"])
-    yield step(f"m <- MASS::loglm({model}, t); c(m$lrt, m$pearson, m$df)",
+    yield step(f"{{ m <- MASS::loglm({model}, t); c(m$lrt, m$pearson, m$df) }}",
                f'm = loglm("{model}", t); [m.lrt, m.pearson, m.df]', "R=")  # fmt: skip
 
 

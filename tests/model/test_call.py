@@ -65,8 +65,8 @@ def test_a_two_column_array_is_a_binomial_response(mixed):
 @pytest.mark.parametrize(
     ("field", "hint"),
     [
-        ("coef", "m.coefficients"),
-        ("df", "m.df_residual"),
+        ("params", "m.coefficients"),
+        ("df", "could be 'df_residual', 'df_null'"),
         ("theta", "glm_nb"),
         ("devianse", "'deviance'"),
     ],

@@ -73,7 +73,7 @@ def check(functions, *capabilities, where=lambda m: True, arguments=()):
         NEEDS.setdefault(name, (capabilities, arguments))
     kinds = [kind for kind in KINDS if has(kind, capabilities) and where(model(kind))]
     assert kinds
-    return pytest.mark.parametrize("m", map(model, kinds), ids=kinds)
+    return pytest.mark.parametrize("m", [model(kind) for kind in kinds], ids=kinds)
 
 
 def close(found, expected, rtol=1e-5):
@@ -379,8 +379,28 @@ def test_an_estimated_dispersion_is_pearsons(m):
 
 @check("simulate", HasFamily, where=has_distribution)
 def test_simulated_responses_average_to_the_fit(m):
-    means = used(m, g.simulate(m, 400, seed=1)).mean(axis=1)
+    sims = g.simulate(m, 400, seed=1)
+    draws = used(m, sims)
+    if sims.columns.nlevels == 2:  # successes and failures
+        draws = draws[:, ::2] / (draws[:, ::2] + draws[:, 1::2])
+    means = draws.mean(axis=1)
     np.testing.assert_allclose(means, used(m, m.fitted_values), rtol=0.2, atol=0.1)
+
+
+@check("terms", FromFormula)
+def test_terms_carry_the_design_to_new_rows(m):
+    rows = m.data.loc[m.prior_weights.index[:3]]
+    close(g.model_matrix(g.terms(m), rows), g.model_matrix(m).iloc[:3])
+
+
+@check(
+    "dropterm addterm",
+    Submodels,
+    where=lambda m: isinstance(m, Likelihood) and not m.holds_nuisance,
+)
+def test_mass_tables_have_the_numbers_of_base_r(m):
+    close(g.dropterm(m)["AIC"], g.drop1(m)["AIC"])
+    close(g.addterm(m, "~ . + I(x^2)")["AIC"], g.add1(m, "~ . + I(x^2)")["AIC"])
 
 
 @check("qresid qres_binom", HasFamily, where=has_distribution)

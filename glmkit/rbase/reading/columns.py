@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -39,19 +39,22 @@ class TextColumn:
     distinct: list[str]
     lines: Sequence[int]
     dec: str
+    blanks: frozenset[str]  # what is missing among numbers, once its spaces are gone
 
     @classmethod
     def of(
         cls, name: str, cells: Array, lines: Sequence[int], missing: list[str], dec: str
     ) -> TextColumn:
         codes, distinct = pd.factorize(cells)
-        return cls(name, codes, distinct.tolist(), lines, dec)._without(set(missing))
+        return cls(name, codes, distinct.tolist(), lines, dec, frozenset(["", *missing]))._without(
+            set(missing)
+        )
 
     def _without(self, missing: set[str]) -> TextColumn:
         kept = np.array([cell not in missing for cell in self.distinct] + [False])
         codes = np.where(kept, np.cumsum(kept) - 1, -1)[self.codes]
         distinct = [cell for cell in self.distinct if cell not in missing]
-        return TextColumn(self.name, codes, distinct, self.lines, self.dec)
+        return replace(self, codes=codes, distinct=distinct)
 
     def _spread(self, values: Sequence[Any], dtype: Any, gap: Any = np.nan) -> Array:
         return np.array([*values, gap], dtype=dtype)[self.codes]
@@ -95,7 +98,7 @@ class TextColumn:
             return pd.Categorical.from_codes(self.codes, self.distinct).set_categories(
                 collated(self.distinct)
             )
-        known = self._without({cell for cell in self.distinct if not cell.strip()})
+        known = self._without({cell for cell in self.distinct if cell.strip() in self.blanks})
         cells = known.distinct
         if kind == "Date":
             return known._dates()

@@ -119,12 +119,21 @@ def below_titles(records: list[Record]) -> list[Record]:
     return records
 
 
-def without_closing_separators(header: Record, rows: list[Record]) -> list[Record]:
-    """A separator after each data line would make R take the first column for row names."""
-    extra = len(header.fields) + 1
-    if rows and all(len(fields) == extra and not fields[-1].strip() for _, fields in rows):
-        return [Record(line, fields[:-1]) for line, fields in rows]
-    return rows
+def without_padding(header: Record, rows: list[Record]) -> tuple[Record, list[Record]]:
+    """Without the empty rows and the nameless, empty columns that close a spreadsheet's range.
+
+    A separator after each data line alone would make R take the first column for row names.
+    """
+    while rows and len(rows[-1].fields) > 1 and not any(rows[-1].fields):
+        rows.pop()
+    named = max((j + 1 for j, name in enumerate(header.fields) if name.strip()), default=0)
+    is_padded = all(
+        len(fields) > named and not "".join(fields[named:]).strip() for _, fields in rows
+    )
+    if not (rows and named and is_padded):
+        return header, rows
+    header, *rows = (Record(line, fields[:named]) for line, fields in (header, *rows))
+    return header, rows
 
 
 def refuse_split_decimals(header: Record, rows: list[Record]) -> None:

@@ -74,7 +74,9 @@ def _header_and_rows(how: _Reading, records: list[Record]) -> tuple[Record | Non
         return None, records[: how.nrows]
     if how.sep is None and how.row_names is None:
         spreadsheets.refuse_split_decimals(first, rest)
-    return first, spreadsheets.without_closing_separators(first, rest)[: how.nrows]
+    if how.row_names is None:
+        first, rest = spreadsheets.without_padding(first, rest)
+    return first, rest[: how.nrows]
 
 
 def _checked(how: _Reading) -> _Reading:
