@@ -29,6 +29,7 @@ from glmkit.families.catalog import (
 )
 from glmkit.families.family import Family as Family
 from glmkit.families.links import power
+from glmkit.families.own_links import make_link
 from glmkit.formulas.terms import Formula as Formula
 from glmkit.generics.broom import augment, glance, tidy
 from glmkit.generics.checks.deletion import deletion_diagnostics, glm_diag
@@ -42,10 +43,18 @@ from glmkit.generics.checks.influence import (
     rstudent,
 )
 from glmkit.generics.checks.measures import influence_measures
+from glmkit.generics.checks.outliers import outlierTest
 from glmkit.generics.checks.quantile_residuals import qres_binom, qresid
 from glmkit.generics.checks.residuals import resid, residuals
 from glmkit.generics.checks.simulation import simulate
+from glmkit.generics.checks.small_tests import (
+    gamma_dispersion,
+    gamma_shape,
+    glm_scoretest,
+    wald_test,
+)
 from glmkit.generics.comparison.anova import anova
+from glmkit.generics.comparison.criteria import AICc, AICctab, AICtab
 from glmkit.generics.comparison.intervals import confint, confint_default
 from glmkit.generics.comparison.likelihood import AIC, BIC, extractAIC, logLik
 from glmkit.generics.comparison.likelihood_ratio import lrtest
@@ -55,9 +64,11 @@ from glmkit.generics.comparison.single_terms import add1, drop1
 from glmkit.generics.comparison.stepwise import step, stepAIC
 from glmkit.generics.design_matrix import model_frame, model_matrix, terms
 from glmkit.generics.effects.comparisons import compare
+from glmkit.generics.effects.displays import Effect, allEffects, effect
 from glmkit.generics.effects.marginal import marginal_effects
 from glmkit.generics.effects.prediction import Prediction as Prediction
 from glmkit.generics.effects.prediction import predict
+from glmkit.generics.effects.standardised import avg_comparisons, avg_predictions, avg_slopes
 from glmkit.generics.extractors import (
     coef,
     deviance,
@@ -70,17 +81,25 @@ from glmkit.generics.extractors import (
     vcov,
     weights,
 )
+from glmkit.generics.means.contrasts import contrast, pairs, regrid
+from glmkit.generics.means.marginal import emmeans, emtrends, joint_tests
+from glmkit.generics.regression_table import regression_table
 from glmkit.generics.summary import summary
 from glmkit.generics.wald.clusters import vcovCL
-from glmkit.generics.wald.coefficient_tests import coeftest
+from glmkit.generics.wald.coefficient_tests import coefci, coeftest
+from glmkit.generics.wald.families import adjusted, glht, mcp, univariate_calpha
+from glmkit.generics.wald.functions import deltaMethod
 from glmkit.generics.wald.hypotheses import linearHypothesis
 from glmkit.generics.wald.inflation import vif
-from glmkit.generics.wald.sandwich import vcovHC
+from glmkit.generics.wald.nested import waldtest
+from glmkit.generics.wald.sandwich import sandwich, vcovHC
 from glmkit.logistic.classification import classification_table, roc
-from glmkit.logistic.effects import dose_p, odds_ratios
+from glmkit.logistic.effects import dose_p
 from glmkit.logistic.exact import exact_logistic
 from glmkit.logistic.goodness import gof_test, hoslem_test, pseudo_r2
 from glmkit.logistic.planning import sample_size_logistic, sample_size_proportions
+from glmkit.logistic.ratios import odds_ratios, rate_ratios
+from glmkit.logistic.thresholds import auc, brier_score, coords
 from glmkit.model.capabilities import LogLik as LogLik
 from glmkit.model.model import Model as Model
 from glmkit.model.settings import glm_control, na_exclude, na_fail, na_omit
@@ -94,12 +113,22 @@ from glmkit.models.lm.model import lm
 from glmkit.models.loglinear.model import loglm
 from glmkit.models.negbin.model import NegBin as NegBin
 from glmkit.models.negbin.model import glm_nb
+from glmkit.plots.conditional import visreg
 from glmkit.plots.diagnostic import glm_diag_plots
 from glmkit.plots.dispatch import plot
+from glmkit.plots.effect_plots import emmip
 from glmkit.plots.fit_curve import plot_fit
 from glmkit.plots.mosaic import mosaicplot
-from glmkit.plots.quantiles import qqnorm
+from glmkit.plots.quantiles import halfnorm, qqline, qqnorm
 from glmkit.plots.residual_plots import plot_residuals
+from glmkit.plots.rootogram import rootogram
+from glmkit.plots.simulated import (
+    simulateResiduals,
+    testDispersion,
+    testUniformity,
+    testZeroInflation,
+)
+from glmkit.plots.term_plots import crPlots, influencePlot, residualPlot, residualPlots, termplot
 from glmkit.printing.arrays import Matrix as Matrix
 from glmkit.printing.arrays import Vector as Vector
 from glmkit.printing.labelled import LabelledArray as LabelledArray
@@ -142,7 +171,12 @@ from glmkit.rbase.generators import (
     runif,
     set_seed,
 )
+from glmkit.rbase.lowess import lowess
+from glmkit.rbase.multiplicity import p_adjust
 from glmkit.rbase.probability import (
+    ilogit,
+    inv_logit,
+    logit,
     pchisq,
     pf,
     pgamma,
@@ -173,13 +207,19 @@ from glmkit.tables.margins import (
 )
 from glmkit.tables.summaries import quantile
 from glmkit.tables.typed import array, as_table, matrix
+from glmkit.validation.calibration import calibration
+from glmkit.validation.folds import cv_glm
 
 __version__ = _VERSION
 
 __all__ = [
     "AIC",
+    "AICc",
+    "AICctab",
+    "AICtab",
     "Anova",
     "BIC",
+    "Effect",
     "Gamma",
     "GlmkitError",
     "GlmkitWarning",
@@ -187,20 +227,29 @@ __all__ = [
     "add1",
     "addmargins",
     "addterm",
+    "adjusted",
     "aggregate",
+    "allEffects",
     "anova",
     "aperm",
     "array",
     "as_data_frame",
     "as_table",
+    "auc",
     "augment",
+    "avg_comparisons",
+    "avg_predictions",
+    "avg_slopes",
     "binom_test",
     "binomial",
     "breslow_day_test",
+    "brier_score",
+    "calibration",
     "cbind",
     "chisq_test",
     "classification_table",
     "coef",
+    "coefci",
     "coeftest",
     "compare",
     "confint",
@@ -210,14 +259,19 @@ __all__ = [
     "contr_poly",
     "contr_sum",
     "contr_treatment",
+    "contrast",
     "contrasts",
     "cooks_distance",
+    "coords",
+    "crPlots",
     "cut",
+    "cv_glm",
     "data_frame",
     "datasets",
     "dbinom",
     "dchisq",
     "deletion_diagnostics",
+    "deltaMethod",
     "deviance",
     "df_",
     "df_residual",
@@ -234,6 +288,10 @@ __all__ = [
     "droplevels",
     "dropterm",
     "dt_",
+    "effect",
+    "emmeans",
+    "emmip",
+    "emtrends",
     "exact_logistic",
     "expand_grid",
     "extractAIC",
@@ -243,32 +301,45 @@ __all__ = [
     "fitted",
     "formula",
     "ftable",
+    "gamma_dispersion",
+    "gamma_shape",
     "gaussian",
     "gl",
     "glance",
+    "glht",
     "glm",
     "glm_control",
     "glm_diag",
     "glm_diag_plots",
     "glm_nb",
+    "glm_scoretest",
     "gof_test",
+    "halfnorm",
     "hatvalues",
     "hoslem_test",
     "ifelse",
+    "ilogit",
+    "influencePlot",
     "influence_measures",
+    "inv_logit",
     "inverse_gaussian",
+    "joint_tests",
     "levels",
     "linearHypothesis",
     "lm",
     "load",
     "logLik",
+    "logit",
     "loglm",
+    "lowess",
     "lrtest",
+    "make_link",
     "mantelhaen_test",
     "margin_table",
     "marginal_effects",
     "matrix",
     "mcnemar_test",
+    "mcp",
     "model_frame",
     "model_matrix",
     "mosaicplot",
@@ -280,6 +351,9 @@ __all__ = [
     "odds_ratios",
     "options",
     "ordered",
+    "outlierTest",
+    "p_adjust",
+    "pairs",
     "pbinom",
     "pchisq",
     "pf",
@@ -309,6 +383,7 @@ __all__ = [
     "qnbinom",
     "qnorm",
     "qpois",
+    "qqline",
     "qqnorm",
     "qres_binom",
     "qresid",
@@ -317,6 +392,7 @@ __all__ = [
     "quasi",
     "quasibinomial",
     "quasipoisson",
+    "rate_ratios",
     "rbeta",
     "rbind",
     "rbinom",
@@ -326,9 +402,13 @@ __all__ = [
     "read_csv2",
     "read_delim",
     "read_table",
+    "regression_table",
+    "regrid",
     "relevel",
     "rep",
     "resid",
+    "residualPlot",
+    "residualPlots",
     "residuals",
     "rexp",
     "rgamma",
@@ -337,6 +417,7 @@ __all__ = [
     "rnegbin",
     "rnorm",
     "roc",
+    "rootogram",
     "rpois",
     "rstandard",
     "rstudent",
@@ -345,23 +426,33 @@ __all__ = [
     "sample",
     "sample_size_logistic",
     "sample_size_proportions",
+    "sandwich",
     "seq",
     "set_seed",
     "sigma",
     "simulate",
+    "simulateResiduals",
     "step",
     "stepAIC",
     "summary",
     "t_test",
     "table",
     "tapply",
+    "termplot",
     "terms",
+    "testDispersion",
+    "testUniformity",
+    "testZeroInflation",
     "tidy",
+    "univariate_calpha",
     "update",
     "vcov",
     "vcovCL",
     "vcovHC",
     "vif",
+    "visreg",
+    "wald_test",
+    "waldtest",
     "weights",
     "xtabs",
 ]

@@ -12,6 +12,7 @@ from glmkit.base.other_arguments import other_arguments_of
 F = TypeVar("F", bound=Callable[..., Any])
 
 _NAMES_FOR_A_MODEL = ("object", "mod", "x", "obj", "fit", "glmfit", "glm_obj", "fittedModel")
+_SCORE_NAMES = {"response": "y", "predictor": "p"}
 _COLUMN_KEYWORDS = "named"  # a function whose **keywords are called so takes them for columns
 
 
@@ -79,6 +80,8 @@ class Signature:
             for name in others.keys() & named.keys():
                 others[name].admit(self._function, name, named.pop(name))
             return named
+        if self._places[:2] == ["y", "p"]:  # pROC's names for outcomes and scores
+            named = {_SCORE_NAMES.get(key, key): value for key, value in named.items()}
         first = self._places[0] if self._places else ""
         if first in ("model", "x") and first not in named and not has_first:
             alias = next(

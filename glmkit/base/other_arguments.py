@@ -24,7 +24,10 @@ _IDLE = Lacking(None)
 _READERS = "read_table read_csv read_csv2 read_delim"
 _INFLUENCE = "rstandard rstudent hatvalues cooks_distance dfbeta dfbetas dffits influence_measures"
 _CODINGS = "contr_treatment contr_sum contr_poly contr_helmert contr_SAS contrasts"
-_PLOTS = "plot qqnorm plot_fit plot_residuals glm_diag_plots mosaicplot"
+_PLOTS = (
+    "plot qqnorm plot_fit plot_residuals glm_diag_plots mosaicplot termplot crPlots visreg "
+    "halfnorm qqline rootogram"
+)
 _GRAPHICS = (
     "main sub xlab ylab xlim ylim pch cex col lty lwd las caption panel sub_caption labels_id "
     "cex_id qqline cook_levels cook_col cook_lty cook_legendChanges add_smooth iter_smooth "
@@ -149,6 +152,9 @@ _TABLE: list[tuple[str, str, Lacking]] = [
         "stringsAsFactors row_names sep base",
         Lacking("dimensions become factors.", (True,)),
     ),
+    ("simulateResiduals", "refit", Lacking("the fitted model is what is simulated.", (False,))),
+    ("coords", "transpose", Lacking("it gives a data frame.", (False,))),
+    ("residualPlots", "tests", _IDLE),
     ("load", "verbose", _IDLE),
     (_READERS, "show_col_types", _IDLE),
     (_READERS, "blank_lines_skip tryLogical", Lacking("R's default always holds.", (True,))),

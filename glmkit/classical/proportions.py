@@ -47,7 +47,7 @@ def successes_and_trials(x: Any, n: Any) -> tuple[Array, Array, str]:
     return successes, trials, name
 
 
-def _wilson_limit(share: float, n: float, correction: float, sign: int, area: float) -> float:
+def wilson_limit(share: float, n: float, correction: float, sign: int, area: float) -> float:
     """A root p of (share + sign correction / n - p)^2 = z^2 p (1 - p) / n (Newcombe 1998)."""
     z, shifted = -quantile(area), share + sign * correction / n
     if not (1 - shifted if sign > 0 else shifted) > 0:
@@ -60,7 +60,7 @@ def _wilson_limit(share: float, n: float, correction: float, sign: int, area: fl
 def _one_proportion(x: Array, n: Array, p: Array, most: float, sides: Sides) -> tuple[float, Any]:
     """The continuity correction, and Wilson's interval."""
     correction = min(most, abs(x[0] - n[0] * p[0]))
-    return correction, sides.interval(partial(_wilson_limit, x[0] / n[0], n[0], correction), (0, 1))
+    return correction, sides.interval(partial(wilson_limit, x[0] / n[0], n[0], correction), (0, 1))
 
 
 def _two_proportions(x: Array, n: Array, most: float, sides: Sides) -> tuple[float, Any]:

@@ -182,6 +182,11 @@ class DesignInfo:
     ) -> tuple[Frame, list[str]]:
         """Some variables on new data, as the fit would have had them, and R's warnings."""
         table = DataTable.of(data)
+        if getattr(self.read_response, "fixed_rows", 0) not in (0, len(table)):
+            raise GlmkitError(
+                "This model's link differs by row, so it has no value for other rows. Apply its "
+                "inverse yourself to model_matrix(formula(m), new) @ coef(m)."
+            )
         if nodes.get("(offset)") == Name("(offset)") and "(offset)" not in table.names:
             raise GlmkitError(
                 "The offset was given as a vector, which has no values for newdata. Refit with "
@@ -198,6 +203,20 @@ class DesignInfo:
         frame = Frame(values, table.frame.index, None, None, {})
         values = {k: conformed(v, self.variables[k], k, frame) for k, v in values.items()}
         return replace(frame, values=values), scope.warnings
+
+    def observed_block(self, data: pd.DataFrame | DataTable) -> Block:
+        """The complete rows of new data, with their own responses, weights and offsets."""
+        starts = ("(etastart)", "(mustart)")
+        nodes = {name: node for name, node in self.request.variables.items() if name not in starts}
+        frame, _ = self.replayed(nodes, data)
+        gaps = gaps_in(frame.values)
+        complete = ~np.logical_or.reduce([np.zeros(len(frame), bool), *gaps.values()])
+        if not complete.any():
+            raise GlmkitError("newdata has no complete row.")
+        values = {name: value[complete] for name, value in frame.values.items()}
+        frame = Frame(values, frame.labels, None, complete, {})
+        refuse_infinities(frame, list(gaps), nodes)
+        return self.block(frame)[0]
 
     def new_block(self, data: pd.DataFrame | DataTable) -> tuple[Block, Array | None]:
         """The complete rows of new data, and which those are if any is not."""

@@ -37,6 +37,9 @@ class RowsInMemory(ModelRows):
         self.left_out = source.left_out or own
         self._frame, self._blocks = frame, MemoryRows(block)
 
+    def join_blocks(self) -> None:
+        self._blocks.join_blocks()
+
     def verify(self) -> None:
         if self.source.table:
             self.source.table.verify()

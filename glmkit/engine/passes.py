@@ -122,6 +122,11 @@ class MemoryRows(Rows):
         self.rows, self.count = rows, len(rows)
         self._slices = rows.slices()
 
+    def join_blocks(self) -> None:
+        """From now on, work on all the rows as one block."""
+        self._slices = [slice(0, self.count)]
+        self.rows.layout.block_rows = max(self.count, self.rows.layout.block_rows)
+
     @contextmanager
     def _mapping(self) -> Iterator[Callable[[Task], Iterator[Any]]]:
         # Once glibc has freed an array this large, it reuses the memory of smaller ones, where it

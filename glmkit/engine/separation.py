@@ -44,16 +44,21 @@ class Separation:
     def unbounded_columns(self) -> Array:
         return np.flatnonzero(self.free.move(np.eye(self.problem.layout.width)))
 
-    def signs(self) -> Steps[dict[int, float]]:
-        """Map each column whose estimate is not finite to inf, -inf or, if either will do, NaN."""
-        columns = self.unbounded_columns
-        effects = self.problem.raw(self.cone.basis)[columns]
+    def limits(self, combinations: Array) -> Steps[Array]:
+        """Where each combination runs off to: inf, -inf or, if either will do, NaN."""
+        effects = combinations @ self.problem.raw(self.cone.basis)
         effects /= np.linalg.norm(effects, axis=1, keepdims=True)
         signs = np.where(effects @ self.direction < 0, -1.0, 1.0)
         if len(self.free) > 1:
             either = yield from self.cone.can_lower(signs[:, None] * effects)
             signs[either] = np.nan
-        return dict(zip(columns.tolist(), (signs * np.inf).tolist(), strict=True))
+        return signs * np.inf
+
+    def signs(self) -> Steps[dict[int, float]]:
+        """The limit of each column whose estimate is not finite."""
+        columns = self.unbounded_columns
+        limits = yield from self.limits(np.eye(self.problem.layout.width)[columns])
+        return dict(zip(columns.tolist(), limits.tolist(), strict=True))
 
 
 def _along(cone: Cone, direction: Array, free: FreeDirections) -> FreeDirections:

@@ -50,8 +50,8 @@ def _sixth_for_zero(y: Array, trials: Array) -> Array:
 
 
 def _code(value: object) -> str:
-    if isinstance(value, Link):
-        return value.given
+    if isinstance(value, Link) or callable(value):
+        return as_link(value).given
     return (
         as_character(float(value)) if isinstance(value, int | float | np.number) else f'"{value}"'
     )

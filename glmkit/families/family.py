@@ -45,13 +45,13 @@ class Family:
         return self.link_function.name
 
     def linkfun(self, mu: Any) -> Any:
-        return _like(mu, self.link_function.predictor)
+        return self.link_function.linkfun(mu)
 
     def linkinv(self, eta: Any) -> Any:
-        return _like(eta, self.link_function.mean)
+        return self.link_function.linkinv(eta)
 
     def mu_eta(self, eta: Any) -> Any:
-        return _like(eta, self.link_function.slope)
+        return self.link_function.mu_eta(eta)
 
     def exact(self) -> Family:
         """The same family without R's clamps."""
@@ -71,7 +71,7 @@ class Family:
 
     @cached_property
     def is_canonical(self) -> bool:
-        return self.variance.canonical_link == self.link
+        return self.variance.canonical_link == self.link and not self.link_function.is_own
 
     @property
     def is_normal(self) -> bool:
@@ -155,12 +155,3 @@ def _binomial_deviances(y: Array, log_mu: Array, log_rest: Array) -> Array:
     if np.dot(y, failures):  # for binary outcomes these terms are zero
         deviances += 2 * (special.xlogy(y, y) + special.xlogy(failures, failures))
     return deviances
-
-
-def _like(values: Any, function: Callable[[Array], Array]) -> Any:
-    """Apply an array function to a number, list or pandas object, and keep its form."""
-    with np.errstate(all="ignore"):
-        result = function(np.asarray(values, dtype=float))
-    if hasattr(values, "iloc"):
-        return values.isna() * 0 + result
-    return float(result) if np.ndim(values) == 0 else result

@@ -6,9 +6,10 @@ clamps. `Link.exact()` lifts them for the fits where they lead R astray.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import special
@@ -31,12 +32,31 @@ class Link:
 
     label: ClassVar[str]
     domain: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
+    is_own: ClassVar[bool] = False  # whether a user wrote its functions
     is_power: ClassVar[bool] = False  # else the mean nears a limit as the predictor runs off
     allows_negative_means: ClassVar[bool] = False
 
     @property
     def name(self) -> str:
         return self.label
+
+    @property
+    def rows(self) -> int:
+        """For a link that differs by row, their number."""
+        return 0
+
+    def linkfun(self, mu: Any) -> Any:
+        return _like(mu, self.predictor)
+
+    def linkinv(self, eta: Any) -> Any:
+        return _like(eta, self.mean)
+
+    def mu_eta(self, eta: Any) -> Any:
+        return _like(eta, self.slope)
+
+    def valideta(self, eta: Any) -> bool:
+        values = np.asarray(eta, dtype=float)
+        return bool(((self.domain[0] < values) & (values < self.domain[1])).all())
 
     def predictor(self, mu: Array) -> Array:
         raise NotImplementedError
@@ -269,11 +289,13 @@ def as_link(link: object) -> Link:
     """The link that a user named or made."""
     if isinstance(link, Link):
         return link
+    if getattr(link, "__name__", "") == "qlogis":  # which is also called logit
+        return replace(LINKS["logit"], given="logit")
     if isinstance(link, str) and link in LINKS:
         return LINKS[link]
     raise GlmkitError(
         f"{link!r} link not recognised.{suggestion(str(link), LINKS)} "
-        f"The links are {quoted(LINKS, 9)} and power(lambda_)."
+        f"The links are {quoted(LINKS, 9)}, power(lambda_) and make_link()."
     )
 
 
@@ -299,3 +321,12 @@ def power(lambda_: float = 1) -> Link:
     if exponent <= 0 or exponent == 1:
         return replace(LINKS["identity" if exponent == 1 else "log"], given=given)
     return Power(exponent=exponent, given=given)
+
+
+def _like(values: Any, function: Callable[[Array], Array]) -> Any:
+    """Apply an array function to a number, list or pandas object, and keep its form."""
+    with np.errstate(all="ignore"):
+        result = function(np.asarray(values, dtype=float))
+    if hasattr(values, "iloc"):
+        return values.isna() * 0 + result
+    return float(result) if np.ndim(values) == 0 else result

@@ -18,6 +18,7 @@ from glmkit.generics.checks.influence import Influence
 from glmkit.generics.comparison.intervals import best_ends
 from glmkit.generics.comparison.likelihood import AIC, BIC, logLik
 from glmkit.generics.effects.prediction import predict
+from glmkit.generics.wald.chosen import chosen_errors, made_covariance
 from glmkit.generics.wald.coefficient_tests import CoefficientTest
 from glmkit.model.capabilities import HasFamily, Leverage, Likelihood, Predicts
 from glmkit.model.model import Model, require
@@ -28,7 +29,11 @@ _COEFFICIENT_COLUMNS = ["estimate", "std.error", "statistic", "p.value"]
 
 @generic
 def tidy(
-    model: Any, conf_int: bool = False, conf_level: float = 0.95, exponentiate: bool = False
+    model: Any,
+    conf_int: bool = False,
+    conf_level: float = 0.95,
+    exponentiate: bool = False,
+    vcov: Any = None,
 ) -> pd.DataFrame:
     """A row for each coefficient.
 
@@ -40,6 +45,8 @@ def tidy(
     conf_level : float
     exponentiate : bool
         Whether to exponentiate the estimates and their ends.
+    vcov : matrix, function or str, optional
+        Another covariance, as in `coeftest`.
 
     Examples
     --------
@@ -51,7 +58,9 @@ def tidy(
         table = model.to_frame()
     else:
         parameters = require(model, Model, "tidy()").parameters
-        columns = wald_columns(parameters.estimates, model.standard_errors(), model.wald_df)
+        vcov = made_covariance(model, vcov)
+        df = model.wald_df if vcov is None else model.exact_df
+        columns = wald_columns(parameters.estimates, chosen_errors(model, vcov), df)
         table = pd.DataFrame(columns, list(parameters.names))
     frame = table.set_axis(_COEFFICIENT_COLUMNS, axis=1).reset_index(names="term")
     if conf_int:
@@ -59,7 +68,7 @@ def tidy(
         if isinstance(model, CoefficientTest):
             ends = model.ends(conf_level).to_numpy()
         else:
-            ends = best_ends(model, list(range(len(frame))), conf_level)
+            ends = best_ends(model, list(range(len(frame))), conf_level, vcov)
         frame[["conf.low", "conf.high"]] = ends
     if exponentiate:
         scaled = frame.columns.intersection(["estimate", "conf.low", "conf.high"])

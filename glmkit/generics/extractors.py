@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import overload
+from typing import Any, overload
 
 import numpy as np
 
 from glmkit.base import checks
 from glmkit.base.calls import generic, public
 from glmkit.families.family import Family
+from glmkit.formulas.table import DataTable
 from glmkit.formulas.terms import Formula, as_formula
 from glmkit.generics.wald.covariance import coefficient_matrix
 from glmkit.model.capabilities import HasFamily, Predicts
@@ -122,19 +123,25 @@ def weights(model: Model, type: str = "prior") -> Vector:
 
 
 @generic
-def deviance(model: Model) -> float:
+def deviance(model: Model, newdata: Any = None) -> float:
     """The residual deviance; for `lm`, the residual sum of squares.
 
     Parameters
     ----------
     model : Model
+    newdata : table, optional
+        Other rows, whose responses are scored at the fit's coefficients.
 
     Examples
     --------
     >>> round(deviance(glm("y ~ width", family=binomial, data=datasets.load("crabs"))), 2)
     194.45
     """
-    return require(model, HasFamily, "deviance()").deviance
+    model = require(model, HasFamily, "deviance()")
+    if newdata is None:
+        return model.deviance
+    block = model.rows.info.observed_block(DataTable.of(newdata, "newdata"))
+    return float(np.sum(model.row_residuals.deviance(block) ** 2))
 
 
 @public

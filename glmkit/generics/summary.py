@@ -6,7 +6,8 @@ from functools import singledispatch
 from typing import Any
 
 from glmkit.base.calls import generic
-from glmkit.model.model import refusal
+from glmkit.base.errors import GlmkitError
+from glmkit.model.model import Model, refusal
 from glmkit.printing.reports import Report
 
 
@@ -15,8 +16,15 @@ def summarise(model: object, dispersion: float | None, correlation: bool) -> Rep
     raise refusal(model, "a printed summary", "summary()")
 
 
+@singledispatch
+def under_covariance(report: Report, model: Model, vcov: Any) -> Report:
+    raise refusal(model, "a summary under another covariance", "summary(vcov=)")
+
+
 @generic
-def summary(model: Any, dispersion: float | None = None, correlation: bool = False) -> Report:
+def summary(
+    model: Any, dispersion: float | None = None, correlation: bool = False, vcov: Any = None
+) -> Report:
     """The coefficients with their standard errors and tests, and the measures of fit.
 
     Parameters
@@ -27,6 +35,8 @@ def summary(model: Any, dispersion: float | None = None, correlation: bool = Fal
         A known dispersion, in place of the family's or the estimated one.
     correlation : bool
         Whether to print the correlations of the coefficients.
+    vcov : matrix, function or str, optional
+        Another covariance, as in `coeftest`.
 
     Returns
     -------
@@ -43,4 +53,9 @@ def summary(model: Any, dispersion: float | None = None, correlation: bool = Fal
     (Intercept)  15.0429     7.3786  2.0387   0.0415
     Temp         -0.2322     0.1082 -2.1450   0.0320
     """
-    return summarise(model, dispersion, correlation)
+    report = summarise(model, dispersion, correlation)
+    if vcov is None:
+        return report
+    if dispersion is not None:
+        raise GlmkitError("Give either dispersion or vcov, not both.")
+    return under_covariance(report, model, vcov)

@@ -9,17 +9,24 @@ import numpy as np
 import pandas as pd
 
 from glmkit.base import checks
+from glmkit.base.caller import Caller
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
-from glmkit.logistic.trials import Tally, require_binomial, tally
-from glmkit.model.model import Model
+from glmkit.formulas.libraries import as_frame
+from glmkit.formulas.syntax import Call, Name, Number
+from glmkit.formulas.terms import Formula, as_formula
+from glmkit.formulas.values import to_pandas
+from glmkit.logistic.trials import Tally, tally
+from glmkit.model.capabilities import Predicts
+from glmkit.model.model import Model, require
 from glmkit.printing.arrays import Matrix, frame_text
 from glmkit.printing.grid import named_vector
 from glmkit.printing.numbers import format_number, format_numbers
 from glmkit.printing.options import fewer_digits
 from glmkit.printing.reports import Report, estimate_lines
 from glmkit.rbase.tails import quantile, two_sided_p
+from glmkit.tables.variables import sides_of
 
 _RATES = ("accuracy", "sensitivity", "specificity", "false_positive_rate", "false_negative_rate")
 
@@ -60,7 +67,7 @@ def _cheapest(trials: Tally, costs: Any) -> int:
 
 @public
 def classification_table(
-    model: Model, cutoff: float | str = 0.5, costs: Any = None
+    model: Any, cutoff: Any = 0.5, costs: Any = None, newdata: Any = None, p: Any = None
 ) -> Classification:
     """Cross predicted with observed outcomes. A probability above the cutoff is positive.
 
@@ -71,6 +78,10 @@ def classification_table(
         "best" makes the fewest errors; of equally good cutoffs it takes the lowest.
     costs : pair of float, optional
         For "best": the costs of a false positive and of a false negative.
+    newdata : table, optional
+        Other rows on which to judge a model.
+    p : array, optional
+        Probabilities, with outcomes in place of the model. They may also come second.
 
     Returns
     -------
@@ -86,9 +97,9 @@ def classification_table(
     predicted positive                96                31
     predicted negative                15                31
     """
-    trials = tally(
-        require_binomial(model, "classification_table()"), None, "classification_table()"
-    )
+    if p is None and not isinstance(model, Model) and np.ndim(cutoff):  # (y, p) or (y, p, cutoff)
+        p, cutoff, costs = cutoff, 0.5 if costs is None else costs, None
+    trials = tally(model, p, "classification_table()", newdata)
     if isinstance(cutoff, str):
         checks.choice("cutoff", cutoff, ["best"])
         place = _cheapest(trials, (1, 1) if costs is None else costs)
@@ -135,6 +146,19 @@ class Roc(Report):
     cases: int
     controls: int
     event: str
+    _trials: Tally
+
+    @property
+    def thresholds(self) -> Array:
+        return self.curve["cutoff"].to_numpy(copy=True)
+
+    @property
+    def sensitivities(self) -> Array:
+        return self.curve["sensitivity"].to_numpy(copy=True)
+
+    @property
+    def specificities(self) -> Array:
+        return self.curve["specificity"].to_numpy(copy=True)
 
     def to_frame(self) -> pd.DataFrame:
         return self.curve.to_frame()
@@ -173,8 +197,26 @@ def _delong(trials: Tally) -> tuple[float, float]:
     )
 
 
+def _columns_of(text: str, data: Any) -> tuple[Any, Any]:
+    """The two sides of "y ~ p", where p may be fitted(m) or predict(m) of the caller's model."""
+    formula = as_formula(text)
+    match formula.right:
+        case Call("fitted" | "predict" as function, (Name(name),)) if formula.response:
+            model = require(Caller().find(name), Predicts, f"{function}({name})")
+            (_, y), *_ = sides_of(Formula(formula.response, Number(1)), data, None)[0]
+            labels = None if data is None else as_frame(data).index
+            scores = model.per_row(
+                model.predictor.mean if function == "fitted" else model.predictor.eta
+            )
+            return to_pandas(y) if labels is None else pd.Series(to_pandas(y), labels), scores
+    left, right = sides_of(formula, data, None)
+    if len(left) != 1 or len(right) != 1:
+        raise GlmkitError('The formula must be "outcome ~ score". For several scores fit a glm().')
+    return to_pandas(left[0][1]), to_pandas(right[0][1])
+
+
 @public
-def roc(y: Any, p: Any = None, level: float = 0.95) -> Roc:
+def roc(y: Any, p: Any = None, level: float = 0.95, newdata: Any = None, data: Any = None) -> Roc:
     """The ROC curve and the area under it. A higher score always points to a positive.
 
     Parameters
@@ -184,6 +226,10 @@ def roc(y: Any, p: Any = None, level: float = 0.95) -> Roc:
     p : vector, optional
         Any score, if `y` is not a model.
     level : float
+    newdata : table, optional
+        Other rows on which to judge a model.
+    data : table, optional
+        For a formula, ``"y ~ p"``, in place of `y`.
 
     Returns
     -------
@@ -197,7 +243,9 @@ def roc(y: Any, p: Any = None, level: float = 0.95) -> Roc:
     >>> round(roc(m).auc, 4)
     0.7714
     """
-    trials = tally(y, p, "roc()")
+    if isinstance(y, str):
+        y, p = _columns_of(y, p if data is None else data)
+    trials = tally(y, p, "roc()", newdata)
     trials.require_both("roc()")
     (area, error), (missed, rejected) = _delong(trials), trials.below()
     lower, upper = np.clip(area + error * quantile(checks.tail_areas(level)), 0, 1).tolist()
@@ -212,4 +260,6 @@ def roc(y: Any, p: Any = None, level: float = 0.95) -> Roc:
         float(two_sided_p(np.divide(area - 0.5, error))),
         (int(missed[-1]), int(rejected[-1])),
     )
-    return Roc(area, error, (lower, upper), p_value, curve, best, level, *sizes, trials.event)
+    return Roc(
+        area, error, (lower, upper), p_value, curve, best, level, *sizes, trials.event, trials
+    )

@@ -1,8 +1,7 @@
-"""Odds ratios and effective doses."""
+"""Effective doses."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,72 +11,13 @@ import pandas as pd
 from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
-from glmkit.generics.comparison.intervals import best_ends, wald_ends
-from glmkit.generics.effects.display import Effects, event_of
+from glmkit.generics.effects.display import event_of
 from glmkit.generics.wald.delta import delta_method
 from glmkit.logistic.trials import require_binomial
 from glmkit.model.model import Model
 from glmkit.printing.arrays import Vector, frame_text
-from glmkit.printing.numbers import format_numbers, percent_labels
+from glmkit.printing.numbers import format_numbers
 from glmkit.printing.reports import Report
-
-
-class OddsRatios(Effects):
-    """Odds ratios with their intervals, which plot() draws as a forest."""
-
-
-@public
-def odds_ratios(
-    model: Model,
-    level: float = 0.95,
-    per: Mapping[str, float] | None = None,
-    method: str = "profile",
-) -> OddsRatios:
-    """Each coefficient as an odds ratio, with its interval.
-
-    Parameters
-    ----------
-    model : Model
-        A binomial model with the logit link. The intercept's row is the baseline odds.
-    level : float
-    per : dict, optional
-        A step other than one unit for some coefficients, as in ``{"dose": 100}``.
-    method : {"profile", "wald"}
-
-    Examples
-    --------
-    >>> m = glm("Kyphosis ~ Start", family=binomial, data=datasets.load("kyphosis"))
-    >>> round(odds_ratios(m), 2)
-    Event modelled: Kyphosis is "present", not "absent"
-                  OR 2.5 % 97.5 %
-    (Intercept) 2.44  0.72   8.88
-    Start       0.80  0.71   0.90
-    """
-    model = require_binomial(model, "odds_ratios()")
-    if model.family.link != "logit":
-        raise GlmkitError(
-            f"Coefficients under the {model.family.link} link are not log odds ratios. "
-            "Use the logit link, or compare(m, a, b) for the odds ratio of two settings."
-        )
-    profile = checks.choice("method", str(method).lower(), ["profile", "wald"]) == "profile"
-    if not isinstance(per := per or {}, Mapping):
-        raise GlmkitError(f"'per' must be a dict such as {{\"dose\": 100}}, not {per!r}.")
-    steps = np.ones(len(model.parameters))
-    steps[model.parameters.positions(list(per))] = [checks.number("per", v) for v in per.values()]
-    if not steps.all():
-        raise GlmkitError("A step in 'per' cannot be zero.")
-    ends = (best_ends if profile else wald_ends)(model, list(range(len(steps))), level)
-    values = np.column_stack(
-        [model.parameters.estimates * steps, np.sort(ends * steps[:, None], axis=1)]
-    )
-    table = OddsRatios(
-        np.exp(values),
-        list(model.parameters.names),
-        ["OR", *percent_labels(checks.tail_areas(level))],
-    )
-    scaled = [f"{name} is per {step:g} units" for name, step in per.items()]
-    table.event = "\n".join(line for line in (event_of(model.design), *scaled) if line)
-    return table
 
 
 @dataclass(frozen=True, repr=False, eq=False)

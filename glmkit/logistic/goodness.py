@@ -16,8 +16,10 @@ from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.classical.result import HypothesisTest
 from glmkit.data.groups import crossed_codes, group_codes
-from glmkit.logistic.trials import Tally, counts_of, require_binomial, tally
-from glmkit.model.model import Model
+from glmkit.families.distributions import Poisson
+from glmkit.logistic.trials import counts_of, require_binomial, tally
+from glmkit.model.capabilities import HasFamily
+from glmkit.model.model import Model, require
 from glmkit.printing.arrays import Matrix, Vector
 from glmkit.printing.reports import Report, paragraph
 from glmkit.printing.tables import anova_table
@@ -28,16 +30,6 @@ from glmkit.rbase.tails import chi_squared_p
 class HosmerLemeshow(HypothesisTest):
     observed: Matrix
     expected: Matrix
-
-
-def _inner_breaks(trials: Tally, groups: int) -> Array:
-    """The distinct type-7 quantiles of the single trials' scores, less the least and greatest."""
-    through = np.cumsum(trials.trials)
-    places = (through[-1] - 1) * np.arange(1, groups) / groups
-    low, high = (
-        trials.scores[np.searchsorted(through, f(places), "right")] for f in (np.floor, np.ceil)
-    )
-    return np.setdiff1d(low + places % 1 * (high - low), trials.scores[[0, -1]])
 
 
 def _pearson(observed: Array, expected: Array) -> float:
@@ -71,12 +63,9 @@ def hoslem_test(y: Any, p: Any = None, g: int = 10) -> HosmerLemeshow:
     if isinstance(y, Model):
         require_binomial(y, "hoslem_test()", quasi=False)
     trials, g = tally(y, p, "hoslem_test()"), checks.whole("g", g, 3)
-    if trials.scores[0] < 0 or trials.scores[-1] > 1:
-        raise GlmkitError(
-            "'p' must be probabilities, between 0 and 1. Use fitted(m), not predict(m)."
-        )
-    inner = _inner_breaks(trials, min(g, int(trials.trials.sum()) + 1))
-    used, bins = np.unique(np.searchsorted(inner, trials.scores), return_inverse=True)
+    trials.require_probabilities()
+    places, inner = trials.bins(g)
+    used, bins = np.unique(places, return_inverse=True)
     if len(used) < 3:
         raise GlmkitError(
             f"The fitted probabilities fill {len(used)} bin(s), and the test needs 3. Use "
@@ -146,6 +135,29 @@ class GoodnessOfFit(Report):
         return "\n".join(lines)
 
 
+def _binomial_sums(model: HasFamily, groups: Any) -> tuple[Array, Array]:
+    p, successes, failures = counts_of(
+        require_binomial(model, "gof_test()", quasi=False), "gof_test()"
+    )
+    rows = model.in_memory("gof_test()")
+    block, trials = rows.block, successes + failures
+    patterns = [*block.codes, *block.numbers, 0 * p if block.offset is None else block.offset]
+    keys = patterns if groups is None else group_codes(rows, groups, "groups")
+    codes = crossed_codes([key[trials > 0] for key in keys])
+    parts = successes, failures, trials * p, trials * (1 - p)
+    sums = np.column_stack([np.bincount(codes, part[trials > 0]) for part in parts])
+    return sums[:, :2], sums[:, 2:]
+
+
+def _poisson_sums(model: HasFamily, groups: Any) -> tuple[Array, Array]:
+    rows = model.in_memory("gof_test()")
+    block = rows.block
+    keys = [np.arange(rows.count)] if groups is None else group_codes(rows, groups, "groups")
+    codes = crossed_codes([block.counted(key) for key in keys])
+    counts = (block.counted(block.prior * x) for x in (block.y, rows.gather(model.predictor.mean)))
+    return np.bincount(codes, next(counts)), np.bincount(codes, next(counts))
+
+
 @public
 def gof_test(model: Model, groups: Any = None) -> GoodnessOfFit:
     """Deviance and Pearson tests of fit, on counts summed within groups. Nothing is refitted.
@@ -156,6 +168,7 @@ def gof_test(model: Model, groups: Any = None) -> GoodnessOfFit:
     groups : vector or str, optional
         Each row's group, or a formula such as ``"~ cut(width, 8)"``. By default, rows with the
         same predictors form a group.
+        For a Poisson model each row is a group by default.
 
     Returns
     -------
@@ -168,26 +181,20 @@ def gof_test(model: Model, groups: Any = None) -> GoodnessOfFit:
     >>> round(gof_test(m).p_deviance, 4)
     0.2395
     """
-    model = require_binomial(model, "gof_test()", quasi=False)
-    p, successes, failures = counts_of(model, "gof_test()")
-    rows = model.in_memory("gof_test()")
-    block, trials = rows.block, successes + failures
-    patterns = [*block.codes, *block.numbers, 0 * p if block.offset is None else block.offset]
-    keys = patterns if groups is None else group_codes(rows, groups, "groups")
-    codes = crossed_codes([key[trials > 0] for key in keys])
-    parts = successes, failures, trials * p, trials * (1 - p)
-    sums = np.column_stack([np.bincount(codes, part[trials > 0]) for part in parts])
-    observed, expected, df = sums[:, :2], sums[:, 2:], len(sums) - model.rank
+    model = require(model, HasFamily, "gof_test()")
+    is_poisson = isinstance(model.family.distribution, Poisson)
+    observed, expected = (_poisson_sums if is_poisson else _binomial_sums)(model, groups)
+    df = len(observed) - model.rank
     if df < 0:
         raise GlmkitError(
-            f"There are {len(sums)} groups for {model.rank} coefficients. Give more groups."
+            f"There are {len(observed)} groups for {model.rank} coefficients. Give more groups."
         )
     deviance, pearson = (
-        float(2 * special.rel_entr(observed, expected).sum()),
+        float(2 * special.kl_div(observed, expected).sum()),
         _pearson(observed, expected),
     )
     p_deviance, p_pearson = chi_squared_p([max(deviance, 0), pearson], df).tolist()
-    grouping = "covariate patterns" if groups is None else "groups"
+    grouping = "groups" if groups is not None else "rows" if is_poisson else "covariate patterns"
     return GoodnessOfFit(max(deviance, 0), pearson, df, p_deviance, p_pearson, expected, grouping)
 
 

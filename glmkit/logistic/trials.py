@@ -10,9 +10,11 @@ import pandas as pd
 
 from glmkit.base.errors import GlmkitError, quoted
 from glmkit.base.types import Array
+from glmkit.engine.passes import MemoryRows
 from glmkit.families.distributions import not_whole
 from glmkit.formulas.alignment import by_label
 from glmkit.formulas.columns import as_value
+from glmkit.formulas.table import DataTable
 from glmkit.formulas.values import Columns, Factor, is_missing, numbers
 from glmkit.generics.effects.display import event_line, event_of
 from glmkit.model.capabilities import HasFamily
@@ -38,20 +40,26 @@ def require_binomial(model: Model, purpose: str, quasi: bool = True) -> HasFamil
     )
 
 
-def counts_of(model: Model, purpose: str) -> tuple[Array, Array, Array]:
+def counts_of(model: Model, purpose: str, newdata: Any = None) -> tuple[Array, Array, Array]:
     """Each row's fitted probability, successes and failures."""
     model = require_binomial(model, purpose)
     rows = model.in_memory(purpose)
-    trials = rows.block.prior
-    successes = trials * rows.block.y
+    block = (
+        rows.block
+        if newdata is None
+        else rows.info.observed_block(DataTable.of(newdata, "newdata"))
+    )
+    trials = block.prior
+    successes = trials * block.y
     if (faulty := not_whole(successes, 1e-3) | not_whole(trials, 1e-3)).any():
+        where = rows.frame.row(faulty) if newdata is None else "a row of newdata"
         raise GlmkitError(
-            f"{purpose} counts trials, but {rows.frame.row(faulty)} has "
+            f"{purpose} counts trials, but {where} has "
             f"{successes[faulty][0]:g} successes in {trials[faulty][0]:g}. "
             "Give whole counts, or proportions with their totals as weights."
         )
     successes, trials = np.rint(successes), np.rint(trials)
-    return rows.gather(model.predictor.mean), successes, trials - successes
+    return MemoryRows(block).gather(model.predictor.mean), successes, trials - successes
 
 
 @dataclass(frozen=True)
@@ -79,6 +87,22 @@ class Tally:
     def require_both(self, purpose: str) -> None:
         if not (self.successes.any() and self.failures.any()):
             raise GlmkitError(f"{purpose} needs both outcomes, and the data has only one.")
+
+    def require_probabilities(self) -> None:
+        if self.scores[0] < 0 or self.scores[-1] > 1:
+            raise GlmkitError(
+                "'p' must be probabilities, between 0 and 1. Use fitted(m), not predict(m)."
+            )
+
+    def bins(self, groups: int) -> tuple[Array, Array]:
+        """Each score's bin, and the breaks: distinct type-7 quantiles over the single trials."""
+        groups, through = min(groups, int(self.trials.sum()) + 1), np.cumsum(self.trials)
+        places = (through[-1] - 1) * np.arange(1, groups) / groups
+        low, high = (
+            self.scores[np.searchsorted(through, f(places), "right")] for f in (np.floor, np.ceil)
+        )
+        inner = np.setdiff1d(low + places % 1 * (high - low), self.scores[[0, -1]])
+        return np.searchsorted(inner, self.scores), inner
 
     def cutoffs(self) -> Array:
         """From minus to plus infinity, midway between the scores."""
@@ -110,11 +134,13 @@ def _outcomes(y: Any) -> tuple[Array, Array, str]:
     return successes, failures, event
 
 
-def tally(y: Any, p: Any, purpose: str) -> Tally:
+def tally(y: Any, p: Any, purpose: str, newdata: Any = None) -> Tally:
     """From a model, or from outcomes and scores. Incomplete pairs are left out."""
     if isinstance(y, Model) and p is None:
-        return Tally.of(*counts_of(y, purpose), event_of(require_binomial(y, purpose).design))
-    if p is None or isinstance(y, Model):
+        return Tally.of(
+            *counts_of(y, purpose, newdata), event_of(require_binomial(y, purpose).design)
+        )
+    if p is None or isinstance(y, Model) or newdata is not None:
         raise GlmkitError(f"{purpose} takes a model alone, or outcomes y and scores p.")
     labelled = isinstance(y, pd.Series | pd.DataFrame) and isinstance(p, pd.Series)
     if labelled and y.index.is_unique and len(p) < len(y) and p.index.isin(y.index).all():

@@ -67,6 +67,12 @@ class Model(ABC):
         variances, axes = np.linalg.eigh(np.nan_to_num(self.covariance()))
         return axes * np.sqrt(np.maximum(variances, 0))
 
+    def limits_of(self, combinations: Array) -> Array:
+        """Where combinations of infinite estimates go: inf, -inf, or NaN if that is open."""
+        infinite = self.parameters.infinite
+        used = combinations[:, list(infinite)]
+        return np.where(used != 0, used * list(infinite.values()), 0).sum(axis=1)
+
     def standard_errors(self) -> Array:
         errors = np.sqrt(np.diagonal(self.covariance()))
         return np.where(np.isfinite(self.parameters.estimates), errors, np.nan)

@@ -93,6 +93,10 @@ class FamilyResponse:
 
     family: Family
 
+    @property
+    def fixed_rows(self) -> int:
+        return self.family.link_function.rows
+
     def __call__(
         self, frame: Frame, name: str, variable: Variable, weights: Array | None
     ) -> Response:

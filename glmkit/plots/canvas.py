@@ -10,10 +10,11 @@ import numpy as np
 
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
+from glmkit.rbase.lowess import lowess
 
 POINTS, CURVE, GUIDE = "0.25", "tab:red", {"color": "0.6", "linestyle": ":", "linewidth": 1}
 NO_TEX = {"usetex": False}  # TeX would read a user's names as commands
-_MOST_POINTS = 4000
+_MOST_POINTS, _MOST_SMOOTHED = 4000, 20_000
 
 
 def plain(text: object) -> str:
@@ -51,9 +52,16 @@ def panels(count: int, ax: Any, height: float = 3.8) -> Iterator[list[Any]]:
         )
 
 
+class Panels(np.ndarray):
+    """An array of axes that a notebook does not print under their figure."""
+
+    def _ipython_display_(self) -> None:
+        pass
+
+
 def returned(axes: list[Any]) -> Any:
     """Axes rather than a figure, which a notebook would show twice."""
-    return axes[0] if len(axes) == 1 else np.array(axes, dtype=object)
+    return axes[0] if len(axes) == 1 else np.array(axes, dtype=object).view(Panels)
 
 
 def thinned(x: Array, y: Array) -> Array:
@@ -94,23 +102,62 @@ def bin_means(bins: Array, weights: Array, *values: Array) -> list[Array]:
     return [totals, *(np.bincount(bins, weights * v) / totals for v in values)]
 
 
-def trend(ax: Any, x: Array, y: Array) -> None:
-    """A local linear smooth with tricube weights over two thirds of the data."""
-    known = np.isfinite(x) & np.isfinite(y)
-    x, y = x[known], y[known]
-    if len(x) < 4 or np.ptp(x) <= 1e-9 * np.abs(x).max():
+def trend(ax: Any, x: Array, y: Array, robust: bool = False) -> None:
+    """The lowess of the points, or of an even sample of very many."""
+    known = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
+    if len(known) < 4 or np.ptp(x[known]) <= 1e-9 * np.abs(x[known]).max():
         return
-    counts, x, y = bin_means(equal_count_bins(x, 200), np.ones(len(x)), x, y)
-    offsets = x - x[:, None]
-    order = np.argsort(np.abs(offsets), axis=1)
-    enough = np.argmax(np.cumsum(counts[order], axis=1) >= 2 / 3 * counts.sum(), axis=1)
-    reach = np.abs(offsets[np.arange(len(x)), order[np.arange(len(x)), enough]]) + 1e-9 * np.ptp(x)
-    w = counts * np.clip(1 - (np.abs(offsets) / reach[:, None]) ** 3, 0, None) ** 3
-    w /= w.sum(axis=1, keepdims=True)
-    centre = (w * offsets).sum(axis=1)
-    spread = (w * offsets**2).sum(axis=1) - centre**2
-    slope = np.where(spread > 1e-6 * reach**2, ((w * offsets) @ y - centre * (w @ y)) / spread, 0)
-    ax.plot(x, w @ y - slope * centre, color=CURVE, linewidth=1.2)
+    if len(known) > _MOST_SMOOTHED:
+        known = np.random.default_rng(0).choice(known, _MOST_SMOOTHED, replace=False)
+    ax.plot(*lowess(x[known], y[known], iter=3 * robust), color=CURVE, linewidth=1.2)
+
+
+def scatter_or_boxes(ax: Any, x: Array, y: Array, levels: Sequence[str], robust: bool) -> None:
+    """Points with their smooth, or a box for each level."""
+    if not levels:
+        points(ax, x, y)
+        trend(ax, x, y, robust)
+        return
+    groups = [y[(x == k) & np.isfinite(y)] for k in range(len(levels))]
+    ax.boxplot(
+        groups, positions=range(len(levels)), manage_ticks=False, medianprops={"color": CURVE}
+    )
+
+
+def band(
+    ax: Any, x: Array, fit: Array, lower: Array, upper: Array, color: Any, as_bars: bool
+) -> Any:
+    """A curve in its band, or points with bars. A band has edges, so that overlaps can be read."""
+    if as_bars:
+        ax.vlines(x, lower, upper, color=color)
+        return ax.plot(x, fit, "o", color=color, markersize=5)[0]
+    ax.fill_between(x, lower, upper, color=color, alpha=0.1, linewidth=0)
+    ax.add_collection(_edges(x, lower, upper, color))
+    return ax.plot(x, fit, color=color)[0]
+
+
+def _edges(x: Array, lower: Array, upper: Array, color: Any) -> Any:
+    from matplotlib.collections import LineCollection
+
+    ends = [np.column_stack([x, end]) for end in (lower, upper)]
+    return LineCollection(ends, colors=color, linewidths=0.6, linestyles="dotted")
+
+
+def rug(ax: Any, x: Array) -> None:
+    distinct = np.unique(x[np.isfinite(x)])
+    shown = distinct[:: len(distinct) // _MOST_POINTS + 1]
+    ax.vlines(shown, 0, 0.025, transform=ax.get_xaxis_transform(), color=POINTS, linewidth=0.6)
+
+
+def label_levels(ax: Any, name: str, levels: Sequence[str]) -> None:
+    """Name the horizontal axis, and its levels if it has any."""
+    ax.set_xlabel(plain(name))
+    if levels:
+        every = -(-len(levels) // 30)
+        slant = {"rotation": 30, "ha": "right"} if sum(map(len, levels)) > 28 else {}
+        texts = [plain(level) for level in levels[::every]]
+        ax.set_xticks(range(0, len(levels), every), texts, **slant, **NO_TEX)
+        ax.set_xlim(-0.5, len(levels) - 0.5)
 
 
 def label_extremes(
@@ -119,19 +166,22 @@ def label_extremes(
     """Name the rows where `size` is greatest, on the side that has room."""
     size = np.where(np.isfinite(x + y + size), size, -np.inf)
     extreme = np.argpartition(-size, count)[:count] if count < len(size) else np.arange(len(size))
+    # Marks are drawn first and labelled after, so the limits are settled here.
+    ax.autoscale_view()
     (left, right), (bottom, top), taken = ax.get_xlim(), ax.get_ylim(), list[tuple[float, float]]()
+    height = ax.bbox.height * 72 / ax.figure.dpi
     for i in sorted(
         extreme[np.isfinite(size[extreme])], key=lambda i: -abs(2 * y[i] - top - bottom)
     ):
         across, up = (x[i] - left) / (right - left), (y[i] - bottom) / (top - bottom)
         side, drop = -1 if across > 0.5 else 1, 0
-        while any(abs(across - a) < 0.15 and abs(up - 0.05 * drop - b) < 0.04 for a, b in taken):
+        while any(abs(across - a) < 0.25 and abs(up - 0.05 * drop - b) < 0.045 for a, b in taken):
             drop += 1 if y[i] > (top + bottom) / 2 else -1  # a line inwards, clear of a neighbour
         taken.append((across, up - 0.05 * drop))
         ax.annotate(
             plain(labels[i]),
             (x[i], y[i]),
-            (5 * side, -9 * drop),
+            (5 * side, -0.05 * drop * height),
             textcoords="offset points",
             fontsize=8,
             va="center",

@@ -13,7 +13,7 @@ from glmkit.base.types import Array
 from glmkit.data.results import PerRow
 from glmkit.generics.checks.deletion import diagnostic_scale
 from glmkit.generics.checks.influence import Influence
-from glmkit.model.capabilities import Leverage
+from glmkit.model.capabilities import Leverage, PredictsResponses
 from glmkit.model.model import Model, require
 from glmkit.plots import canvas
 from glmkit.plots.quantiles import draw_quantiles
@@ -27,6 +27,7 @@ class _Panels:
         influence, rows = Influence.of(model, purpose), model.in_memory(purpose)
         scale = diagnostic_scale(model) if boot else model.dispersion()
         self.rank, self.named, self.wording = model.rank, named, model.conventions
+        self.is_robust = isinstance(model, PredictsResponses)
         counted = rows.block.prior > 0
 
         def measured(per_row: PerRow) -> Array:
@@ -44,7 +45,7 @@ class _Panels:
     def _scatter(self, ax: Any, x: Array, y: Array, size: Array, smooth: bool = True) -> None:
         canvas.points(ax, x, y)
         if smooth:
-            canvas.trend(ax, x, y)
+            canvas.trend(ax, x, y, self.is_robust)
         canvas.label_extremes(ax, x, y, size, self.labels, self.named)
 
     def against_fit(self, ax: Any) -> None:

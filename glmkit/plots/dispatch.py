@@ -10,7 +10,7 @@ from glmkit.base.calls import generic, method_of
 from glmkit.base.errors import GlmkitError
 from glmkit.generics.checks.quantile_residuals import QuantileResiduals
 from glmkit.logistic.classification import Roc
-from glmkit.logistic.effects import OddsRatios
+from glmkit.logistic.ratios import Ratios
 from glmkit.model.model import Model
 from glmkit.plots.diagnostic import diagnostic_panels
 from glmkit.plots.mosaic import mosaicplot
@@ -62,8 +62,8 @@ def _of_roc(x: Roc, *, ax: Any = None) -> Any:
     return roc_curve(x, ax=ax)
 
 
-@method_of(plot, OddsRatios)
-def _of_ratios(x: OddsRatios, *, ax: Any = None) -> Any:
+@method_of(plot, Ratios)
+def _of_ratios(x: Ratios, *, ax: Any = None) -> Any:
     return forest(x, ax=ax)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from glmkit.base.calls import public, unwarned
 from glmkit.base.errors import GlmkitError, quoted
 from glmkit.base.types import Array
 from glmkit.data.results import gathered, padded
+from glmkit.engine.block import Block
 from glmkit.formulas.deparse import deparse
 from glmkit.formulas.syntax import Call, Name, Node, Number, Operation, call, names_in, total
 from glmkit.formulas.terms import Formula
@@ -25,7 +26,10 @@ from glmkit.plots import canvas
 from glmkit.plots.predictors import Axis, jitter
 from glmkit.rbase.tails import quantile
 
+_CURVE = "fitted curve"
 _MOST_GROUPS = 10
+_FEW_ROWS = 40  # up to here, each value of x is a point of its own
+_ROWS_FOR_A_KNOT = 15
 
 
 def _spline_model(model: HasFamily, x: Axis, by: Axis | None) -> HasFamily:
@@ -37,7 +41,17 @@ def _spline_model(model: HasFamily, x: Axis, by: Axis | None) -> HasFamily:
         )
     low, high = np.nanmin(x.places), np.nanmax(x.places)
     inside = x.places[(x.places > low) & (x.places < high)]
-    knots = np.unique(np.quantile(inside, np.linspace(0, 1, min(3, distinct - 2) + 2)[1:-1]))
+    # With too many knots for its rarer outcome, a spline runs off towards separation.
+    block = model.in_memory("plot_fit()").block
+    rarer = (
+        min(block.prior @ block.y, block.prior @ (1 - block.y))
+        if model.family.models_proportion
+        else len(block)
+    )
+    afforded = int(rarer / (len(by.levels) if by else 1) // _ROWS_FOR_A_KNOT) - 1
+    knots = np.unique(
+        np.quantile(inside, np.linspace(0, 1, np.clip(afforded, 1, min(3, distinct - 2)) + 2)[1:-1])
+    )
     term: Node = call("ns", Name(x.name), knots=call("c", *map(Number, knots)))
     term = Operation("*", (call("factor", Name(by.name)), term)) if by else term
     terms = model.terms
@@ -59,13 +73,34 @@ class _Observed(NamedTuple):
 
 
 @dataclass
-class _Picture:
+class Picture:
     model: HasFamily
     x: Axis
     held: dict[str, Any]
     scale: str
     level: float
     bins: int | None
+    per_unit: bool = False  # whether the offset is left out, so that counts become rates
+
+    def heading(self) -> str:
+        model, response = self.model, self.model.terms.frame_names[0]
+        variable = model.design.variables[0]
+        left = model.terms.formula.response
+        if isinstance(left, Call) and left.function == "cbind":
+            response = deparse(left.operands[0])
+        elif variable.kind == "factor":
+            response = (
+                f"{response} = {variable.levels[1]}"
+                if len(variable.levels) == 2
+                else f"{response} ≠ {variable.levels[0]}"
+            )
+        mean = (
+            f"Probability: {response}" if model.family.models_proportion else f"Mean of {response}"
+        )
+        on_link = f"{model.family.link} scale: {response}"
+        if self.per_unit:
+            mean, on_link = f"{response} per unit of exposure", f"log of {response} per unit"
+        return mean if self.scale == "response" else on_link
 
     def grid(self, rows: Array) -> tuple[Array, pd.DataFrame]:
         if self.x.levels:
@@ -75,9 +110,13 @@ class _Picture:
             values = places = np.linspace(self.x.places[rows].min(), self.x.places[rows].max(), 200)
         return places, pd.DataFrame({**self.held, self.x.name: values})
 
+    def _block(self, model: HasFamily, settings: pd.DataFrame) -> tuple[Block, Array | None]:
+        block, complete = model.rows.info.new_block(settings)
+        return replace(block, offset=None) if self.per_unit else block, complete
+
     def band(self, model: HasFamily, grid: pd.DataFrame) -> Array:
         """The fit and its ends. Nothing is drawn that the data do not fix."""
-        block, complete = model.rows.info.new_block(grid)
+        block, complete = self._block(model, grid)
         bands = Bands(model.predictor, self.scale == "response", model.dispersion())
         multiple = float(quantile(checks.tail_areas(self.level)[1], model.wald_df))
         interval = partial(bands.interval, multiple, False)
@@ -86,13 +125,17 @@ class _Picture:
             found[model.parameters.separation.move_rows(block), 1:] = np.nan
         return padded(found, complete).T
 
+    def where_known(self, model: HasFamily, grid: pd.DataFrame) -> Array:
+        """A smooth, less the stretches where its band is over twice as wide as is usual for it."""
+        _, lower, upper = replace(self, scale="link").band(model, grid)
+        widths = upper - lower
+        return np.where(widths > 2 * np.nanmedian(widths), np.nan, self.band(model, grid)[0])
+
     def curve(self, ax: Any, places: Array, grid: pd.DataFrame, color: str) -> Any:
         fit, lower, upper = self.band(self.model, grid)
-        if self.x.levels:
-            ax.vlines(places, lower, upper, color=color)
-            return ax.plot(places, fit, "_", color=color, markersize=14, markeredgewidth=2)[0]
-        ax.fill_between(places, lower, upper, color=color, alpha=0.15, linewidth=0)
-        return ax.plot(places, fit, color=color)[0]
+        line = canvas.band(ax, places, fit, lower, upper, color, bool(self.x.levels))
+        line.set(marker="_" if self.x.levels else "", markersize=14, markeredgewidth=2)
+        return line
 
     def observed(self, rows: Array) -> _Observed:
         data, mean = self.model.in_memory("plot_fit()"), self.model.predictor.mean
@@ -101,7 +144,7 @@ class _Picture:
             for values in (data.block.y, data.block.prior, data.gather(mean))
         )
         moved = pd.DataFrame({**self.held, self.x.name: self.x.column[rows].array})
-        block, complete = data.info.new_block(moved)
+        block, complete = self._block(self.model, moved)
         return _Observed(y, weights, fitted, padded(gathered(block, mean, None), complete))
 
     def adjusted(self, seen: _Observed) -> Array:
@@ -126,7 +169,9 @@ class _Picture:
     def binned(self, ax: Any, x: Array, seen: _Observed, color: str) -> None:
         # The proportion among a few trials is nearly always 0 or 1, which shows no shape.
         trials = seen.weights.sum()
-        usual = np.clip(trials // 8, 2, 10) if self.model.family.models_proportion else 10
+        usual = len(x) if len(x) <= _FEW_ROWS else 10
+        if self.model.family.models_proportion:
+            usual = int(np.clip(trials // 8, 2, usual))
         bins = canvas.equal_count_bins(x, max(self.bins or int(usual), len(self.x.levels)))
         totals, x, y, *fits = canvas.bin_means(
             bins, seen.weights, x, seen.y, seen.fitted, seen.on_curve
@@ -158,26 +203,32 @@ def _held(model: HasFamily, varying: list[str], at: Mapping[str, Any]) -> dict[s
     }
 
 
-def _finish(ax: Any, picture: _Picture, entries: dict[str, Any], by: Axis | None) -> None:
-    model, response = picture.model, picture.model.terms.frame_names[0]
-    variable = model.design.variables[0]
-    left = model.terms.formula.response
-    if isinstance(left, Call) and left.function == "cbind":
-        response = deparse(left.operands[0])
-    elif variable.kind == "factor":
-        response = (
-            f"{response} = {variable.levels[1]}"
-            if len(variable.levels) == 2
-            else f"{response} ≠ {variable.levels[0]}"
-        )
-    mean = f"Probability: {response}" if model.family.models_proportion else f"Mean of {response}"
-    on_link = f"{model.family.link} scale: {response}"
-    ax.set_ylabel(canvas.plain(mean if picture.scale == "response" else on_link))
+def _exposures(model: HasFamily) -> list[str]:
+    """The columns that are only in an offset."""
+    info = model.rows.info
+    return [
+        k for node in info.predictors.values() for k in names_in(node) if k not in info.covariates
+    ]
+
+
+def _keys(marks: str, smooth: bool, adjusted: bool) -> dict[str, Any]:
+    """The legend's entries for the points and the smooth, in no group's colour."""
+    from matplotlib.lines import Line2D
+
+    fill: Any = "full" if marks == "binned" else "none"
+    points = Line2D([], [], color="0.4", marker="o", linestyle="", fillstyle=fill)
+    name = ("observed means" if marks == "binned" else "observed") + ", adjusted" * adjusted
+    keys = {name: points} if marks != "none" else {}
+    return keys | ({"spline smooth": Line2D([], [], color="0.4", linestyle="--")} if smooth else {})
+
+
+def _finish(ax: Any, picture: Picture, entries: dict[str, Any], by: Axis | None) -> None:
+    ax.set_ylabel(canvas.plain(picture.heading()))
     picture.x.label(ax)
     held = [
         f"{k} = {v:.4g}" if isinstance(v, float) else f"{k} = {v}"
         for k, v in picture.held.items()
-        if not by or k != by.name
+        if (not by or k != by.name) and not (picture.per_unit and k in _exposures(picture.model))
     ]
     title = "at " + ", ".join(held[:4] + ["..."] * (len(held) > 4)) if held else ""
     ax.set_title(canvas.plain(title), fontsize=9)
@@ -203,6 +254,8 @@ def plot_fit(
     level: float = 0.95,
     at: Mapping[str, Any] | None = None,
     ax: Any = None,
+    color: Any = None,
+    label: str | None = None,
 ) -> Any:
     """The fitted curve with its confidence band, over the observed data.
 
@@ -226,6 +279,8 @@ def plot_fit(
         Values for the other predictors; by default the mean, or the commonest level. The points
         and the smooth are adjusted to the same values, so a true model passes through them.
     ax : Axes, optional
+    color, label : optional
+        For the curve, so that several fits can share one `ax`.
 
     Returns
     -------
@@ -249,7 +304,7 @@ def plot_fit(
             f"'by' must be another variable with at most {_MOST_GROUPS} values. "
             f"Band {by} with cut() first."
         )
-    picture = _Picture(
+    picture = Picture(
         model,
         along,
         _held(model, [x, by or x], at or {}),
@@ -258,18 +313,41 @@ def plot_fit(
         None if bins is None else checks.whole("bins", bins, 1),
     )
     spline = _spline_model(model, along, groups) if smooth else None
-    entries, names = {}, groups.levels if groups else ("fit",)
+    exposure = (
+        model.rows.info.has_offset
+        and model.family.link == "log"
+        and not model.family.models_proportion
+    )
+    picture.per_unit = exposure and set(_exposures(model)).isdisjoint([*(at or {}), x])
+    entries, names = (
+        {},
+        [f"{label or ''} {level}".strip() for level in groups.levels]
+        if groups
+        else [label or "fit"],
+    )
     with canvas.panels(1, ax) as (axes,):
+        earlier = [line for line in axes.lines if line.get_gid() == _CURVE]
         for j, name in enumerate(names):
             rows = ~np.isnan(along.places) & (groups.places == j if groups else True)
             picture.held |= {groups.name: groups.example(j)} if groups else {}
-            (places, grid), color = picture.grid(rows), f"C{j}"
+            (places, grid), hue = (
+                picture.grid(rows),
+                f"C{len(earlier) + j}" if groups or color is None else color,
+            )
             shift = 0.5 * ((j + 0.5) / len(names) - 0.5) if along.levels else 0
-            entries[name] = picture.curve(axes, places + shift, grid, color)
+            entries[name] = picture.curve(axes, places + shift, grid, hue)
+            entries[name].set(gid=_CURVE, label=name)
             if marks != "none":
                 draw = picture.binned if marks == "binned" else picture.jittered
-                draw(axes, along.places[rows] + shift, picture.observed(rows), color)
+                draw(axes, along.places[rows] + shift, picture.observed(rows), hue)
             if spline:
-                (dashes,) = axes.plot(places, picture.band(spline, grid)[0], "--", color=color)
-        _finish(axes, picture, entries | ({"spline smooth": dashes} if spline else {}), groups)
+                axes.plot(places, picture.where_known(spline, grid), "--", color=hue)
+        entries = {line.get_label(): line for line in earlier} | entries
+        _finish(
+            axes,
+            picture,
+            entries
+            | _keys(marks, spline is not None, bool(set(picture.held) - {by, *_exposures(model)})),
+            groups,
+        )
     return axes

@@ -11,10 +11,10 @@ import pandas as pd
 from glmkit.base.errors import GlmkitError, quoted, suggestion
 from glmkit.base.types import Array
 from glmkit.formulas.columns import as_value
-from glmkit.formulas.syntax import names_in
 from glmkit.formulas.values import as_factor, numbers
+from glmkit.generics.effects.grid import is_coded
 from glmkit.model.capabilities import HasFamily
-from glmkit.plots.canvas import NO_TEX, plain
+from glmkit.plots.canvas import label_levels
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Axis:
                 f"{quoted(known, 12)}."
             )
         value = as_value(rows[name], name)
-        if isinstance(value, np.ndarray) and not as_levels and not _is_coded(model, name):
+        if isinstance(value, np.ndarray) and not as_levels and not is_coded(model, name):
             return cls(name, rows[name], numbers(value))
         factor = as_factor(value)
         factor = factor.with_levels(factor.used_levels())
@@ -56,25 +56,7 @@ class Axis:
         )
 
     def label(self, ax: Any) -> None:
-        ax.set_xlabel(plain(self.name))
-        if self.levels:
-            every = -(-len(self.levels) // 30)
-            crowded = sum(map(len, self.levels)) > 40
-            slant = {"rotation": 45, "ha": "right"} if crowded else {}
-            ax.set_xticks(
-                range(0, len(self.levels), every),
-                [plain(level) for level in self.levels[::every]],
-                **slant,
-                **NO_TEX,
-            )
-            ax.set_xlim(-0.5, len(self.levels) - 0.5)
-
-
-def _is_coded(model: HasFamily, name: str) -> bool:
-    """Whether the model takes a numeric column's values as levels, as in factor(k)."""
-    makers = ("factor", "as.factor", "ordered", "as.character", "relevel", "C", "interaction")
-    nodes = model.rows.info.predictors.values()
-    return any(getattr(node, "function", "") in makers and name in names_in(node) for node in nodes)
+        label_levels(ax, self.name, self.levels)
 
 
 def jitter(count: int, width: float) -> Array:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
@@ -15,6 +16,8 @@ from glmkit.formulas.columns import as_value
 from glmkit.formulas.values import numbers
 from glmkit.generics.checks.quantile_residuals import QuantileResiduals
 from glmkit.plots import canvas
+
+_LINE = "qqline"
 
 
 def draw_quantiles(
@@ -40,7 +43,7 @@ def draw_quantiles(
     if n:
         x, y = score(np.array([0.25, 0.75])), np.quantile(values[order], [0.25, 0.75])
         y = x if standard else y
-        ax.axline((x[0], y[0]), (x[1], y[1]), **canvas.GUIDE)
+        ax.axline((x[0], y[0]), (x[1], y[1]), gid=_LINE, **canvas.GUIDE)
     canvas.label_extremes(ax, scores, values, np.abs(values), labels, named)
     ax.set_xlabel("Theoretical Quantiles")
 
@@ -76,4 +79,68 @@ def qqnorm(y: Any, ax: Any = None, id_n: int = 3) -> Any:
         labels = y.index if hasattr(y, "iloc") else range(len(values))
         draw_quantiles(axes, values, labels, id_n, standard=isinstance(y, QuantileResiduals))
         axes.set(title="Normal Q-Q Plot", ylabel="Sample Quantiles")
+    return axes
+
+
+@public
+def qqline(y: Any, ax: Any = None) -> Any:
+    """Draw the line through the quartiles, in place of the one that `qqnorm` drew.
+
+    Parameters
+    ----------
+    y : list, array or Series
+    ax : Axes, optional
+        By default, the current ones.
+
+    Examples
+    --------
+    >>> ax = qqnorm([1, 2, 4, 8])
+    >>> len(qqline([1, 2, 4, 8]).lines)
+    1
+    """
+    import matplotlib.pyplot as plt
+
+    axes, quartiles = ax or plt.gca(), np.array([0.25, 0.75])
+    heights = np.nanquantile(numbers(as_value(y, "y")), quartiles)
+    for line in [line for line in axes.lines if line.get_gid() == _LINE]:
+        line.remove()
+    axes.axline(
+        *zip(special.ndtri(quartiles), heights, strict=True), gid=_LINE, color="black", linewidth=1
+    )
+    return axes
+
+
+@public
+def halfnorm(
+    x: Any, nlab: int = 2, labs: Any = None, ylab: str = "Sorted Data", ax: Any = None
+) -> Any:
+    """Faraway's half-normal plot: sorted |x| against qnorm((n + i) / (2n + 1)).
+
+    Parameters
+    ----------
+    x : list, array or Series
+    nlab : int
+        How many of the largest to label.
+    labs : list, optional
+        By default a Series' labels, else 1, 2, 3 ...
+    ylab : str
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> [text.get_text() for text in halfnorm([1, -9, 2], nlab=1).texts]
+    ['2']
+    """
+    sizes = np.abs(numbers(as_value(x, "x")))
+    labels = list(
+        labs if labs is not None else x.index if hasattr(x, "iloc") else range(1, len(sizes) + 1)
+    )
+    if len(labels) != len(sizes):
+        raise GlmkitError(f"'labs' has {len(labels)} labels for {len(sizes)} values.")
+    n, scores = np.count_nonzero(~np.isnan(sizes)), np.full(len(sizes), np.nan)
+    scores[np.argsort(sizes)[:n]] = special.ndtri((n + np.arange(1, n + 1)) / (2 * n + 1))
+    with canvas.panels(1, ax) as (axes,):
+        canvas.points(axes, scores, sizes)
+        canvas.label_extremes(axes, scores, sizes, sizes, labels, checks.whole("nlab", nlab))
+        axes.set(xlabel="Half-normal quantiles", ylabel=canvas.plain(ylab))
     return axes

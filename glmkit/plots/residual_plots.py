@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from glmkit.model.model import Model, require
 from glmkit.model.predictor import RESIDUAL_TYPES
 from glmkit.plots import canvas
 from glmkit.plots.predictors import Axis, is_binary, jitter
+
+_BINS_IN_A_LEVEL = 3
 
 
 def _binned(
@@ -39,6 +42,26 @@ def _binned(
         color=np.where(np.abs(means) > margin, canvas.CURVE, canvas.POINTS).tolist(),
         zorder=3,
     )
+
+
+def _binned_within_levels(
+    ax: Any, along: Axis, means: Array, residuals: Array, variances: Array | None, weights: Array
+) -> None:
+    """Each level in up to three bins of its fitted values, from low to high."""
+    places = along.places.copy()
+    for level in range(len(along.levels)):
+        rows = along.places == level
+        bins = canvas.equal_count_bins(means[rows], _BINS_IN_A_LEVEL)
+        places[rows] += 0.25 * (bins - bins.max() / 2)
+    _binned(
+        ax,
+        replace(along, places=places),
+        residuals,
+        variances,
+        weights,
+        _BINS_IN_A_LEVEL * len(along.levels),
+    )
+    ax.set_title("Each level by low, middle and high fitted values", fontsize=8)
 
 
 def _axes_wanted(model: HasFamily, by: Any, means: Array) -> list[Axis]:
@@ -109,7 +132,17 @@ def plot_residuals(
     wanted = _axes_wanted(model, by, means)
     with canvas.panels(len(wanted), ax) as axes:
         for along, panel in zip(wanted, axes, strict=True):
-            if binning:
+            # Within a level of a factor in the model, the mean residual is zero by construction.
+            if binning and along.levels and along.name in rows.info.covariates:
+                _binned_within_levels(
+                    panel,
+                    along,
+                    means,
+                    residuals,
+                    variances,
+                    weights if kind == "response" else weights**0,
+                )
+            elif binning:
                 _binned(
                     panel,
                     along,

@@ -1,14 +1,17 @@
-"""Pictures of results: the ROC curve and the forest of odds ratios."""
+"""Pictures of results: the ROC curve and the forest of ratios."""
 
 from __future__ import annotations
 
+import itertools
 from typing import Any
 
 import numpy as np
 
 from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Array
+from glmkit.generics.terms_shown import ShownRow
 from glmkit.logistic.classification import Roc
-from glmkit.logistic.effects import OddsRatios
+from glmkit.logistic.ratios import Ratios, ratio_text
 from glmkit.plots import canvas
 
 
@@ -41,46 +44,85 @@ def _log_axis(ax: Any, values: Any) -> tuple[float, float]:
     low, high = np.exp([logs.min() - margin, logs.max() + margin])
     ax.set(xscale="log", xlim=(low, high))
     steps = (1, 2, 5) if high / low < 1e3 else (1,)
-    ax.xaxis.set_major_locator(
-        ticker.LogLocator(subs=steps) if high / low > 6 else ticker.MaxNLocator(6)
-    )
+    locator = ticker.LogLocator(subs=steps) if high / low > 6 else ticker.MaxNLocator(6)
+    ticks = locator.tick_values(low, high)
+    clear_of_one = np.abs(np.log(ticks)) > 0.07 * np.log(high / low)
+    ax.set_xticks([1, *ticks[(ticks >= low) & (ticks <= high) & clear_of_one]])
     ax.xaxis.set_major_formatter(ticker.FormatStrFormatter("%g"))
     ax.xaxis.set_minor_locator(ticker.NullLocator())
     return low, high
 
 
-def forest(result: OddsRatios, ax: Any = None) -> Any:
-    table = result.drop(index="(Intercept)", errors="ignore")
-    if table.empty or table.shape[1] != 3:
+def _forest_lines(result: Ratios) -> list[tuple[str, Any]]:
+    """Each line's label, with its three numbers, "Ref.", or None under a factor's name."""
+    known = result.rows or [ShownRow(str(name), str(name)) for name in result.index]
+    rows = [row for row in known if not row.is_basis and row.name != "(Intercept)"]
+    present = {row.variable for row in rows if row.name in result.index}
+    lines: list[tuple[str, Any]] = []
+    for variable, group in itertools.groupby(rows, lambda row: row.variable):
+        own = [
+            row
+            for row in group
+            if row.name in result.index or (row.is_reference and variable in present)
+        ]
+        lines += [(variable, None)] if own and own[0].level else []
+        for row in own:
+            label = (f"    {row.level}" if row.level else variable) + result.per(row.name)
+            lines.append(
+                (label, "Ref." if row.is_reference else result.loc[row.name].to_numpy(float))
+            )
+    return lines
+
+
+def _draw_ratio(ax: Any, place: int, numbers: Array, limits: tuple[float, float]) -> None:
+    estimate, lower, upper = numbers
+    ax.hlines(place, *np.clip([lower, upper], *limits), color=canvas.POINTS)
+    if 0 < estimate < np.inf:
+        ax.plot(estimate, place, "s", color="tab:blue")
+    for is_open, edge, arrow in ((lower == 0, limits[0], "<"), (np.isinf(upper), limits[1], ">")):
+        if is_open:
+            ax.plot(edge, place, arrow, color=canvas.POINTS, clip_on=False)
+
+
+def forest(result: Ratios, ax: Any = None) -> Any:
+    """The columns of a spline or a polynomial are left out: no one of them has a ratio to show."""
+    lines = _forest_lines(result) if result.shape[1] == 3 else []
+    if not lines:
         raise GlmkitError(
-            "A forest plot needs the three columns of odds_ratios(), and a row besides "
-            "the intercept."
+            "A forest plot needs the three columns of odds_ratios() or rate_ratios(), and a row "
+            "besides the intercept and any spline."
         )
-    values, rows = table.to_numpy(), np.arange(len(table))
-    with canvas.panels(1, ax, height=min(0.9 + 0.35 * len(table), 40)) as (axes,):
-        low, high = _log_axis(axes, values)
-        estimate, lower, upper = values.T
-        axes.hlines(rows, np.clip(lower, low, high), np.clip(upper, low, high), color=canvas.POINTS)
-        axes.plot(
-            np.where((estimate > 0) & np.isfinite(estimate), estimate, np.nan),
-            rows,
-            "s",
-            color="tab:blue",
-        )
-        for open_ended, edge, arrow in ((lower == 0, low, "<"), (np.isinf(upper), high, ">")):
-            if open_ended.any():
+    with canvas.panels(1, ax, height=min(0.5 + 0.3 * len(lines), 40)) as (axes,):
+        limits = _log_axis(axes, np.array([x for _, x in lines if isinstance(x, np.ndarray)]))
+        texts = []
+        for place, (_, numbers) in enumerate(lines):
+            if isinstance(numbers, np.ndarray):
+                _draw_ratio(axes, place, numbers, limits)
+                texts.append("{} ({}, {})".format(*(ratio_text(x, 3) for x in numbers)))
+            else:
+                texts.append(numbers or "")
                 axes.plot(
-                    [edge] * open_ended.sum(),
-                    rows[open_ended],
-                    arrow,
-                    color=canvas.POINTS,
-                    clip_on=False,
+                    [1] if numbers else [],
+                    [place] if numbers else [],
+                    "s",
+                    color="tab:blue",
+                    fillstyle="none",
                 )
         axes.axvline(1, **canvas.GUIDE)
-        axes.set_yticks(rows, [canvas.plain(label) for label in table.index], **canvas.NO_TEX)
-        axes.set(
-            ylim=(len(table) - 0.5, -0.5),
-            xlabel=canvas.plain(f"Odds ratio ({table.columns[1]} to {table.columns[2]})"),
+        places = range(len(lines))
+        axes.set_yticks(
+            places, [canvas.plain(label) for label, _ in lines], ha="left", **canvas.NO_TEX
         )
-        axes.set_title(canvas.plain(result.event), fontsize=10)
+        widest = max(label.get_window_extent().width for label in axes.get_yticklabels())
+        axes.tick_params(axis="y", length=0, pad=6 + widest * 72 / axes.figure.dpi)
+        beside = axes.secondary_yaxis("right")
+        beside.set_ticks(places, texts)
+        beside.tick_params(length=0)
+        beside.spines["right"].set_visible(False)
+        axes.spines[["top", "left", "right"]].set_visible(False)
+        what = "Odds ratio" if result.columns[0] == "OR" else "Rate or risk ratio"
+        xlabel = canvas.plain(f"{what} ({result.columns[1]} to {result.columns[2]})")
+        axes.set(ylim=(len(lines) - 0.5, -0.5), xlabel=xlabel)
+        title = (line for line in result.event.splitlines() if " is per " not in line)
+        axes.set_title(canvas.plain("\n".join(title)), fontsize=9)
     return axes

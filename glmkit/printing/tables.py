@@ -63,12 +63,18 @@ def _assemble(
     return grid.matrix(rows, [*headings, ""], cells) + "\n" + _legend()
 
 
-def coefficient_table(rows: Sequence[str], columns: Columns, digits: int) -> str:
-    """Estimates, standard errors, test statistics and p-values, as R's printCoefmat shows them."""
-    estimate, error, statistic, _ = columns.values()
-    shared = _estimates([*estimate, *error], digits)
-    cells = [shared[: len(rows)], shared[len(rows) :], _statistics(statistic, digits)]
-    gaps = ["NaN" if math.isfinite(value) else "NA" for value in estimate]
+def coefficient_table(
+    rows: Sequence[str], columns: Columns, digits: int, gap: str | None = None
+) -> str:
+    """As R's printCoefmat: estimates and errors, then one statistic, then any p-values."""
+    *estimates, statistic = (x for name, x in columns.items() if not name.startswith("Pr("))
+    shared, n = _estimates([x for column in estimates for x in column], digits), len(rows)
+    cells = [
+        *(shared[j * n : (j + 1) * n] for j in range(len(estimates))),
+        _statistics(statistic, digits),
+    ]
+    first = next(iter(columns.values()))
+    gaps = [("NaN" if math.isfinite(x) else "NA") if gap is None else gap for x in first]
     return _assemble(rows, columns, cells, digits, [gaps] * len(columns))
 
 

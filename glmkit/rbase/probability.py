@@ -15,7 +15,7 @@ from glmkit.rbase.laws import area, quantile_of, shaped
 def plogis(
     q: Any, location: Any = 0, scale: Any = 1, lower_tail: bool = True, log_p: bool = False
 ) -> Any:
-    """The logistic distribution function: the inverse of the logit.
+    """The logistic distribution function, also called `ilogit` and `inv_logit`.
 
     Parameters
     ----------
@@ -35,7 +35,7 @@ def plogis(
 def qlogis(
     p: Any, location: Any = 0, scale: Any = 1, lower_tail: bool = True, log_p: bool = False
 ) -> Any:
-    """The logistic quantile function: the logit.
+    """The logistic quantile function, also called `logit`.
 
     Parameters
     ----------
@@ -268,3 +268,7 @@ def qgamma(
     1.337
     """
     return quantile_of("gamma", lower_tail, log_p, p, shape, 0, scale_of(rate, scale))
+
+
+logit = qlogis
+ilogit = inv_logit = plogis

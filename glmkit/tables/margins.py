@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glmkit.base.calls import public
+from glmkit.base.calls import generic, method_of, public
 from glmkit.base.errors import GlmkitError
-from glmkit.printing.arrays import RFrame, is_data_frame
+from glmkit.generics.effects.displays import EffectDisplay, EffectList
+from glmkit.printing.arrays import RFrame, RList, is_data_frame
 from glmkit.printing.labelled import LabelledArray
+from glmkit.printing.reports import Report
 from glmkit.rbase.frames import numbered
 from glmkit.rbase.names import make_names
 from glmkit.tables.accepted import as_array, axes_of, is_table, lettered, margin_sums
@@ -118,7 +120,7 @@ def aperm(x: Any, perm: Any = None) -> Any:
     return cells.on_axes(cells.values.transpose(axes), axes).handed_over()
 
 
-@public
+@generic
 def as_data_frame(x: Any, responseName: str = "Freq") -> pd.DataFrame:
     """Lay out a table with a row for each cell, ready for `glm`.
 
@@ -136,8 +138,8 @@ def as_data_frame(x: Any, responseName: str = "Freq") -> pd.DataFrame:
     1   f    2
     2   m    1
     """
-    if is_data_frame(x) and not is_table(x):
-        return RFrame(x.copy())
+    if isinstance(x, Report) or (is_data_frame(x) and not is_table(x)):
+        return RFrame(x.to_frame() if isinstance(x, Report) else x.copy())
     cells = as_array(x)
     if cells.ndim == 2 and not cells.is_table:
         columns = cells.labels[1] or [f"V{j + 1}" for j in range(cells.shape[1])]
@@ -155,3 +157,12 @@ def as_data_frame(x: Any, responseName: str = "Freq") -> pd.DataFrame:
         dict(enumerate([*factors, cells.values.ravel("F")])), numbered(cells.values.size)
     )
     return frame.set_axis(make_names([*names, responseName]), axis=1)
+
+
+@method_of(as_data_frame, EffectDisplay, EffectList)
+def _as_frames(x: EffectDisplay | EffectList, type: str = "response") -> Any:
+    return (
+        x.frame(type)
+        if isinstance(x, EffectDisplay)
+        else RList({k: v.frame(type) for k, v in x._effects.items()})
+    )

@@ -203,9 +203,8 @@ class TableSummary(Report):
         lines.append(f"Number of factors: {self.n_vars} ")
         if self.statistic is None or self.p_value is None:
             return "\n".join(lines)
-        places = max(0, 7 - math.log10(self.statistic)) if self.statistic > 0 else 7
         statistic = format_number(
-            round(self.statistic, round(places)), settings.digits - 2, na="NaN"
+            zapsmall([self.statistic], max(1, settings.digits - 3))[0], na="NaN"
         )
         p_value = format_number(self.p_value, max(1, settings.digits - 3))
         lines.append("Test for independence of all factors:")

@@ -108,17 +108,21 @@ def measurements(rng):
     yield step("xtabs(~ g + big, d)", 'xtabs("~ g + big", d)')
 
 
-def main(count):
+def lesson(seed):
     kinds = (two_ways, two_ways, three_ways, counts, measurements)
+    return kinds[seed % len(kinds)](np.random.default_rng(seed))
+
+
+def compare(steps_of, count):
     with tempfile.TemporaryDirectory() as folder:
         for first in range(0, count, PER_FILE):
             seeds = range(first, min(first + PER_FILE, count))
-            steps = (s for k in seeds for s in kinds[k % len(kinds)](np.random.default_rng(k)))
-            lesson = Path(folder, f"from_{first}.txt")
-            lesson.write_text("\n".join(steps))
-            subprocess.run([sys.executable, HERE / "record.py", lesson], check=True)
+            steps = (each for seed in seeds for each in steps_of(seed))
+            path = Path(folder, f"from_{first}.txt")
+            path.write_text("\n".join(steps))
+            subprocess.run([sys.executable, HERE / "record.py", path], check=True)
         subprocess.run([sys.executable, HERE / "check.py", folder], check=False)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    compare(lesson, int(sys.argv[1]))

@@ -12,7 +12,7 @@ from glmkit.base.calls import public, warn
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.data.memory import RowsInMemory
-from glmkit.draws.stream import drawing
+from glmkit.draws.stream import Stream, drawing
 from glmkit.families.distributions import Distribution
 from glmkit.model.capabilities import HasFamily
 from glmkit.model.model import Model, require
@@ -29,7 +29,7 @@ def distribution_of(model: HasFamily, purpose: str) -> Distribution:
     return distribution
 
 
-def simulated(model: HasFamily, count: int, seed: int | None, purpose: str) -> Array:
+def simulated_sets(model: HasFamily, count: int, stream: Stream, purpose: str) -> Array:
     """`count` columns of new responses for the rows used, on the scale of `model.y`."""
     distribution, rows = distribution_of(model, purpose), model.in_memory(purpose)
     mu, weights = rows.gather(model.predictor.mean), rows.block.prior
@@ -39,8 +39,7 @@ def simulated(model: HasFamily, count: int, seed: int | None, purpose: str) -> A
     if not dispersion > 0:
         raise GlmkitError(f"{purpose} needs a dispersion, and this model fits its data exactly.")
     dispersion = distribution.simulated_dispersion(dispersion, model.deviance, weights)
-    with drawing(seed) as stream:
-        return distribution.draw_sets(stream, mu, weights, dispersion, count)
+    return distribution.draw_sets(stream, mu, weights, dispersion, count)
 
 
 def _as_counts(rows: RowsInMemory, shares: Array, names: list[str], pair: Sequence[str]) -> Matrix:
@@ -93,7 +92,8 @@ def simulate(model: Model, nsim: int = 1, seed: int | None = None) -> Matrix:
         codes = rows.labelled(events, names).fillna(-1).astype(int)
         factors = {k: pd.Categorical.from_codes(v, response.levels) for k, v in codes.items()}
         return Matrix(factors, codes.index)
-    draws = simulated(model, len(names), seed, "simulate()")
+    with drawing(seed) as stream:
+        draws = simulated_sets(model, len(names), stream, "simulate()")
     if response.kind == "nmatrix":
         return _as_counts(rows, draws, names, response.levels)
     table = rows.labelled(draws, names)

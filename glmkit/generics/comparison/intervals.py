@@ -10,6 +10,7 @@ from glmkit.base import checks
 from glmkit.base.calls import generic, public
 from glmkit.base.types import Array
 from glmkit.generics.comparison.profile import Profiler
+from glmkit.generics.wald.chosen import chosen_errors
 from glmkit.generics.wald.coefficient_tests import CoefficientTest
 from glmkit.model.capabilities import Profiles
 from glmkit.model.model import Model, require
@@ -19,15 +20,17 @@ from glmkit.printing.numbers import percent_labels
 from glmkit.rbase.tails import quantile
 
 
-def wald_ends(model: Model, columns: list[int], level: float, df: float = np.inf) -> Array:
-    margins = np.outer(model.standard_errors(), quantile(checks.tail_areas(level), df))
+def wald_ends(
+    model: Model, columns: list[int], level: float, df: float = np.inf, vcov: Any = None
+) -> Array:
+    margins = np.outer(chosen_errors(model, vcov), quantile(checks.tail_areas(level), df))
     return (model.parameters.estimates[:, None] + margins)[columns]
 
 
-def best_ends(model: Model, columns: list[int], level: float) -> Array:
+def best_ends(model: Model, columns: list[int], level: float, vcov: Any = None) -> Array:
     """The intervals that R's confint() gives."""
-    if not isinstance(model, Profiles):
-        return wald_ends(model, columns, level, model.exact_df)
+    if vcov is not None or not isinstance(model, Profiles):
+        return wald_ends(model, columns, level, model.exact_df, vcov)
     tail, _ = checks.tail_areas(level)
     return Profiler(model.profile(), model.parameters, tail).intervals(columns)
 
@@ -40,7 +43,7 @@ def _labelled(model: Model, columns: list[int], level: float, ends: Array) -> Ma
 
 @generic
 def confint(
-    model: Model | CoefficientTest, parm: Any = None, level: float = 0.95
+    model: Model | CoefficientTest, parm: Any = None, level: float = 0.95, vcov: Any = None
 ) -> Matrix | Vector:
     """Profile-likelihood intervals; for `lm`, t intervals.
 
@@ -53,6 +56,8 @@ def confint(
     parm : str, int or list, optional
         Coefficients by name, or by position from 0.
     level : float
+    vcov : matrix, function or str, optional
+        Another covariance, as in `coeftest`. The intervals are then those of `coefci`.
 
     Returns
     -------
@@ -70,18 +75,26 @@ def confint(
         ends = model.ends(level)
         return ends if parm is None else ends.iloc[positions_among(list(ends.index), parm)]
     columns = require(model, Model, "confint()").parameters.positions(parm)
-    table = _labelled(model, columns, level, best_ends(model, columns, level))
-    return table.iloc[0] if len(columns) == 1 and isinstance(model, Profiles) else table
+    table = _labelled(model, columns, level, best_ends(model, columns, level, vcov))
+    return (
+        table.iloc[0]
+        if len(columns) == 1 and isinstance(model, Profiles) and vcov is None
+        else table
+    )
 
 
 @public
-def confint_default(model: Model, parm: Any = None, level: float = 0.95) -> Matrix:
+def confint_default(
+    model: Model, parm: Any = None, level: float = 0.95, vcov: Any = None
+) -> Matrix:
     """Wald intervals: each estimate plus and minus a normal quantile times its standard error.
 
     Parameters
     ----------
     model, parm, level
         As in `confint`.
+    vcov : matrix, function or str, optional
+        Another covariance, as in `coeftest`.
 
     Examples
     --------
@@ -91,4 +104,4 @@ def confint_default(model: Model, parm: Any = None, level: float = 0.95) -> Matr
     Temp -0.4443022 -0.02002324
     """
     columns = require(model, Model, "confint_default()").parameters.positions(parm)
-    return _labelled(model, columns, level, wald_ends(model, columns, level))
+    return _labelled(model, columns, level, wald_ends(model, columns, level, vcov=vcov))

@@ -33,7 +33,7 @@ def logLik(model: Model) -> LogLik:
     return require(model, Likelihood, "logLik()").log_likelihood()
 
 
-def _criterion(
+def criterion_of(
     name: str, models: tuple[Any, ...], penalty: Callable[[LogLik], float]
 ) -> float | Matrix:
     """-2 log likelihood + penalty x df."""
@@ -77,7 +77,7 @@ def AIC(model: Model | LogLik, *others: Model, k: float = 2) -> float | Matrix:
     small  2 198.4527
     large  5 197.4570
     """
-    return _criterion("AIC", (model, *others), lambda _: checks.number("k", k))
+    return criterion_of("AIC", (model, *others), lambda _: checks.number("k", k))
 
 
 @overload
@@ -98,7 +98,7 @@ def BIC(model: Model | LogLik, *others: Model) -> float | Matrix:
     >>> round(BIC(glm("y ~ width", family=binomial, data=datasets.load("crabs"))), 2)
     204.76
     """
-    return _criterion("BIC", (model, *others), lambda value: np.log(value.nobs))
+    return criterion_of("BIC", (model, *others), lambda value: np.log(value.nobs))
 
 
 @public

@@ -12,8 +12,7 @@ from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
-from glmkit.generics.wald.covariance import supplied_covariance
-from glmkit.generics.wald.sandwich import white_adjusted
+from glmkit.generics.wald.chosen import supplied_covariance, white_adjusted
 from glmkit.generics.wald.statistic import wald_statistic
 from glmkit.model.capabilities import Leverage, Submodels
 from glmkit.model.formula_model import FromFormula
@@ -158,7 +157,7 @@ def Anova(
     third = checks.choice("type", str(type), ["II", "III", "2", "3"]) in ("III", "3")
     if third:
         model.parameters.require_full_rank()
-    vcov = white_adjusted(model, vcov, white_adjust)
+    vcov = white_adjusted(vcov, white_adjust)
     if vcov is not None:
         return _under_covariance(model, third, test_statistic, supplied_covariance(model, vcov))
     return marginal_table(model, third, test_statistic)

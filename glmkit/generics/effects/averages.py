@@ -18,6 +18,7 @@ from glmkit.base.errors import GlmkitError, quoted
 from glmkit.base.types import Array
 from glmkit.engine.block import Block
 from glmkit.engine.passes import MemoryRows
+from glmkit.families.links import Link
 from glmkit.formulas.frame import gaps_in
 from glmkit.formulas.syntax import Node
 from glmkit.formulas.values import Factor, Value
@@ -40,8 +41,11 @@ def _sums_at(predictor: Predictor, raw: Array, shifts: Array, block: Block) -> t
 
 
 class Averages:
-    def __init__(self, model: Predicts, data: pd.DataFrame, shares: Array) -> None:
-        self.info, self.predictor = model.rows.info, model.predictor
+    def __init__(
+        self, model: Predicts, data: pd.DataFrame, shares: Array, link: Link | None = None
+    ) -> None:
+        self.info = model.rows.info
+        self.predictor = replace(model.predictor, link=link or model.predictor.link)
         self.raw, self.data, self.shares = model.parameters.values, data, shares
         self.values = self.info.replayed(self.info.predictors, data)[0].values
         if gaps := gaps_in(self.values):
@@ -52,9 +56,9 @@ class Averages:
     def _block(self, changes: Mapping[str, Value]) -> Block:
         return self.info.predictor_block({**self.values, **changes}, len(self.data))
 
-    def with_column(self, nodes: Mapping[str, Node], name: str, column: Any) -> Block:
-        """The rows with one column changed, as far as these variables are concerned."""
-        return self._block(self.info.replayed(nodes, self.data.assign(**{name: column}))[0].values)
+    def with_columns(self, nodes: Mapping[str, Node], columns: Mapping[str, Any]) -> Block:
+        """The rows with some columns changed, as far as these variables are concerned."""
+        return self._block(self.info.replayed(nodes, self.data.assign(**columns))[0].values)
 
     def _shifted(self, block: Block, shifts: Array) -> Array:
         """A row for each shift of eta: the mean, its slope in the shift, and its gradient."""
@@ -121,8 +125,8 @@ class Averages:
         step = _RELATIVE_STEP * size
         width = (x + step) - (x - step)
         here = self._block({})
-        above = self.with_column(nodes, name, x + step)
-        below = self.with_column(nodes, name, x - step)
+        above = self.with_columns(nodes, {name: x + step})
+        below = self.with_columns(nodes, {name: x - step})
         rate = (self._eta(above) - self._eta(below)) / width
         if not np.isfinite(rate).all():
             raise GlmkitError(

@@ -15,6 +15,7 @@ from glmkit.engine.block import Block
 from glmkit.families.links import LINKS
 from glmkit.formulas.table import DataTable
 from glmkit.generics.effects.display import event_of
+from glmkit.generics.wald.chosen import chosen_covariance
 from glmkit.generics.wald.delta import delta_method
 from glmkit.model.capabilities import HasFamily, Predicts
 from glmkit.model.model import Model, require
@@ -62,7 +63,7 @@ def _setting(model: Predicts, given: Any, name: str) -> Block:
 
 @public
 def compare(
-    model: Model, a: Any, b: Any, measure: str = "odds ratio", level: float = 0.95
+    model: Model, a: Any, b: Any, measure: str = "odds ratio", level: float = 0.95, vcov: Any = None
 ) -> Comparison:
     """Compare the fitted means of two settings, whatever the link and the interactions.
 
@@ -74,6 +75,8 @@ def compare(
     measure : {"odds ratio", "ratio", "difference"}
         For probabilities, the last two are the relative risk and the risk difference.
     level : float
+    vcov : matrix, function or str, optional
+        Another covariance, as in `coeftest`.
 
     Returns
     -------
@@ -107,7 +110,13 @@ def compare(
         raise GlmkitError(f"The fitted means, {mu[0]:g} and {mu[1]:g}, have no {measure}.")
 
     gradient = slopes[:1, None] * rows[0] - slopes[1:, None] * rows[1]
-    (change,), (error,) = delta_method(model, -np.diff(values), gradient, "This comparison")
+    (change,), (error,) = delta_method(
+        model,
+        -np.diff(values),
+        gradient,
+        "This comparison",
+        covariance=chosen_covariance(model, vcov),
+    )
     if np.isnan(change):
         raise GlmkitError(
             "The data do not fix this comparison: a setting lies in an empty cell, or breaks a "

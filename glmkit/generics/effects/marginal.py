@@ -18,6 +18,7 @@ from glmkit.formulas.syntax import Node, names_in
 from glmkit.formulas.values import as_factor
 from glmkit.generics.effects.averages import Averages
 from glmkit.generics.effects.display import Effects, event_of
+from glmkit.generics.wald.chosen import chosen_covariance
 from glmkit.generics.wald.delta import delta_method
 from glmkit.model.capabilities import Predicts
 from glmkit.model.model import Model, require
@@ -52,7 +53,7 @@ def _of_labels(
     factor = as_factor(as_value(seen, name))
     codes, places = np.unique(factor.codes, return_index=True)
     examples = [seen.iloc[place] for place in places[codes >= 0]]
-    means = [averages.mean(averages.with_column(nodes, name, each)) for each in examples]
+    means = [averages.mean(averages.with_columns(nodes, {name: each})) for each in examples]
     labels = [backticked(name) + factor.levels[code] for code in codes[codes >= 0]]
     return _against_first(labels, np.array(means))
 
@@ -89,7 +90,7 @@ def _chosen_rows(model: Predicts, seen: pd.DataFrame, weights: Array, at: Any) -
 
 
 @public
-def marginal_effects(model: Model, at: Any = None) -> MarginalEffects:
+def marginal_effects(model: Model, at: Any = None, vcov: Any = None) -> MarginalEffects:
     """The change in the mean per unit of each number, and per level against the first.
 
     A derivative runs through every term that holds the variable. Each trial counts once. An
@@ -101,6 +102,8 @@ def marginal_effects(model: Model, at: Any = None) -> MarginalEffects:
     at : dict or table, optional
         Rows to average over in place of the data's. One row may give only some of the
         predictors; the others then keep their observed values.
+    vcov : matrix, function or str, optional
+        Another covariance, as in `coeftest`.
 
     Examples
     --------
@@ -122,7 +125,13 @@ def marginal_effects(model: Model, at: Any = None) -> MarginalEffects:
             "The model has no predictor that is a column of its data, so no effect to give."
         )
     effects = np.array(list(found.values()))
-    values, errors = delta_method(model, effects[:, 0], effects[:, 1:], "marginal_effects()")
+    values, errors = delta_method(
+        model,
+        effects[:, 0],
+        effects[:, 1:],
+        "marginal_effects()",
+        covariance=chosen_covariance(model, vcov),
+    )
     table = MarginalEffects(wald_columns(values, errors, model.wald_df), list(found))
     table.event = event_of(model.design)
     table.p_values = dict(table.iloc[:, 3].items())

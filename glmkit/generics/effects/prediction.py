@@ -21,8 +21,10 @@ from glmkit.formulas.table import DataTable
 from glmkit.generics.effects.bands import INTERVAL_COLUMNS, Bands, where_fixed
 from glmkit.generics.effects.contributions import Contributions
 from glmkit.generics.extractors import chosen_dispersion
+from glmkit.generics.wald.chosen import chosen_root
 from glmkit.model.capabilities import Predicts, PredictsResponses
 from glmkit.model.model import Model, refusal, require
+from glmkit.model.predictor import Predictor
 from glmkit.printing.arrays import MOST_ENTRIES, DoubtfulVector, Matrix, Vector
 from glmkit.printing.grid import plain_vector
 from glmkit.printing.numbers import format_number, format_numbers
@@ -183,6 +185,7 @@ def predict(
     terms: str | Sequence[str] | None = None,
     weights: Any = None,
     pred_var: Any = None,
+    vcov: Any = None,
 ) -> Vector | Matrix: ...
 @overload
 def predict(
@@ -197,6 +200,7 @@ def predict(
     terms: str | Sequence[str] | None = None,
     weights: Any = None,
     pred_var: Any = None,
+    vcov: Any = None,
 ) -> Prediction: ...
 @public
 def predict(
@@ -210,6 +214,7 @@ def predict(
     terms: str | Sequence[str] | None = None,
     weights: Any = None,
     pred_var: Any = None,
+    vcov: Any = None,
 ) -> Vector | Matrix | Prediction:
     """Predict for new rows, or for the model's own.
 
@@ -231,6 +236,8 @@ def predict(
         Those to show, with ``type="terms"``.
     weights, pred_var : str, number, list or array, optional
         For a prediction interval: each new response's weight, or its variance.
+    vcov : matrix, function or str, optional
+        Another covariance, as in `coeftest`.
 
     Returns
     -------
@@ -256,6 +263,19 @@ def predict(
         return target.marked(target(plain))
 
     scale, df = chosen_dispersion(model, dispersion)
+    if vcov is not None:
+        if kind == "terms":
+            raise GlmkitError('vcov is for type="link" or "response".')
+        root = chosen_root(model, vcov) / np.sqrt(scale)
+        predictor = Predictor(
+            predictor.layout,
+            predictor.link,
+            predictor.domain,
+            False,
+            model.parameters.values,
+            root,
+            root,
+        )
     # By way of the link's slope, R's standard errors take on the labels and marks of the fit.
     through_link = kind == "response" and predictor.link.name != "identity"
     if kind == "terms":

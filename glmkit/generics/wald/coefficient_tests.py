@@ -8,9 +8,9 @@ import numpy as np
 
 from glmkit.base import checks
 from glmkit.base.calls import public
-from glmkit.base.errors import GlmkitError
-from glmkit.generics.wald.covariance import supplied_covariance, vanishes
+from glmkit.generics.wald.chosen import chosen_errors, made_covariance
 from glmkit.model.model import Model, require
+from glmkit.model.parameters import positions_among
 from glmkit.printing.arrays import Matrix
 from glmkit.printing.numbers import percent_labels
 from glmkit.printing.options import fewer_digits
@@ -56,8 +56,9 @@ def coeftest(
     Parameters
     ----------
     model : Model
-    vcov : matrix or function, optional
-        Such as ``vcovHC(m, type="HC0")``, or `vcovHC` itself.
+    vcov : matrix, function or str, optional
+        A covariance; a function of the model, such as `sandwich`; a type of `vcovHC`, such as
+        "HC3"; or clusters for `vcovCL`, such as "~ school".
     df : float, optional
         By default z tests, and for `lm` t tests on its residual degrees of freedom.
     **arguments
@@ -71,16 +72,9 @@ def coeftest(
          0.8404      0.0305
     """
     parameters = require(model, Model, "coeftest()").parameters
-    if arguments and not callable(vcov):
-        raise GlmkitError(
-            f"coeftest() has no argument {next(iter(arguments))!r}, and vcov is not a function."
-        )
-    given = vcov(model, **arguments) if callable(vcov) else vcov
-    errors, complete = model.standard_errors(), model.conventions.lists_aliased
-    if given is not None:
-        variances = np.diagonal(supplied_covariance(model, given))
-        errors = np.where(vanishes(variances, errors**2), np.nan, np.sqrt(variances))
-        complete = len(given) != model.rank
+    given = made_covariance(model, vcov, **arguments)
+    errors = chosen_errors(model, given)
+    complete = model.conventions.lists_aliased if given is None else len(given) != model.rank
     df = model.exact_df if df is None else df
     df = df if df > 0 else np.inf
     shown = np.arange(len(parameters)) if complete else parameters.kept
@@ -89,3 +83,32 @@ def coeftest(
     table = CoefficientTest(heading, parameters.names_of(shown), columns)
     table.df = df
     return table
+
+
+@public
+def coefci(
+    model: Model,
+    parm: Any = None,
+    level: float = 0.95,
+    vcov: Any = None,
+    df: float | None = None,
+    **arguments: Any,
+) -> Matrix:
+    """lmtest's Wald intervals, which go with `coeftest`.
+
+    Parameters
+    ----------
+    model, vcov, df, **arguments
+        As in `coeftest`.
+    parm, level
+        As in `confint`.
+
+    Examples
+    --------
+    >>> m = glm("low ~ smoke", poisson, datasets.load("birthwt"))
+    >>> round(coefci(m, "smoke", vcov="HC0"), 2)
+          2.5 % 97.5 %
+    smoke  0.06   0.89
+    """
+    ends = coeftest(require(model, Model, "coefci()"), vcov, df, **arguments).ends(level)
+    return ends.iloc[positions_among(list(ends.index), parm)]

@@ -13,8 +13,7 @@ from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError, quoted, suggestion
 from glmkit.base.types import Array
-from glmkit.generics.wald.covariance import supplied_covariance
-from glmkit.generics.wald.sandwich import white_adjusted
+from glmkit.generics.wald.chosen import supplied_covariance, white_adjusted
 from glmkit.generics.wald.statistic import wald_statistic
 from glmkit.model.formula_model import FromFormula
 from glmkit.model.model import Model, require
@@ -46,7 +45,7 @@ def _restriction(text: str, names: Sequence[str]) -> Array:
     return row
 
 
-def _restrictions(model: Model, hypothesis: Any, rhs: Any) -> tuple[Array, Array]:
+def restrictions_of(model: Model, hypothesis: Any, rhs: Any) -> tuple[Array, Array]:
     items = [hypothesis] if isinstance(hypothesis, str) else hypothesis
     try:
         if all(isinstance(item, str) for item in items):
@@ -71,14 +70,10 @@ def _restrictions(model: Model, hypothesis: Any, rhs: Any) -> tuple[Array, Array
             'The hypothesis must be equations such as "a = b", or a matrix with a column for each '
             f"of the {len(model.parameters.names)} coefficients and a value of rhs for each row."
         )
-    if np.linalg.matrix_rank(matrix) < len(matrix):
-        raise GlmkitError(
-            "The restrictions are not independent. Leave out those that others imply."
-        )
     return matrix, values
 
 
-def _equation(row: Array, value: float, names: Sequence[str]) -> str:
+def equation_of(row: Array, value: float, names: Sequence[str]) -> str:
     text = ""
     for j in np.flatnonzero(row).tolist():
         sign = ("- " if not text else " - ") if row[j] < 0 else "  + " if text else ""
@@ -119,8 +114,12 @@ def linearHypothesis(
     """
     default = require(model, Model, "linearHypothesis()").conventions.wald_test
     test = checks.choice("test", test or default, ["Chisq", "F"])
-    vcov = white_adjusted(model, vcov, white_adjust)
-    matrix, values = _restrictions(model, hypothesis_matrix, rhs)
+    vcov = white_adjusted(vcov, white_adjust)
+    matrix, values = restrictions_of(model, hypothesis_matrix, rhs)
+    if np.linalg.matrix_rank(matrix) < len(matrix):
+        raise GlmkitError(
+            "The restrictions are not independent. Leave out those that others imply."
+        )
     covariance = None if vcov is None else supplied_covariance(model, vcov)
     wald, q = wald_statistic(model, matrix, values, covariance), len(matrix)
 
@@ -149,7 +148,7 @@ def _equations(model: Model, given: Any, matrix: Array, values: Array) -> list[s
     if signed and texts is not None and all(isinstance(text, str) for text in texts):
         return list(texts)
     return [
-        _equation(row, value, model.parameters.names)
+        equation_of(row, value, model.parameters.names)
         for row, value in zip(matrix, values, strict=True)
     ]
 

@@ -11,7 +11,6 @@ import numpy as np
 
 from glmkit.base import checks
 from glmkit.base.calls import public, warn
-from glmkit.base.errors import GlmkitError
 from glmkit.base.types import EPSILON, Array
 from glmkit.engine.block import Block
 from glmkit.formulas.libraries import is_lazy
@@ -106,10 +105,18 @@ def vcovHC(model: Model, type: str = "HC3") -> Matrix:
     return with_bread(model, scale * predictor.factor.T @ gram @ predictor.factor)
 
 
-def white_adjusted(model: Model, vcov: Any, white_adjust: bool | str) -> Any:
-    """The covariance that car's `white_adjust` names, or else the one given."""
-    if not white_adjust:
-        return vcov
-    if vcov is not None:
-        raise GlmkitError("Give either vcov or white_adjust, not both.")
-    return vcovHC(model, "HC3" if white_adjust is True else str(white_adjust).upper())
+@public
+def sandwich(model: Model) -> Matrix:
+    """The plain sandwich covariance: `vcovHC` of type HC0.
+
+    Parameters
+    ----------
+    model : Model
+
+    Examples
+    --------
+    >>> m = glm("low ~ smoke", poisson, datasets.load("birthwt"))
+    >>> sandwich(m).shape
+    (2, 2)
+    """
+    return vcovHC(require(model, Leverage, "sandwich()"), "HC0")

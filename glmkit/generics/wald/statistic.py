@@ -41,9 +41,14 @@ def _correlation_root(
         return np.full(len(among), np.nan), np.eye(len(among))
     if vanishes(np.diagonal(among), own_variances).any():
         raise _singular(len(among))
+    return correlation_of(among)
+
+
+def correlation_of(among: Array) -> tuple[Array, Array]:
+    """The standard errors of a covariance, and a triangle R where R'R is its correlation."""
     errors = np.sqrt(np.diagonal(among))
     correlation = among / np.outer(errors, errors)
-    if np.linalg.eigvalsh(correlation)[0] < _SINGULAR:
+    if not np.isfinite(correlation).all() or np.linalg.eigvalsh(correlation)[0] < _SINGULAR:
         raise _singular(len(among))
     return errors, np.linalg.cholesky(correlation).T
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from glmkit.base.errors import GlmkitError, listing
 from glmkit.base.types import Array
+from glmkit.data.memory import in_memory
 from glmkit.data.reading import read_rows
 from glmkit.data.rows import ModelRows
 from glmkit.engine.audit import audited, fit_glm, nothing_free
@@ -19,6 +20,7 @@ from glmkit.engine.passes import Steps, together
 from glmkit.engine.problem import Control, Problem
 from glmkit.engine.response_summary import ResponseSummary, summarise_response
 from glmkit.families.family import Family
+from glmkit.formulas.libraries import is_lazy
 from glmkit.model.parameters import Parameters
 from glmkit.model.response import FamilyResponse
 from glmkit.model.specification import Specification
@@ -39,7 +41,11 @@ class Setup:
     @classmethod
     def of(cls, spec: Specification, family: Family, control: Control) -> Setup:
         start = _given_start(spec.settings.get("start"))
+        if family.link_function.is_own and is_lazy(spec.source.table):
+            raise GlmkitError("A link of your own needs all rows in memory. Fit on data.compute().")
         rows = read_rows(spec.source, FamilyResponse(family))
+        if family.link_function.rows:  # its functions take every row at once
+            in_memory(rows, "This link").join_blocks()
         problem = Problem.of(rows.info.layout, family, rows.count)
         names = rows.info.design.names
         if start is None or "(etastart)" in spec.source.extras:
@@ -63,7 +69,7 @@ class Setup:
         """With only the intercept, if there is one, and the offset."""
         response = yield from self.weighted_response(family)
         intercept = self.problem.layout.intercept
-        if intercept and not self.rows.info.has_offset:
+        if intercept and not (self.rows.info.has_offset or family.link_function.rows):
             return response, response.deviance
         null = replace(self.problem, family=family).on(np.arange(int(intercept)))
         fit = yield from fit_glm(

@@ -58,6 +58,14 @@ class IrlsModel(WithMethods, HasFamily, Submodels):
         factor = self.optimum.raw_factor
         return self.dispersion() * (factor @ factor.T)
 
+    def limits_of(self, combinations: Array) -> Array:
+        separation = self.optimum.separation
+        return (
+            self.rows.run(separation.limits(combinations))
+            if separation
+            else super().limits_of(combinations)
+        )
+
     def standard_errors(self) -> Array:
         errors = np.linalg.norm(self.covariance_root(), axis=1)
         return np.where(np.isfinite(self.parameters.estimates), errors, np.nan)

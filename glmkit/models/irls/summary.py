@@ -14,6 +14,8 @@ from glmkit.base.types import Array
 from glmkit.formulas.libraries import is_lazy
 from glmkit.generics.checks.residuals import residuals
 from glmkit.generics.extractors import chosen_dispersion
+from glmkit.generics.summary import under_covariance
+from glmkit.generics.wald.chosen import chosen_errors, chosen_root, covariance_name, made_covariance
 from glmkit.generics.wald.covariance import coefficient_matrix
 from glmkit.model.formula_model import codings_of
 from glmkit.models.irls.model import IrlsModel
@@ -158,3 +160,15 @@ class GlmSummary(Summary):
         lines = [f"\nCall:\n{self.call}\n", *self._coefficient_lines(), *self._deviance_lines()]
         lines += [*self._iteration_lines(), *self._correlation_lines(), "", *self._closing_lines()]
         return "\n".join([*lines, *note_lines(self._notes)])
+
+
+@under_covariance.register
+def _with_chosen_errors(report: Summary, model: IrlsModel, vcov: Any) -> Summary:
+    matrix = made_covariance(model, vcov)
+    errors = chosen_errors(model, matrix)
+    report._columns = wald_columns(model.parameters.estimates, errors, model.exact_df)
+    if np.isfinite(errors[np.isfinite(model.parameters.estimates)]).all():
+        report._factor = chosen_root(model, matrix) / np.sqrt(report.dispersion)
+    note = f"The coefficients' standard errors and tests are from the {covariance_name(vcov)}."
+    report._notes = [*report._notes, note]
+    return report

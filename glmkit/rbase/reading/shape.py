@@ -40,7 +40,7 @@ def names_of(header: Record | None, rows: list[Record], given: Any) -> list[str]
     return [f"V{j + 1}" for j in range(width)]
 
 
-def cells_of(rows: list[Record], width: int, fill: bool) -> Array:
+def cell_matrix(rows: list[Record], width: int, fill: bool) -> Array:
     """The fields as a matrix of text."""
     for line, fields in rows:
         if len(fields) > width or (len(fields) < width and not fill):

@@ -1,0 +1,293 @@
+"""Effect displays: the fit over some predictors, with the rest at their averages (Fox 2003)."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.base import checks
+from glmkit.base.calls import method_of, public
+from glmkit.base.errors import GlmkitError
+from glmkit.base.keywords import passes_on
+from glmkit.base.types import Array
+from glmkit.families.distributions import NegativeBinomial
+from glmkit.families.links import Link
+from glmkit.formulas.parse import parse
+from glmkit.formulas.syntax import names_in
+from glmkit.generics.effects.grid import Predictors, averaging, crossed
+from glmkit.generics.summary import summary
+from glmkit.generics.wald.chosen import chosen_covariance
+from glmkit.generics.wald.delta import delta_method
+from glmkit.model.capabilities import HasFamily, Predicts
+from glmkit.model.model import Model, require
+from glmkit.printing.arrays import RFrame
+from glmkit.printing.labelled import LabelledArray
+from glmkit.printing.numbers import format_number, label_of, signif
+from glmkit.printing.reports import Report
+from glmkit.rbase.frames import numbered
+from glmkit.rbase.tails import quantile
+
+_STEPS = 5
+
+
+def _round_steps(column: pd.Series, count: int) -> pd.Series:
+    """Equal steps over the range, at the fewest significant digits that keep them distinct."""
+    if column.dtype.kind == "M":
+        return pd.Series(
+            pd.date_range(column.min(), column.max(), periods=count).normalize().unique()
+        )
+    steps = np.linspace(column.min(), column.max(), count)
+    for digits in range(1, 16):
+        unit = 10.0 ** (np.floor(np.log10(np.where(steps == 0, 1, np.abs(steps)))) - digits + 1)
+        rounded = np.array([signif(x, digits) for x in np.rint(steps / unit) * unit])
+        if len(set(rounded)) == count:
+            break
+    return pd.Series(pd.unique(rounded))
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class EffectDisplay(Report):
+    """`fit`, `se`, `lower` and `upper` are on the scale of the link, as in R."""
+
+    fit: Array
+    se: Array
+    lower: Array
+    upper: Array
+    confidence_level: float
+    offset: float
+    _levels: Mapping[str, pd.Series]
+    _link: Link
+    _predictors: Predictors
+    _covariance: Array | None
+    _with_limits: bool = False
+
+    def frame(self, type: str = "response") -> pd.DataFrame:
+        fit, errors, ends = self.fit, self.se, np.array([self.lower, self.upper])
+        if checks.choice("type", type, ("response", "link")) == "response":
+            with np.errstate(all="ignore"):
+                ends = self._link.on_branch(ends, fit, self._link.domain)
+                errors, ends = (
+                    np.abs(self._link.slope(fit)) * errors,
+                    np.sort(self._link.mean(ends), axis=0),
+                )
+                fit = self._link.mean(fit)
+        table = crossed(self._levels).assign(fit=fit, se=errors, lower=ends[0], upper=ends[1])
+        return RFrame(table.set_axis(numbered(len(table))))
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self.frame())
+
+    def _table(self, column: str) -> str:
+        shape = [len(values) for values in self._levels.values()]
+        labels = [list(map(label_of, values)) for values in self._levels.values()]
+        return repr(
+            LabelledArray(
+                self.frame()[column].to_numpy().reshape(shape, order="F"),
+                labels,
+                list(self._levels),
+            )
+        )
+
+    def _text(self) -> str:
+        offset = f"\noffset =  {format_number(self.offset)} \n\n" if self.offset else ""
+        text = f"\n {'*'.join(self._levels)} effect\n{offset}{self._table('fit')}"
+        for end in ("lower", "upper") if self._with_limits else ():
+            percent = format_number(100 * self.confidence_level)
+            text += (
+                f"\n\n {end.capitalize()} {percent} Percent Confidence Limits\n{self._table(end)}"
+            )
+        return text
+
+
+class EffectList(Report):
+    """The result of `allEffects`, indexed by a term's label or by position."""
+
+    def __init__(self, formula: object, effects: Mapping[str, EffectDisplay]) -> None:
+        self._formula, self._effects = formula, effects
+
+    def __getitem__(self, key: str | int) -> EffectDisplay:
+        names = list(self._effects)
+        return self._effects[
+            checks.choice("term", key.replace("*", ":"), names)
+            if isinstance(key, str)
+            else names[key]
+        ]
+
+    def __len__(self) -> int:
+        return len(self._effects)
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.concat(
+            {name: each.to_frame() for name, each in self._effects.items()}, names=["term", None]
+        )
+
+    def _text(self) -> str:
+        return "\n".join([f" model: {self._formula}", *map(repr, self._effects.values())])
+
+
+def _focal_levels(predictors: Predictors, name: str, xlevels: Any) -> pd.Series:
+    given = xlevels.get(name) if isinstance(xlevels, Mapping) else xlevels
+    if not predictors.is_number(name):
+        return (
+            predictors.chosen(name, given)
+            if pd.api.types.is_list_like(given)
+            else predictors.distinct(name)
+        )
+    if pd.api.types.is_list_like(given):
+        return predictors.chosen(name, given)
+    return _round_steps(
+        predictors.seen[name], checks.whole("xlevels", _STEPS if given is None else given, 2)
+    )
+
+
+def _averaged_rows(predictors: Predictors, focal: Mapping[str, pd.Series]) -> Array:
+    """Other numbers are at their means, and other factors' levels are weighed by their shares."""
+    levels, shares = dict(focal), [np.ones(len(values)) for values in focal.values()]
+    for name in (name for name in predictors.names if name not in focal):
+        is_number = predictors.is_number(name)
+        levels[name] = predictors.mean(name) if is_number else predictors.distinct(name)
+        shares.append(
+            np.ones(1) if is_number else np.bincount(predictors.places(name, levels[name]) + 1)[1:]
+        )
+    rows = predictors.design(crossed(levels))[0]
+    return (
+        averaging(list(map(len, shares)), range(len(focal)), reduce(np.kron, shares[::-1])) @ rows
+    )
+
+
+@public
+def Effect(
+    focal: Any,
+    model: Model,
+    xlevels: Any = None,
+    confidence_level: float = 0.95,
+    offset: float | None = None,
+    vcov: Any = None,
+) -> EffectDisplay:
+    """The fitted values over a grid of some predictors, with the others at their averages.
+
+    Parameters
+    ----------
+    focal : str or list of str
+    model : Model
+    xlevels : int or dict, optional
+        The number of steps for a number; or for each variable a number of steps or its values.
+    confidence_level : float
+    offset : float, optional
+        By default, the mean of the model's.
+    vcov : optional
+        As in `coeftest`.
+
+    Examples
+    --------
+    >>> m = glm("breaks ~ wool + tension", poisson, datasets.load("warpbreaks"))
+    >>> as_data_frame(Effect("wool", m))["fit"].round(1).tolist()
+    [30.3, 24.7]
+    """
+    model = require(model, Predicts, "Effect()")
+    predictors = Predictors(model, "Effect()")
+    predictors.known(xlevels if isinstance(xlevels, Mapping) else None, "xlevels")
+    levels = {
+        name: _focal_levels(predictors, name, xlevels) for name in predictors.known(focal, "focal")
+    }
+    if not levels:
+        raise GlmkitError("Effect() needs the name of a predictor.")
+    rows, own = _averaged_rows(predictors, levels), predictors.rows.block.offset
+    shift = (
+        checks.number("offset", offset)
+        if offset is not None
+        else 0.0
+        if own is None
+        else float(np.mean(own))
+    )
+    covariance = chosen_covariance(model, vcov)
+    fit, errors = delta_method(
+        model, rows @ model.parameters.values + shift, rows, None, False, covariance
+    )
+    is_negative_binomial = isinstance(model, HasFamily) and isinstance(
+        model.family.distribution, NegativeBinomial
+    )
+    tails = checks.tail_areas(confidence_level, "confidence_level")
+    lower, upper = fit + np.outer(
+        quantile(tails, model.df_residual if is_negative_binomial else model.wald_df), errors
+    )
+    return EffectDisplay(
+        fit,
+        errors,
+        lower,
+        upper,
+        confidence_level,
+        shift,
+        levels,
+        model.predictor.link,
+        predictors,
+        covariance,
+    )
+
+
+@public
+@passes_on(("xlevels", "confidence_level", "offset", "vcov"))
+def effect(term: str, model: Model, **arguments: Any) -> EffectDisplay:
+    """The `Effect` of the variables in a term.
+
+    Parameters
+    ----------
+    term : str
+        Such as "a:b" or "a*b".
+    model, **arguments
+        As in `Effect`.
+
+    Examples
+    --------
+    >>> m = glm("breaks ~ wool * tension", poisson, datasets.load("warpbreaks"))
+    >>> effect("wool:tension", m).to_frame().shape
+    (6, 6)
+    """
+    known = Predictors(require(model, Predicts, "effect()"), "effect()").names
+    names = names_in(parse(term))
+    return Effect([name for name in names if name in known] or names, model, **arguments)
+
+
+@public
+@passes_on(("xlevels", "confidence_level", "offset", "vcov"))
+def allEffects(model: Model, **arguments: Any) -> EffectList:
+    """An `Effect` for each term that no other contains.
+
+    Parameters
+    ----------
+    model, **arguments
+        As in `Effect`.
+
+    Examples
+    --------
+    >>> len(allEffects(lm("breaks ~ wool + tension", datasets.load("warpbreaks"))))
+    2
+    """
+    model = require(model, Predicts, "allEffects()")
+    known, terms = Predictors(model, "allEffects()").names, model.terms
+    sets = [
+        [name for name in names_in(terms.node(j)) if name in known] for j in range(len(terms.terms))
+    ]
+    highest = {
+        ":".join(own): own
+        for own in sets
+        if own and not any(set(own) < set(other) for other in sets)
+    }
+    return EffectList(
+        terms.formula,
+        {label: Effect(names, model, **arguments) for label, names in highest.items()},
+    )
+
+
+@method_of(summary, EffectDisplay, EffectList)
+def _with_limits(model: EffectDisplay | EffectList) -> Report:
+    if isinstance(model, EffectDisplay):
+        return replace(model, _with_limits=True)
+    return EffectList(
+        model._formula, {k: replace(v, _with_limits=True) for k, v in model._effects.items()}
+    )

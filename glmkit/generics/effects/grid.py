@@ -1,0 +1,129 @@
+"""A grid of settings of the predictors, and its rows of the design."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from glmkit.base.errors import GlmkitError, quoted, suggestion
+from glmkit.base.types import Array
+from glmkit.formulas.columns import as_value
+from glmkit.formulas.frame import gaps_in
+from glmkit.formulas.syntax import names_in
+from glmkit.formulas.values import as_factor, numbers
+from glmkit.model.capabilities import Predicts
+from glmkit.printing.numbers import label_of
+from glmkit.rbase.arguments import numeric
+from glmkit.rbase.frames import expand_grid
+
+_MOST_CELLS = 50_000_000  # of the grid's design
+_FACTOR_MAKERS = ("factor", "as.factor", "ordered", "as.character", "relevel", "C", "interaction")
+
+
+def is_coded(model: Predicts, name: str) -> bool:
+    """Whether the model takes a numeric column's values as levels, as in factor(k)."""
+    nodes = model.rows.info.predictors.values()
+    return any(getattr(x, "function", "") in _FACTOR_MAKERS and name in names_in(x) for x in nodes)
+
+
+class Predictors:
+    """The columns behind a model's terms and offsets, on the rows of its fit."""
+
+    def __init__(self, model: Predicts, purpose: str) -> None:
+        self.model, self.rows = model, model.in_memory(purpose)
+        self.seen = self.rows.predictor_rows()
+        self.covariates = [name for name in self.rows.info.covariates if name in self.seen]
+        in_formula = [name for name in model.terms.formula.names if name in self.seen]
+        self.names = list(dict.fromkeys([*self.covariates, *in_formula]))
+
+    def known(self, given: Any, argument: str) -> list[str]:
+        names = [] if given is None else [given] if isinstance(given, str) else list(given)
+        for name in names:
+            if name not in self.names:
+                raise GlmkitError(
+                    f"'{argument}' has {name!r}, which is no predictor of the model."
+                    f"{suggestion(str(name), self.names)} It has {quoted(self.names, 12)}."
+                )
+        return names
+
+    def is_number(self, name: str) -> bool:
+        return self.seen[name].dtype.kind in "iufM" and not is_coded(self.model, name)
+
+    def distinct(self, name: str) -> pd.Series:
+        """The values that occur, in the order of the levels."""
+        column = self.seen[name].dropna()
+        if column.dtype.kind in "iufM":
+            return pd.Series(np.unique(column))
+        codes = as_factor(as_value(column, name)).codes
+        return column.iloc[np.unique(codes, return_index=True)[1]].reset_index(drop=True)
+
+    def mean(self, name: str) -> pd.Series:
+        mean = self.seen[name].mean()
+        return pd.Series([mean.normalize() if isinstance(mean, pd.Timestamp) else mean])
+
+    def chosen(self, name: str, given: Any) -> pd.Series:
+        """Values that a user gave. A level may be given as its label."""
+        values = list(given) if pd.api.types.is_list_like(given) else [given]
+        if self.is_number(name) and values:
+            is_date = self.seen[name].dtype.kind == "M"
+            return pd.Series(pd.to_datetime(values) if is_date else numeric(values, name))
+        levels = self.distinct(name)
+        labels = list(map(label_of, levels))
+        if strays := [x for x in map(label_of, values) if x not in labels] or not values:
+            raise GlmkitError(
+                f"{name} has no level {quoted(strays if values else [''])}, only "
+                f"{quoted(labels, 12)}."
+            )
+        return levels.iloc[[labels.index(label_of(x)) for x in values]].reset_index(drop=True)
+
+    def places(self, name: str, values: pd.Series) -> Array:
+        """Where each row's value stands among these, or -1."""
+        return pd.Index(values.to_numpy(object)).get_indexer(self.seen[name].to_numpy(object))
+
+    def design(self, settings: pd.DataFrame) -> tuple[Array, Array]:
+        """X and the offset. An `offset=` of the fit is held at its mean."""
+        info = self.rows.info
+        if len(settings) * info.layout.width > _MOST_CELLS:
+            raise GlmkitError(
+                f"The grid has {len(settings):,} rows. Fix some factors at a level or two."
+            )
+        nodes = {name: node for name, node in info.predictors.items() if name != "(offset)"}
+        values = dict(info.replayed(nodes, settings)[0].values)
+        if gaps := gaps_in(values):
+            raise GlmkitError(f"{quoted(gaps)} is missing or infinite at some of these settings.")
+        if "(offset)" in info.predictors:
+            values["(offset)"] = np.full(
+                len(settings), numbers(self.rows.frame.values["(offset)"]).mean()
+            )
+        block = info.predictor_block(values, len(settings))
+        offset = np.zeros(len(settings)) if block.offset is None else np.asarray(block.offset)
+        return block.matrix().T, offset
+
+
+def crossed(levels: Mapping[str, pd.Series]) -> pd.DataFrame:
+    """Every combination, the first varying fastest."""
+    if (count := math.prod(map(len, levels.values()))) > _MOST_CELLS // 10:
+        raise GlmkitError(f"The grid has {count:,} rows. Fix some factors at a level or two.")
+    return expand_grid({name: values.array for name, values in levels.items()}).reset_index(
+        drop=True
+    )
+
+
+def averaging(shape: Sequence[int], kept: Sequence[int], weights: Array) -> Any:
+    """The sparse matrix that takes weighted means over a grid's other dimensions."""
+    places = np.indices(shape).reshape(len(shape), math.prod(shape), order="F")
+    sizes = [shape[j] for j in kept]
+    groups = (
+        np.ravel_multi_index(tuple(places[list(kept)]), sizes, order="F")
+        if kept
+        else np.zeros(len(weights), int)
+    )
+    shares = weights / np.bincount(groups, weights)[groups]
+    matrix = sparse.csr_array((shares, (groups, np.arange(len(groups)))))
+    matrix.eliminate_zeros()
+    return matrix

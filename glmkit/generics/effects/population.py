@@ -1,0 +1,102 @@
+"""The rows over which predictions are averaged, in groups, with some variables set."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.base import checks
+from glmkit.base.errors import GlmkitError, quoted, suggestion
+from glmkit.base.types import Array
+from glmkit.families.links import LINKS
+from glmkit.formulas.columns import as_value
+from glmkit.formulas.libraries import as_frame
+from glmkit.formulas.syntax import Node, names_in
+from glmkit.formulas.values import as_factor
+from glmkit.generics.effects.averages import Averages
+from glmkit.generics.effects.grid import Predictors
+from glmkit.model.capabilities import Predicts
+from glmkit.model.model import Model, require
+from glmkit.rbase.arguments import lined_up, numeric
+
+
+class Population:
+    def __init__(self, model: Model, given: Mapping[str, Any], purpose: str) -> None:
+        self.model, self.purpose = require(model, Predicts, purpose), purpose
+        self.predictors = Predictors(self.model, purpose)
+        on_link = checks.choice("type", given["type"], ("response", "link")) == "link"
+        self._link = LINKS["identity"] if on_link else None
+        by = given["by"]
+        self.by = [] if by in (None, True, False) else [by] if isinstance(by, str) else list(by)
+        self.data, self._weights = self._rows(given["newdata"], given["wts"])
+
+    def _rows(self, newdata: Any, wts: Any) -> tuple[pd.DataFrame, Array]:
+        rows, wanted = self.predictors.rows, [*self.by, *([wts] if isinstance(wts, str) else [])]
+        if newdata is None:
+            data = self.predictors.seen.assign(**rows.source_rows(wanted))
+        else:
+            data = as_frame(newdata, "newdata")
+        if strays := [name for name in wanted if name not in data]:
+            raise GlmkitError(
+                f"The data has no column {quoted(strays)}.{suggestion(strays[0], map(str, data))}"
+            )
+        if wts is True and newdata is not None:
+            raise GlmkitError("wts=True is for the rows of the fit. For newdata, name a column.")
+        weights = np.ones(len(data))
+        if wts is not None and wts is not False:
+            weights = (
+                rows.block.prior
+                if wts is True
+                else numeric(data[wts] if isinstance(wts, str) else lined_up([data, wts])[1], "wts")
+            )
+        if len(weights) != len(data) or not (weights >= 0).all():
+            raise GlmkitError(
+                f"'wts' needs a weight of 0 or more for each of the {len(data):,} rows."
+            )
+        used = [name for name in data if name in self.predictors.seen or name in wanted]
+        kept = (weights > 0) & (
+            True if newdata is None else data[used].notna().all(axis=1).to_numpy()
+        )
+        if not kept.any():
+            raise GlmkitError("There is no complete row with any weight to average over.")
+        return (data[used], weights) if kept.all() else (data.loc[kept, used], weights[kept])
+
+    def groups(self, by: Sequence[str]) -> Iterator[tuple[dict[str, Any], Averages]]:
+        """In the order of the levels, the first column slowest."""
+        codes = [as_factor(as_value(self.data[name], name)).codes for name in by]
+        found = (
+            pd.DataFrame(dict(enumerate(codes))).groupby(list(range(len(by)))).indices
+            if by
+            else {(): slice(None)}
+        )
+        for key in sorted(found):
+            data, weights = self.data.iloc[found[key]], self._weights[found[key]]
+            if np.min(key, initial=0) >= 0:
+                labels = {name: data[name].iloc[0] for name in by}
+                yield labels, Averages(self.model, data, weights / weights.sum(), self._link)
+
+    def nodes_with(self, names: Iterable[str]) -> dict[str, Node]:
+        nodes, names = self.predictors.rows.info.predictors, set(names)
+        return {k: node for k, node in nodes.items() if names.intersection(names_in(node))}
+
+    def mean_at(self, averages: Averages, setting: Mapping[str, Any]) -> Array:
+        """The mean prediction and its gradient, with these values given to every row."""
+        rows = len(averages.data)
+        columns = {
+            k: pd.Categorical.from_codes(np.zeros(rows, np.int8), [v]) if isinstance(v, str) else v
+            for k, v in setting.items()
+        }
+        return averages.mean(averages.with_columns(self.nodes_with(setting), columns))
+
+    def is_categorical(self, name: str) -> bool:
+        """A factor, or a number that is only 0 or 1."""
+        column = self.predictors.seen[name]
+        return not self.predictors.is_number(name) or bool(((column == 0) | (column == 1)).all())
+
+    def wanted(self, variables: Any) -> dict[str, Any]:
+        """Each variable, with what was said of it, or None."""
+        names = self.predictors.known(variables, "variables")
+        return {name: variables[name] if isinstance(variables, Mapping) else None for name in names}

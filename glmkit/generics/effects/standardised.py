@@ -1,0 +1,355 @@
+"""Standardised means, comparisons and slopes (Arel-Bundock, Greifer and Heiss 2024, JSS 111)."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.base import checks
+from glmkit.base.calls import method_of, public
+from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Array
+from glmkit.families.links import LINKS
+from glmkit.formulas.columns import as_value
+from glmkit.formulas.values import as_factor
+from glmkit.generics.broom import tidy
+from glmkit.generics.effects.averages import Averages
+from glmkit.generics.effects.display import event_of
+from glmkit.generics.effects.population import Population
+from glmkit.generics.wald.chosen import chosen_covariance, covariance_name
+from glmkit.generics.wald.delta import delta_method
+from glmkit.model.model import Model
+from glmkit.printing import grid
+from glmkit.printing.arrays import cells_of
+from glmkit.printing.numbers import as_character, format_p_values, label_of, percent_labels
+from glmkit.printing.options import fewer_digits
+from glmkit.printing.reports import Report
+from glmkit.rbase.frames import numbered
+from glmkit.rbase.tails import quantile, two_sided_p
+
+_Row = tuple[dict[str, Any], Array]  # its labels; its value followed by its gradient
+# The scale on which two means are differenced, and the label of levels b and a.
+_COMPARISONS = {
+    "difference": ("identity", "{b} - {a}"),
+    "ratio": ("log", "mean({b}) / mean({a})"),
+    "lnratioavg": ("log", "ln(mean({b}) / mean({a}))"),
+    "lnoravg": ("logit", "ln(odds({b}) / odds({a}))"),
+}
+_HEADINGS = {
+    "term": "Term",
+    "contrast": "Contrast",
+    "estimate": "Estimate",
+    "std.error": "Std. Error",
+}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Standardised(Report):
+    """A table of averages. ``x["estimate"]`` is a column of its frame."""
+
+    _table: pd.DataFrame
+    _headings: Mapping[str, str]
+    _notes: Sequence[str]
+
+    def __getitem__(self, columns: Any) -> Any:
+        return self._table[columns]
+
+    def to_frame(self) -> pd.DataFrame:
+        return self._table.copy()
+
+    def _text(self) -> str:
+        digits = fewer_digits(4)
+        cells = [
+            format_p_values(column.tolist(), digits)
+            if name == "p.value"
+            else cells_of(column, digits)
+            for name, column in self._table.items()
+        ]
+        headings = [self._headings.get(name, name) for name in self._table]
+        return "\n".join([grid.matrix([""] * len(self._table), headings, cells), "", *self._notes])
+
+
+@method_of(tidy, Standardised)
+def _tidy(model: Standardised) -> pd.DataFrame:
+    return model.to_frame()
+
+
+def _report(
+    population: Population, rows: Sequence[_Row], given: Mapping[str, Any], null: float = 0
+) -> Standardised:
+    if not rows:
+        raise GlmkitError(
+            "The model has no predictor that is a column of its data, so no effect to give."
+        )
+    model, found, df = population.model, np.array([row for _, row in rows]), given["df"]
+    covariance, tails = (
+        chosen_covariance(model, given["vcov"]),
+        checks.tail_areas(given["conf_level"], "conf_level"),
+    )
+    values, errors = delta_method(
+        model, found[:, 0], found[:, 1:], population.purpose, False, covariance
+    )
+    z, (lower, upper) = (values - null) / errors, values + np.outer(quantile(tails, df), errors)
+    results = {
+        "estimate": values,
+        "std.error": errors,
+        "statistic": z,
+        "p.value": two_sided_p(z, df),
+    }
+    results |= {"conf.low": lower, "conf.high": upper}
+    if transform := given.get("transform"):
+        ends = np.sort([transform(lower), transform(upper)], axis=0)
+        results = {
+            "estimate": transform(values),
+            "p.value": results["p.value"],
+            "conf.low": ends[0],
+            "conf.high": ends[1],
+        }
+    table = pd.DataFrame([labels for labels, _ in rows], numbered(len(rows))).assign(**results)
+    letter = "z" if np.isinf(df) else "t"
+    headings = _HEADINGS | {"statistic": letter, "p.value": f"Pr(>|{letter}|)"}
+    headings |= dict(zip(("conf.low", "conf.high"), percent_labels(tails), strict=True))
+    notes = [f"Type: {given['type']}", event_of(model.design), "Tested against 1" * bool(null)]
+    notes += [] if covariance is None else [f"Standard errors: {covariance_name(given['vcov'])}"]
+    return Standardised(table, headings, [note for note in notes if note])
+
+
+@public
+def avg_predictions(
+    model: Model,
+    variables: Any = None,
+    by: Any = None,
+    newdata: Any = None,
+    wts: Any = None,
+    type: str = "response",
+    vcov: Any = None,
+    conf_level: float = 0.95,
+    df: float = np.inf,
+) -> Standardised:
+    """The mean prediction, with some variables set to the same values in every row.
+
+    Parameters
+    ----------
+    model : Model
+    variables : str, list or dict, optional
+        Factors to set to each level, or a dict of values. They make the groups by default.
+    by : str or list of str, optional
+        Columns within whose values to average.
+    newdata : table, optional
+        By default, the rows of the fit.
+    wts : str, array or True, optional
+        Weights for the rows. True is the prior weights, or the trials.
+    type : {"response", "link"}
+    vcov : matrix, function or str, optional
+        Another covariance, as in `coeftest`.
+    conf_level, df : float
+        Tests are z unless `df` is given.
+
+    Examples
+    --------
+    >>> m = glm("low ~ smoke + lwt", binomial, datasets.load("birthwt"))
+    >>> avg_predictions(m, variables="smoke")["estimate"].round(2).tolist()
+    [0.26, 0.4]
+    """
+    given = dict(locals())
+    population = Population(model, given, "avg_predictions()")
+    predictors, levels = population.predictors, {}
+    for name, values in population.wanted(variables).items():
+        if values is None and not population.is_categorical(name):
+            raise GlmkitError(
+                f'{name} is a number. Give its values, as in variables={{"{name}": [1, 2]}}.'
+            )
+        levels[name] = list(
+            predictors.distinct(name) if values is None else predictors.chosen(name, values)
+        )
+    shown = population.by or list(levels)
+    settings = [
+        dict(zip(levels, each, strict=True)) for each in itertools.product(*levels.values())
+    ]
+    found: dict[tuple[Any, ...], list[Array]] = {}
+    for group, averages in population.groups([name for name in shown if name not in levels]):
+        for setting in settings:
+            key = tuple((group | setting)[name] for name in shown)
+            found.setdefault(key, []).append(population.mean_at(averages, setting))
+    ranks = [
+        levels.get(name) or as_factor(as_value(population.data[name], name)).levels
+        for name in shown
+    ]
+
+    def in_level_order(key: tuple[Any, ...]) -> list[Any]:
+        return [
+            list(order).index(x) if isinstance(x, str) else x
+            for x, order in zip(key, ranks, strict=True)
+        ]
+
+    keys = sorted(found, key=in_level_order)
+    return _report(
+        population,
+        [(dict(zip(shown, k, strict=True)), np.mean(found[k], axis=0)) for k in keys],
+        given,
+    )
+
+
+def _compared(before: Array, after: Array, comparison: str) -> Array:
+    """g(after) - g(before) on the comparison's scale g, with its gradient by the chain rule."""
+    scale = LINKS[_COMPARISONS[comparison][0]].exact()
+    eta = scale.predictor(np.array([before[0], after[0]]))
+    if not np.isfinite(eta).all():
+        raise GlmkitError(
+            f'Means of {before[0]:g} and {after[0]:g} have no "{comparison}". Use "difference".'
+        )
+    slopes = scale.slope(eta)
+    change = np.append(eta[1] - eta[0], after[1:] / slopes[1] - before[1:] / slopes[0])
+    return np.exp(change[0]) * np.append(1, change[1:]) if comparison == "ratio" else change
+
+
+def _changes(
+    population: Population, averages: Averages, name: str, how: Any, comparison: str
+) -> dict[str, Array]:
+    predictors = population.predictors
+    if not population.is_categorical(name) and not pd.api.types.is_list_like(how):
+        step = 1.0 if how is None else checks.number(name, how)
+        column = averages.data[name]
+        moved = column + (pd.Timedelta(days=step) if column.dtype.kind == "M" else step)
+        before, after = (population.mean_at(averages, setting) for setting in ({}, {name: moved}))
+        return {"+" * (step >= 0) + as_character(step): _compared(before, after, comparison)}
+    if pd.api.types.is_list_like(how):
+        if len(how) != 2:
+            raise GlmkitError(f"For {name} give [from, to], not {how!r}.")
+        levels, how = list(predictors.chosen(name, how)), "reference"
+    else:
+        levels = list(predictors.distinct(name))
+    kind = checks.choice(name, how or "reference", ("reference", "pairwise", "sequential"))
+    means = [population.mean_at(averages, {name: level}) for level in levels]
+    pairs = itertools.combinations(range(len(levels)), 2)
+    label = _COMPARISONS[comparison][1]
+    return {
+        label.format(a=label_of(levels[i]), b=label_of(levels[j])): _compared(
+            means[i], means[j], comparison
+        )
+        for i, j in pairs
+        if kind == "pairwise" or i == (0 if kind == "reference" else j - 1)
+    }
+
+
+def _by_term(
+    population: Population, variables: Any, effects: Callable[..., dict[str, Array]]
+) -> list[_Row]:
+    """Rows go by term, then by group, then by the contrast's label."""
+    wanted = population.wanted(population.predictors.covariates if variables is None else variables)
+    groups, rows = list(population.groups(population.by)), list[_Row]()
+    for name in sorted(wanted):
+        for group, averages in groups:
+            found = effects(averages, name, wanted[name])
+            rows += [
+                ({"term": name, "contrast": label, **group}, found[label])
+                for label in sorted(found)
+            ]
+    return rows
+
+
+@public
+def avg_comparisons(
+    model: Model,
+    variables: Any = None,
+    by: Any = None,
+    newdata: Any = None,
+    wts: Any = None,
+    type: str = "response",
+    vcov: Any = None,
+    conf_level: float = 0.95,
+    df: float = np.inf,
+    comparison: str = "difference",
+    transform: Callable[[Array], Array] | None = None,
+) -> Standardised:
+    """Compare two mean predictions: each level with the first, 1 with 0, or x + 1 with x.
+
+    Parameters
+    ----------
+    model : Model
+    variables : str, list or dict, optional
+        By default all. A dict gives each a step, ``[from, to]``, "pairwise" or "sequential".
+    by : str or list of str, optional
+        Columns within whose values to average.
+    newdata : table, optional
+        By default, the rows of the fit.
+    wts : str, array or True, optional
+        Weights for the rows. True is the prior weights, or the trials.
+    type : {"response", "link"}
+    vcov : matrix, function or str, optional
+        Another covariance, as in `coeftest`.
+    conf_level, df : float
+        Tests are z unless `df` is given.
+    comparison : {"difference", "ratio", "lnratioavg", "lnoravg"}
+        Of the two means. A plain ratio is tested against 1.
+    transform : function, optional
+        Applied to the estimate and its ends: with `np.exp`, "lnratioavg" gives a risk ratio.
+
+    Examples
+    --------
+    >>> m = glm("low ~ smoke + lwt", binomial, datasets.load("birthwt"))
+    >>> avg_comparisons(m, variables="smoke")["estimate"].round(2).tolist()
+    [0.14]
+    """
+    given = dict(locals())
+    population = Population(model, given, "avg_comparisons()")
+    spelled = {"differenceavg": "difference", "ratioavg": "ratio"}.get(comparison, comparison)
+    if spelled in ("lnratio", "lnor"):
+        spelled += "avg"
+    kind = checks.choice("comparison", spelled, list(_COMPARISONS))
+    if not (transform is None or callable(transform)):
+        raise GlmkitError(f"'transform' must be a function such as np.exp, not {transform!r}.")
+    rows = _by_term(
+        population, variables, lambda *each: _changes(population, *each, comparison=kind)
+    )
+    return _report(population, rows, given, null=float(kind == "ratio"))
+
+
+@public
+def avg_slopes(
+    model: Model,
+    variables: Any = None,
+    by: Any = None,
+    newdata: Any = None,
+    wts: Any = None,
+    type: str = "response",
+    vcov: Any = None,
+    conf_level: float = 0.95,
+    df: float = np.inf,
+) -> Standardised:
+    """The mean derivative in each number. A factor or a 0/1 column is compared instead.
+
+    Parameters
+    ----------
+    model, variables, by, newdata, wts, type, vcov, conf_level, df
+        As in `avg_comparisons`.
+
+    Examples
+    --------
+    >>> avg_slopes(lm("Volume ~ Girth", datasets.load("trees")))["estimate"].round(2).tolist()
+    [5.07]
+    """
+    given = dict(locals())
+    population = Population(model, given, "avg_slopes()")
+    described = population.predictors.rows.info.variables
+
+    def effects(averages: Averages, name: str, how: Any) -> dict[str, Array]:
+        nodes = {
+            k: node
+            for k, node in population.nodes_with([name]).items()
+            if not described[k].is_categorical
+        }
+        if population.is_categorical(name) or averages.data[name].dtype.kind == "M":
+            return _changes(population, averages, name, how, "difference")
+        return {
+            "dY/dX": averages.slope(
+                nodes, name, float(population.predictors.seen[name].std()) or 1.0
+            )
+        }
+
+    return _report(population, _by_term(population, variables, effects), given)

@@ -1,0 +1,96 @@
+"""How a family of means or contrasts is adjusted for its size."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from glmkit.base import checks
+from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Array
+from glmkit.printing.numbers import format_number
+from glmkit.rbase.multiplicity import critical_value, dunnett_area, p_adjust, tukey_area
+from glmkit.rbase.tails import quantile, two_sided_p
+
+_METHODS = (
+    "tukey",
+    "bonferroni",
+    "holm",
+    "sidak",
+    "fdr",
+    "BH",
+    "BY",
+    "hochberg",
+    "hommel",
+    "dunnett",
+    "none",
+)
+
+
+def method_named(given: Any) -> str:
+    name = (
+        "dunnett" if given == "dunnettx" else given if given in ("BH", "BY") else str(given).lower()
+    )
+    if name == "mvt":
+        raise GlmkitError(
+            'The "mvt" adjustment is simulated, and is not offered. Give adjust="sidak" or '
+            '"holm", or use glht().'
+        )
+    return checks.choice("adjust", name, _METHODS)
+
+
+def _means_behind(pairs: int) -> float:
+    return (1 + math.sqrt(1 + 8 * pairs)) / 2
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    """For one family, of which `size` members can be estimated."""
+
+    method: str
+    size: int
+    df: float
+
+    def _area(self, t: Any) -> Array:
+        if self.method == "tukey":
+            return tukey_area(t, _means_behind(self.size), self.df)
+        return dunnett_area(t, self.size, self.df)
+
+    def p_values(self, t: Array) -> Array:
+        plain = two_sided_p(t, self.df)
+        if self.size < 2:
+            return plain
+        if self.method in ("tukey", "dunnett"):  # far out, the bounds are finer than the integral
+            return np.clip(self._area(t), plain, self.size * plain)
+        return (
+            -np.expm1(self.size * np.log1p(-plain))
+            if self.method == "sidak"
+            else p_adjust(plain, self.method)
+        )
+
+    def multiple(self, level: float) -> float:
+        """How many standard errors an interval reaches to each side."""
+        size = 1 if self.method == "none" else max(self.size, 1)
+        if size > 1 and self.method in ("tukey", "dunnett"):
+            return critical_value(self._area, level, size, self.df)
+        outside = 1 - level ** (1 / size) if self.method == "sidak" else (1 - level) / size
+        return -float(quantile(outside / 2, self.df))
+
+
+def adjustment_note(method: str, sizes: Sequence[int], of_intervals: bool) -> list[str]:
+    if method == "none" or max(sizes, default=0) < 2:
+        return []
+    members, varies = "estimates" if of_intervals else "tests", len(set(sizes)) > 1
+    if method == "tukey":
+        means = format_number(round(_means_behind(sizes[0]), 2))
+        family = "varying family sizes" if varies else f"comparing a family of {means} estimates"
+    else:
+        family = f"varying numbers of {members}" if varies else f"{sizes[0]} {members}"
+    if of_intervals:
+        name = method if method in ("tukey", "sidak", "dunnett") else "bonferroni"
+        return [f"Conf-level adjustment: {name} method for {family}"]
+    return [f"P value adjustment: {method} method for {family}"]

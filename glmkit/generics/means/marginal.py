@@ -1,0 +1,366 @@
+"""emmeans(), emtrends() and joint_tests(): from a model to means over its grid."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.base import checks
+from glmkit.base.calls import public
+from glmkit.base.errors import GlmkitError
+from glmkit.base.keywords import passes_on
+from glmkit.base.types import Array
+from glmkit.families.links import LINKS
+from glmkit.formulas.deparse import deparse
+from glmkit.formulas.syntax import Call, Name, names_in
+from glmkit.formulas.terms import Formula, as_formula
+from glmkit.generics.effects.grid import Predictors, averaging, crossed
+from glmkit.generics.means.contrasts import contrast
+from glmkit.generics.means.contrasts import regrid as on_scale
+from glmkit.generics.means.layout import grouped_text, groups_of
+from glmkit.generics.means.result import SHOWING, Means, MeansList, Scale
+from glmkit.generics.wald.chosen import chosen_covariance
+from glmkit.generics.wald.statistic import wald_statistic
+from glmkit.model.capabilities import HasFamily, Predicts
+from glmkit.model.model import Model, require
+from glmkit.printing.reports import Report
+from glmkit.rbase.frames import numbered
+from glmkit.rbase.tails import f_p
+
+_RELATIVE_STEP = 1e-5  # of a variable's spread, for a derivative
+_NEGLIGIBLE = 1e-9
+_TRANSFORMS = ("log", "sqrt")
+
+
+def _scale_of(model: Predicts, wants_response: bool) -> Scale | None:
+    link, response = model.predictor.link, model.terms.formula.response
+    if link.name != "identity":
+        family = model.family if isinstance(model, HasFamily) else None
+        is_rate = family is not None and family.family.endswith("poisson")
+        is_share = family is not None and family.family.endswith("binomial")
+        return Scale(link, link.name, "prob" if is_share else "rate" if is_rate else "response")
+    if not isinstance(response, Call) or response.function in ("cbind", "I"):
+        return None
+    inner = response.operands[0]
+    if response.function in _TRANSFORMS and len(response.operands) == 1 and isinstance(inner, Name):
+        return Scale(LINKS[response.function], response.function, "response")
+    if wants_response:
+        raise GlmkitError(
+            f"Means of {deparse(response)} cannot be back-transformed: only log(y) and sqrt(y) "
+            "can. "
+            "Transform the ends of the intervals yourself, or fit a glm with that link."
+        )
+    return None
+
+
+def _degrees_of_freedom(model: Predicts) -> float:
+    """emmeans takes t only for the normal and the gamma."""
+    is_t = isinstance(model, HasFamily) and model.family.family in ("gaussian", "Gamma")
+    return float(model.df_residual) if is_t else np.inf
+
+
+class _Grid:
+    """Every level of a factor, or of a number with two values. Other numbers are at their mean."""
+
+    def __init__(self, model: Model, at: Any, vcov: Any, purpose: str) -> None:
+        self.model = require(model, Predicts, purpose)
+        self.predictors, self.covariance = (
+            Predictors(self.model, purpose),
+            chosen_covariance(model, vcov),
+        )
+        self.at = dict(at or {})
+        self.predictors.known(self.at, "at")
+        self.levels = {name: self._levels_of(name) for name in self.predictors.names}
+
+    def _levels_of(self, name: str) -> pd.Series:
+        if name in self.at:
+            return self.predictors.chosen(name, self.at[name])
+        distinct = self.predictors.distinct(name)
+        return (
+            self.predictors.mean(name)
+            if self.predictors.is_number(name) and len(distinct) > 2
+            else distinct
+        )
+
+    def cells(self, rows: Array, offset: Any, wants_response: bool = False) -> Means:
+        return Means(
+            _model=self.model,
+            _labels=crossed(self.levels),
+            _values=rows @ self.model.parameters.values + offset,
+            _gradients=rows,
+            _covariance=self.covariance,
+            _df=_degrees_of_freedom(self.model),
+            _name="emmean",
+            _scale=_scale_of(self.model, wants_response),
+        )
+
+    def _totals(self, names: Sequence[str]) -> Array:
+        """For each cell, the prior weight of the rows that share its values of these variables."""
+        shape = [len(values) if name in names else 1 for name, values in self.levels.items()]
+        places = [
+            self.predictors.places(name, values)
+            if size > 1
+            else np.zeros(self.predictors.rows.count, int)
+            for (name, values), size in zip(self.levels.items(), shape, strict=True)
+        ]
+        totals, inside = np.zeros(shape), np.min(places, axis=0) >= 0
+        np.add.at(
+            totals, tuple(each[inside] for each in places), self.predictors.rows.block.prior[inside]
+        )
+        return np.broadcast_to(totals, list(map(len, self.levels.values()))).ravel("F")
+
+    def averaged(self, cells: Means, kept: Sequence[str], weights: str) -> Means:
+        names, shape = list(self.levels), list(map(len, self.levels.values()))
+        others = [name for name in names if name not in kept and len(self.levels[name]) > 1]
+        kind = checks.choice("weights", weights, ("equal", "proportional", "cells"))
+        counted = others + [
+            k
+            for k in kept
+            if kind == "cells" and (self.predictors.places(k, self.levels[k]) >= 0).any()
+        ]
+        shares = (
+            np.ones(math.prod(shape)) if kind == "equal" or not others else self._totals(counted)
+        )
+        matrix = averaging(shape, [names.index(name) for name in kept], shares)
+        labels = (
+            crossed({name: self.levels[name] for name in kept})
+            if kept
+            else pd.DataFrame({"1": ["overall"]})
+        )
+        notes = (f"Results are averaged over the levels of: {', '.join(others)}",) if others else ()
+        if any(set(kept) & term and set(others) & term for term in self.terms):
+            print(
+                "NOTE: Results may be misleading due to involvement in interactions",
+                file=sys.stderr,
+            )
+        return replace(
+            cells,
+            _labels=labels,
+            _values=matrix @ cells._values,
+            _gradients=matrix @ cells._gradients,
+            _notes=notes,
+        )
+
+    @property
+    def terms(self) -> list[set[str]]:
+        terms = self.model.terms
+        return [set(names_in(terms.node(j))) & set(self.levels) for j in range(len(terms.terms))]
+
+
+def _answer(
+    grid: _Grid, cells: Means, specs: Any, weights: str, field: str, choices: dict[str, Any]
+) -> Any:
+    """The means that `specs` asks for, with their contrasts if it has a method on its left."""
+    method, by = None, grid.predictors.known(choices.pop("by", None), "by")
+    if isinstance(specs, Formula) or (isinstance(specs, str) and "~" in specs):
+        first, *rest = as_formula(specs).split()
+        method, specs = first.response and deparse(first.response), names_in(first.right)
+        by = by or grid.predictors.known(
+            [k for part in rest for k in names_in(part.right)], "specs"
+        )
+    own = [
+        name
+        for name in grid.predictors.known([] if specs == "1" else specs, "specs")
+        if name not in by
+    ]
+    means = replace(grid.averaged(cells, [*own, *by], weights), _by=tuple(by))
+    if method is None:
+        return means.showing(**choices)
+    for_contrasts = {name: choices.pop(name) for name in ("adjust", "ref") if name in choices}
+    parts = {
+        field: means.showing(**choices),
+        "contrasts": contrast(means, method, **choices, **for_contrasts),
+    }
+    return MeansList(**parts)
+
+
+@public
+@passes_on((*SHOWING, "ref"))
+def emmeans(
+    model: Model,
+    specs: Any,
+    at: Mapping[str, Any] | None = None,
+    weights: str = "equal",
+    offset: float | None = None,
+    regrid: str | None = None,
+    vcov: Any = None,
+    **choices: Any,
+) -> Any:
+    """Estimated marginal means: predictions over a grid, averaged on the scale of the link.
+
+    Parameters
+    ----------
+    model : Model
+    specs : str or list of str
+        ``"~ a * b | c"``, ``"~ 1"`` or names. With a method of `contrast` on the left, as in
+        ``"pairwise ~ a"``, the result has `emmeans` and `contrasts`.
+    at : dict, optional
+        Values for some predictors. A number is otherwise at its mean.
+    weights : {"equal", "proportional", "cells"}
+    offset : float, optional
+        In place of the model's.
+    regrid : {"response", "log"}, optional
+        Transform before averaging.
+    vcov : matrix, function or str, optional
+        Another covariance, as in `coeftest`.
+    **choices
+        `type`, `infer`, `level`, `adjust`, `null` and `by`, as `summary` of the result takes them.
+
+    Examples
+    --------
+    >>> emmeans(lm("breaks ~ wool", datasets.load("warpbreaks")), "~ wool")
+     wool emmean  SE df lower.CL upper.CL
+     A      31.0 2.5 52     26.0     36.1
+     B      25.3 2.5 52     20.2     30.3
+    <BLANKLINE>
+    Confidence level used: 0.95
+    """
+    grid = _Grid(model, at, vcov, "emmeans()")
+    rows, own_offset = grid.predictors.design(crossed(grid.levels))
+    wants_response = regrid is not None or str(choices.get("type", "")).startswith("r")
+    cells = grid.cells(
+        rows, own_offset if offset is None else checks.number("offset", offset), wants_response
+    )
+    return _answer(
+        grid,
+        cells if regrid is None else on_scale(cells, regrid),
+        specs,
+        weights,
+        "emmeans",
+        choices,
+    )
+
+
+@public
+@passes_on((*SHOWING, "ref"))
+def emtrends(
+    model: Model,
+    specs: Any,
+    var: str,
+    at: Mapping[str, Any] | None = None,
+    weights: str = "equal",
+    vcov: Any = None,
+    **choices: Any,
+) -> Any:
+    """Marginal means of the slope in one variable, on the scale of the link.
+
+    Parameters
+    ----------
+    model, specs, at, weights, vcov, **choices
+        As in `emmeans`.
+    var : str
+        A numeric predictor.
+
+    Examples
+    --------
+    >>> m = lm("Volume ~ Girth", datasets.load("trees"))
+    >>> emtrends(m, "~ 1", var="Girth").to_frame()["Girth.trend"].round(2).tolist()
+    [5.07]
+    """
+    grid = _Grid(model, at, vcov, "emtrends()")
+    if not grid.predictors.is_number(grid.predictors.known(var, "var")[0]):
+        raise GlmkitError(f"'var' must be a number, and {var} is a factor. Use emmeans() for it.")
+    settings, step = crossed(grid.levels), _RELATIVE_STEP * grid.predictors.seen[var].std()
+    above, below = (
+        grid.predictors.design(settings.assign(**{var: settings[var] + h}))[0]
+        for h in (step, -step)
+    )
+    cells = replace(grid.cells((above - below) / (2 * step), 0), _name=f"{var}.trend", _scale=None)
+    return _answer(grid, cells, specs, weights, "emtrends", choices)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class JointTests(Report):
+    _table: pd.DataFrame
+    _by: Sequence[str]
+
+    def to_frame(self) -> pd.DataFrame:
+        return self._table.copy()
+
+    def _text(self) -> str:
+        return grouped_text(self._table, self._by, labels=1 + len(self._by))
+
+
+def _interaction_test(
+    grid: _Grid, rows: Array, names: Sequence[str], term: Sequence[str]
+) -> dict[str, float]:
+    """Wald's test of the differences along a term's variables, averaged over the others."""
+    units = {name: np.eye(len(grid.levels[name])) for name in names}
+    parts = (
+        np.diff(unit, axis=0) if name in term else unit.mean(axis=0)[None]
+        for name, unit in reversed(units.items())
+    )
+    contrasts, parameters = reduce(np.kron, parts) @ rows, grid.model.parameters
+    contrasts[np.abs(contrasts) < _NEGLIGIBLE * np.abs(rows).max(axis=0)] = 0
+    if parameters.aliasing and parameters.aliasing.move(contrasts).any():
+        raise GlmkitError(
+            f"{':'.join(term)} has no joint test, since some cells are empty. Use Anova()."
+        )
+    contrasts[:, list(parameters.aliased)] = 0
+    sizes = np.where(contrasts.any(axis=0), np.abs(contrasts).max(axis=0), 1)
+    _, spread, axes = np.linalg.svd(contrasts / sizes, full_matrices=False)
+    basis = axes[spread > _NEGLIGIBLE] * sizes * contrasts.any(axis=0)
+    df1, df2 = len(basis), _degrees_of_freedom(grid.model)
+    f = np.divide(wald_statistic(grid.model, basis, 0.0, grid.covariance), df1)
+    found = {"df1": df1, "df2": df2, "F.ratio": round(f, 3)}
+    return (
+        found
+        | ({"Chisq": df1 * round(f, 3)} if np.isinf(df2) else {})
+        | {"p.value": float(f_p(f, df1, df2))}
+    )
+
+
+@public
+def joint_tests(model: Model, by: Any = None, vcov: Any = None) -> JointTests:
+    """Wald tests of each term, on equally weighted means. A number is at its mean -1 and +1.
+
+    Parameters
+    ----------
+    model : Model
+    by : str or list of str, optional
+        Test within each level of these.
+    vcov : matrix, function or str, optional
+        Another covariance, as in `coeftest`.
+
+    Examples
+    --------
+    >>> joint_tests(lm("breaks ~ wool", datasets.load("warpbreaks")))
+     model term df1 df2 F.ratio p.value
+     wool         1  52   2.668  0.1084
+    """
+    grid = _Grid(model, None, vcov, "joint_tests()")
+    groups = grid.predictors.known(by, "by")
+    tested = [name for name in grid.predictors.covariates if name not in groups]
+    for name in tested:
+        if grid.predictors.is_number(name) and len(grid.levels[name]) == 1:
+            mean = grid.levels[name][0]
+            unit = pd.Timedelta(days=1) if isinstance(mean, pd.Timestamp) else 1
+            grid.levels[name] = pd.Series([mean - unit, mean + unit])
+    settings, names = crossed(grid.levels), [name for name in grid.levels if name not in groups]
+    rows, sizes = (
+        grid.predictors.design(settings)[0],
+        range(1, max(map(len, grid.terms), default=0) + 1),
+    )
+    candidates = (term for size in sizes for term in itertools.combinations(tested, size))
+    terms = [term for term in candidates if any(set(term) <= whole for whole in grid.terms)]
+    found = [
+        {
+            "model term": ":".join(term),
+            **settings.iloc[chosen[0]][groups],
+            **_interaction_test(grid, rows[chosen], names, term),
+        }
+        for chosen in groups_of(settings, groups)
+        for term in terms
+    ]
+    if not found:
+        raise GlmkitError("The model has no term to test.")
+    table = pd.DataFrame(found).query("df1 > 0")
+    return JointTests(table.set_axis(numbered(len(table))), groups)

@@ -1,0 +1,200 @@
+"""A set of means or contrasts, with the choices of how it is to be shown."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.base import checks
+from glmkit.base.calls import method_of
+from glmkit.base.keywords import passes_on
+from glmkit.base.types import Array
+from glmkit.families.links import Link
+from glmkit.generics.comparison.intervals import confint
+from glmkit.generics.means.adjustment import Adjustment, adjustment_note, method_named
+from glmkit.generics.means.layout import grouped_text, groups_of
+from glmkit.generics.summary import summary
+from glmkit.generics.wald.delta import Estimates, delta_method
+from glmkit.model.capabilities import Predicts
+from glmkit.printing.arrays import RList
+from glmkit.printing.numbers import format_number
+from glmkit.printing.reports import Report
+from glmkit.rbase.frames import numbered
+
+SHOWING = ("type", "infer", "level", "adjust", "null", "by")
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The scale of some estimates, where it is not that of the response."""
+
+    link: Link
+    title: str  # as in "the log odds ratio scale"
+    response: str  # the heading of the estimates once they are back-transformed
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Means(Report):
+    """Functions of a model's coefficients, with a row of `_labels` and a gradient for each."""
+
+    _model: Predicts
+    _labels: pd.DataFrame
+    _values: Array
+    _gradients: Array
+    _covariance: Array | None
+    _df: float
+    _name: str
+    _scale: Scale | None
+    _notes: tuple[str, ...] = ()
+    _by: tuple[str, ...] = ()
+    _pairs_by: tuple[str, ...] | None = None  # the groups within which these are all the pairs
+    _are_contrasts: bool = False
+    _type: str = "link"
+    _infer: tuple[bool, bool] = (True, False)  # intervals, and tests
+    _level: float = 0.95
+    _adjust: str = "none"
+    _null: float = 0.0
+
+    def showing(self, **choices: Any) -> Means:
+        """With some of `SHOWING` chosen anew."""
+        changes: dict[str, Any] = {}
+        if choices.get("type") is not None:
+            changes["_type"] = checks.choice("type", choices["type"], ("link", "response", "lp"))
+        if choices.get("infer") is not None:
+            changes["_infer"] = tuple(map(bool, np.broadcast_to(choices["infer"], 2)))
+        if choices.get("level") is not None:
+            changes["_level"] = checks.number("level", choices["level"], 0, 1)
+        if choices.get("adjust") is not None:
+            changes["_adjust"] = method_named(choices["adjust"])
+        if choices.get("null") is not None:
+            changes["_null"] = checks.number("null", choices["null"])
+        if "by" in choices:
+            changes["_by"] = self.variables(choices["by"], "by")
+        return replace(self, **changes)
+
+    def variables(self, given: Any, argument: str) -> tuple[str, ...]:
+        names = [] if given is None else [given] if isinstance(given, str) else given
+        return tuple(checks.choice(argument, name, list(self._labels)) for name in names)
+
+    def resolved(self) -> Estimates:
+        """NaN where the data do not fix a value, and infinite where an estimate in it is."""
+        return delta_method(
+            self._model, self._values, self._gradients, None, False, self._covariance
+        )
+
+    @property
+    def back(self) -> Scale | None:
+        """The scale from which the estimates are to be back-transformed, if they are."""
+        return self._scale if self._type == "response" else None
+
+    @property
+    def heading(self) -> str:
+        return self.back.response if self.back else self._name
+
+    def _families(self, errors: Array) -> list[tuple[Array, Adjustment]]:
+        is_one_set = self._pairs_by is not None and set(self._pairs_by) == set(self._by)
+        method = "sidak" if self._adjust == "tukey" and not is_one_set else self._adjust
+        groups = groups_of(self._labels, self._by)
+        return [
+            (rows, Adjustment(method, int(np.isfinite(errors[rows]).sum()), self._df))
+            for rows in groups
+        ]
+
+    def _shown(self, eta: Array) -> Array:
+        if not self.back:
+            return eta
+        link = self.back.link.exact()
+        return np.where(np.isinf(eta), np.round(link.mean(eta)), link.mean(eta))
+
+    def _inferences(self, values: Array, errors: Array) -> dict[str, Any]:
+        t, margins, p = (values - self._null) / errors, errors.copy(), errors.copy()
+        for rows, adjustment in self._families(errors):
+            margins[rows] *= adjustment.multiple(self._level) if self._infer[0] else 0
+            p[rows] = adjustment.p_values(t[rows]) if self._infer[1] else 0
+        is_z, columns = np.isinf(self._df), dict[str, Any]()
+        if self._infer[0]:
+            ends = np.array([values - margins, values + margins])
+            if self.back:
+                ends = self.back.link.on_branch(ends, values, self.back.link.domain)
+            names = ("asymp.LCL", "asymp.UCL") if is_z else ("lower.CL", "upper.CL")
+            columns |= dict(zip(names, np.sort(self._shown(ends), axis=0), strict=True))
+        if self._infer[1]:
+            null = float(self._shown(np.array([self._null]))[0])
+            columns |= {"null": null} if null else {}
+            columns |= {"z.ratio" if is_z else "t.ratio": t, "p.value": p}
+        return columns
+
+    def to_frame(self) -> pd.DataFrame:
+        with np.errstate(all="ignore"):
+            values, errors = self.resolved()
+            slopes = np.abs(self.back.link.slope(values)) if self.back else 1
+            columns = {self.heading: self._shown(values), "SE": slopes * errors}
+            columns |= {"df": np.where(np.isnan(errors), np.nan, self._df)} | self._inferences(
+                values, errors
+            )
+        labels = self._labels[[*(k for k in self._labels if k not in self._by), *self._by]]
+        if self.back and self._are_contrasts:
+            own = [name for name in labels if name == "contrast" or name.endswith("pairwise")]
+            labels = labels.assign(**{name: labels[name].str.replace(" - ", " / ") for name in own})
+        table = pd.concat([labels, pd.DataFrame(columns)], axis=1)
+        return table.iloc[np.concatenate(groups_of(labels, self._by))].set_axis(
+            numbered(len(table))
+        )
+
+    def _footnotes(self) -> Iterator[str]:
+        families = [adjustment for _, adjustment in self._families(self.resolved().errors)]
+        method, sizes = families[0].method, [family.size for family in families]
+        yield from self._notes
+        if self._scale and not self.back:
+            yield f"Results are given on the {self._scale.title} (not the response) scale."
+        if self._infer[0]:
+            yield f"Confidence level used: {format_number(self._level)}"
+            yield from adjustment_note(method, sizes, of_intervals=True)
+            if self.back:
+                yield f"Intervals are back-transformed from the {self.back.title} scale"
+        if self._infer[1]:
+            yield from adjustment_note(method, sizes, of_intervals=False)
+            if self.back:
+                yield f"Tests are performed on the {self.back.title} scale"
+
+    def _text(self) -> str:
+        table = grouped_text(self.to_frame(), self._by, self.heading, self._labels.shape[1])
+        return "\n".join([table, "", *self._footnotes()]).rstrip("\n")
+
+
+class MeansList(Report):
+    """Means and their contrasts, as the fields `emmeans` (or `emtrends`) and `contrasts`."""
+
+    def __init__(self, **parts: Means) -> None:
+        vars(self).update(parts)
+
+    def __getitem__(self, name: str) -> Means:
+        return vars(self)[name]
+
+    @property
+    def _first(self) -> Means:
+        return next(iter(vars(self).values()))
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.concat([part.to_frame() for part in vars(self).values()], ignore_index=True)
+
+    def _text(self) -> str:
+        return repr(RList(vars(self)))
+
+
+@method_of(summary, Means, MeansList)
+@passes_on(SHOWING)
+def _summary(model: Means | MeansList, **choices: Any) -> Means | MeansList:
+    if isinstance(model, MeansList):
+        return MeansList(**{name: part.showing(**choices) for name, part in vars(model).items()})
+    return model.showing(**choices)
+
+
+@method_of(confint, Means, MeansList)
+@passes_on(SHOWING)
+def _intervals(model: Means | MeansList, **choices: Any) -> Means | MeansList:
+    return _summary(model, **choices | {"infer": (True, False)})

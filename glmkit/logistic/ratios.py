@@ -1,0 +1,176 @@
+"""Odds ratios and rate ratios."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.base import checks
+from glmkit.base.calls import public
+from glmkit.base.errors import GlmkitError
+from glmkit.generics.comparison.intervals import best_ends, wald_ends
+from glmkit.generics.effects.display import Effects, event_of
+from glmkit.generics.terms_shown import ShownRow, shown_rows
+from glmkit.generics.wald.chosen import covariance_name
+from glmkit.logistic.trials import require_binomial
+from glmkit.model.capabilities import HasFamily
+from glmkit.model.model import Model, require
+from glmkit.printing import grid
+from glmkit.printing.arrays import MOST_ENTRIES
+from glmkit.printing.numbers import format_number, percent_labels, signif
+from glmkit.printing.options import fewer_digits
+
+_FIXED_FROM, _FIXED_TO = 1e-6, 1e8
+
+
+def ratio_text(x: float, digits: int) -> str:
+    """Each ratio has its own decimals, so that one near zero does not put the rest in exponents."""
+    if not np.isfinite(x) or x == 0:
+        return format_number(x)
+    if not _FIXED_FROM <= abs(x) < _FIXED_TO:
+        return f"{x:.{digits - 1}e}"
+    return f"{x:.{max(0, digits - 1 - math.floor(math.log10(abs(signif(x, digits)))))}f}"
+
+
+def _exported(name: str) -> Callable[..., Any]:
+    return lambda self, *args, **options: getattr(self.to_frame(), name)(*args, **options)
+
+
+class Ratios(Effects):
+    """Ratios with their intervals, which plot() draws as a forest."""
+
+    _metadata = [*Effects._metadata, "steps", "rows"]
+    steps: Mapping[str, float] = {}
+    rows: Sequence[ShownRow] = ()
+
+    def per(self, name: str) -> str:
+        return f" (per {self.steps[name]:g} units)" if name in self.steps else ""
+
+    def to_frame(self) -> pd.DataFrame:
+        """A plain DataFrame. A ratio for a step of several units says so in its label."""
+        return super().to_frame().rename(index=lambda name: f"{name}{self.per(name)}")
+
+    to_csv, to_excel, to_html = map(_exported, ("to_csv", "to_excel", "to_html"))
+    to_latex, to_markdown = map(_exported, ("to_latex", "to_markdown"))
+
+    def _body(self) -> str:
+        values = self.to_numpy()
+        if (
+            values.dtype.kind != "f"
+            or len(self) > MOST_ENTRIES
+            or (values.round(4) == values).all()
+        ):
+            return super()._body()  # the user has rounded it
+        cells = [[ratio_text(x, fewer_digits(3)) for x in column] for column in values.T]
+        return grid.matrix(list(map(str, self.index)), list(map(str, self.columns)), cells)
+
+
+def _ratios(
+    model: HasFamily, heading: str, level: float, per: Any, method: str | None, vcov: Any
+) -> Ratios:
+    default = "profile" if vcov is None else "wald"
+    profile = (
+        checks.choice("method", str(method or default).lower(), ["profile", "wald"]) == "profile"
+    )
+    if profile and vcov is not None:
+        raise GlmkitError('A profile interval has no use for vcov. Leave out method="profile".')
+    if not isinstance(per := per or {}, Mapping):
+        raise GlmkitError(f"'per' must be a dict such as {{\"dose\": 100}}, not {per!r}.")
+    steps, columns = np.ones(len(model.parameters)), list(range(len(model.parameters)))
+    steps[model.parameters.positions(list(per))] = [checks.number("per", v) for v in per.values()]
+    if not steps.all():
+        raise GlmkitError("A step in 'per' cannot be zero.")
+    is_plain_wald = not profile and vcov is None
+    ends = (
+        wald_ends(model, columns, level)
+        if is_plain_wald
+        else best_ends(model, columns, level, vcov)
+    )
+    values = np.column_stack(
+        [model.parameters.estimates * steps, np.sort(ends * steps[:, None], axis=1)]
+    )
+    names = list(model.parameters.names)
+    table = Ratios(np.exp(values), names, [heading, *percent_labels(checks.tail_areas(level))])
+    table.steps = {name: float(step) for name, step in zip(names, steps, strict=True) if step != 1}
+    table.rows = shown_rows(model)
+    lines = [
+        event_of(model.design),
+        *(f"{name} is per {step:g} units" for name, step in table.steps.items()),
+    ]
+    lines += [] if vcov is None else [f"Wald intervals from the {covariance_name(vcov)}"]
+    table.event = "\n".join(line for line in lines if line)
+    return table
+
+
+@public
+def odds_ratios(
+    model: Model,
+    level: float = 0.95,
+    per: Mapping[str, float] | None = None,
+    method: str | None = None,
+    vcov: Any = None,
+) -> Ratios:
+    """Each coefficient as an odds ratio, with its interval.
+
+    Parameters
+    ----------
+    model : Model
+        A binomial model with the logit link. The intercept's row is the baseline odds.
+    level : float
+    per : dict, optional
+        A step other than one unit for some coefficients, as in ``{"dose": 100}``.
+    method : {"profile", "wald"}
+    vcov : matrix, function or str, optional
+        Another covariance, as in `coeftest`. The intervals are then Wald's.
+
+    Examples
+    --------
+    >>> m = glm("Kyphosis ~ Start", family=binomial, data=datasets.load("kyphosis"))
+    >>> round(odds_ratios(m), 2)
+    Event modelled: Kyphosis is "present", not "absent"
+                  OR 2.5 % 97.5 %
+    (Intercept) 2.44  0.72   8.88
+    Start       0.80  0.71   0.90
+    """
+    model = require_binomial(model, "odds_ratios()")
+    if model.family.link != "logit":
+        raise GlmkitError(
+            f"Coefficients under the {model.family.link} link are not log odds ratios. "
+            "Use the logit link, or compare(m, a, b) for the odds ratio of two settings."
+        )
+    return _ratios(model, "OR", level, per, method, vcov)
+
+
+@public
+def rate_ratios(
+    model: Model,
+    level: float = 0.95,
+    per: Mapping[str, float] | None = None,
+    method: str | None = None,
+    vcov: Any = None,
+) -> Ratios:
+    """Each coefficient of a model with a log link as a ratio of rates or risks, with its interval.
+
+    Parameters
+    ----------
+    model, level, per, method, vcov
+        As in `odds_ratios`. A Poisson fit to a 0/1 outcome needs ``vcov="HC0"`` (Zou 2004).
+
+    Examples
+    --------
+    >>> m = glm("low ~ smoke", poisson, datasets.load("birthwt"))
+    >>> rate_ratios(m, vcov="HC0").loc["smoke"].round(2).tolist()
+    [1.61, 1.06, 2.44]
+    """
+    model = require(model, HasFamily, "rate_ratios()")
+    if model.family.link != "log":
+        raise GlmkitError(
+            f"Coefficients under the {model.family.link} link are not log ratios. Use the log "
+            "link, "
+            'or avg_comparisons(m, comparison="lnratioavg", transform=np.exp).'
+        )
+    return _ratios(model, "RR", level, per, method, vcov)

@@ -1,0 +1,228 @@
+"""Pictures of effect displays and of marginal means."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.base import checks
+from glmkit.base.calls import method_of, public
+from glmkit.base.errors import GlmkitError
+from glmkit.base.keywords import passes_on
+from glmkit.base.types import Array
+from glmkit.formulas.syntax import names_in
+from glmkit.formulas.terms import as_formula
+from glmkit.generics.effects.displays import Effect, EffectDisplay, EffectList
+from glmkit.generics.effects.grid import Predictors
+from glmkit.generics.means.contrasts import means_of
+from glmkit.generics.means.layout import groups_of
+from glmkit.generics.means.marginal import emmeans
+from glmkit.generics.means.result import Means, MeansList
+from glmkit.model.capabilities import Predicts
+from glmkit.model.model import Model, require
+from glmkit.plots import canvas
+from glmkit.plots.dispatch import plot
+from glmkit.printing.numbers import label_of, signif
+
+_MOST_PANELS = 30
+_CURVE_POINTS = 60
+
+
+def _title(table: pd.DataFrame, names: Sequence[str], row: int) -> str:
+    return ", ".join(f"{name} = {label_of(table[name].iloc[row])}" for name in names)
+
+
+def _panel_rows(table: pd.DataFrame, names: Sequence[str]) -> list[Array]:
+    groups = groups_of(table, names)
+    if len(groups) > _MOST_PANELS:
+        raise GlmkitError(
+            f"That is {len(groups)} panels, and the most is {_MOST_PANELS}. Give fewer levels."
+        )
+    return groups
+
+
+def _draw_lines(
+    ax: Any,
+    table: pd.DataFrame,
+    x: str,
+    trace: Sequence[str],
+    columns: Sequence[str],
+    as_levels: bool,
+) -> None:
+    """A line for each value of `trace`. `columns` are the estimate and, if wanted, its two ends."""
+    codes, levels = pd.factorize(table[x])
+    groups, entries = groups_of(table, trace), {}
+    for k, rows in enumerate(groups):
+        shift = 0.3 * ((k + 0.5) / len(groups) - 0.5) * (len(columns) > 1)
+        places = codes[rows] + shift if as_levels else table[x].to_numpy()[rows]
+        fit, *ends = table[list(columns)].to_numpy()[rows].T
+        lower, upper = ends or (fit * np.nan, fit * np.nan)
+        entries[_title(table, trace, rows[0])] = canvas.band(
+            ax, places, fit, lower, upper, f"C{k}", as_levels
+        )
+        if as_levels:
+            ax.plot(places, fit, color=f"C{k}", linewidth=1)
+    canvas.label_levels(ax, x, list(map(label_of, levels)) if as_levels else [])
+    if trace:
+        canvas.legend(ax, entries)
+
+
+def _in_response_units(ax: Any, effect: EffectDisplay) -> None:
+    """Ticks at round responses, on an axis that stays that of the link."""
+    from matplotlib.ticker import MaxNLocator
+
+    limits, link = np.array(ax.get_ylim()), effect._link
+    ends = np.sort(link.mean(link.on_branch(limits, np.nanmedian(effect.fit), link.domain)))
+    if not np.isfinite(ends).all():
+        ends = np.sort(link.mean(np.array([np.nanmin(effect.fit), np.nanmax(effect.fit)])))
+    spread = [
+        signif(x, 1) if x < 0.9 or x > 1 else 1 - signif(1 - x, 1)
+        for x in link.mean(np.linspace(*limits, 7))
+    ]
+    ticks: list[float] = []
+    for tick in sorted({*MaxNLocator(6).tick_values(*ends), *spread}, key=lambda x: len(f"{x:g}")):
+        place = link.predictor(np.array(tick))
+        is_clear = all(
+            abs(place - link.predictor(np.array(x))) > 0.08 * np.ptp(limits) for x in ticks
+        )
+        if limits[0] <= place <= limits[1] and is_clear:
+            ticks.append(tick)
+    ax.set_yticks(link.predictor(np.array(ticks)), [f"{tick:g}" for tick in ticks])
+
+
+def _smoothed(effect: EffectDisplay) -> tuple[EffectDisplay, str]:
+    """The effect on a fine grid of the variable that goes across: its first number, if any."""
+    predictors, levels = effect._predictors, {k: list(v) for k, v in effect._levels.items()}
+    x = next((name for name in levels if predictors.is_number(name)), next(iter(levels)))
+    if predictors.is_number(x) and predictors.seen[x].dtype.kind != "M":
+        levels[x] = np.linspace(min(levels[x]), max(levels[x]), _CURVE_POINTS).tolist()
+    return Effect(
+        list(levels),
+        predictors.model,
+        levels,
+        effect.confidence_level,
+        effect.offset,
+        effect._covariance,
+    ), x
+
+
+@method_of(plot, EffectDisplay, EffectList)
+def _of_effects(
+    x: EffectDisplay | EffectList, *, type: str = "rescale", multiline: bool = False, ax: Any = None
+) -> Any:
+    scale, wanted = checks.choice("type", type, ("rescale", "response", "link")), []
+    for effect, across in map(
+        _smoothed, [x] if isinstance(x, EffectDisplay) else x._effects.values()
+    ):
+        table = effect.frame("response" if scale == "response" else "link")
+        others = [name for name in effect._levels if name != across]
+        trace, apart = (others[:1], others[1:]) if multiline else ([], others)
+        wanted += [
+            (effect, table.iloc[rows], across, trace, apart) for rows in _panel_rows(table, apart)
+        ]
+    with canvas.panels(len(wanted), ax) as axes:
+        first: dict[int, Any] = {}
+        for (effect, table, across, trace, apart), panel in zip(wanted, axes, strict=True):
+            if first.setdefault(id(effect), panel) is not panel:
+                panel.sharey(first[id(effect)])
+            predictors = effect._predictors
+            _draw_lines(
+                panel,
+                table,
+                across,
+                trace,
+                ("fit", "lower", "upper"),
+                not predictors.is_number(across),
+            )
+            if predictors.is_number(across):
+                canvas.rug(panel, predictors.seen[across].to_numpy())
+            panel.set_title(canvas.plain(_title(table, apart, 0)), fontsize=10)
+            panel.set_ylabel(canvas.plain(predictors.model.terms.frame_names[0]))
+        for (effect, *_), panel in zip(wanted, axes, strict=True):
+            if scale == "rescale" and effect._link.name != "identity":
+                _in_response_units(panel, effect)
+    return canvas.returned(axes)
+
+
+def _with_intervals(means: Means) -> tuple[pd.DataFrame, list[str]]:
+    table = means.showing(infer=(True, False)).to_frame()
+    return table, [means.heading, *table.columns[-2:]]
+
+
+@method_of(plot, Means, MeansList)
+@passes_on(("type", "level", "adjust", "by"))
+def _of_means(x: Means | MeansList, *, ax: Any = None, **choices: Any) -> Any:
+    means = means_of(x, "plot").showing(**choices)
+    (table, columns), own = _with_intervals(means), [k for k in means._labels if k not in means._by]
+    groups = _panel_rows(table, means._by)
+    with canvas.panels(len(groups), ax, height=min(1.2 + 0.3 * len(groups[0]), 20)) as axes:
+        for rows, panel in zip(groups, axes, strict=True):
+            if panel is not axes[0]:
+                panel.sharex(axes[0])
+            fit, lower, upper = table[columns].to_numpy()[rows].T
+            panel.hlines(range(len(rows)), lower, upper, color="tab:blue", linewidth=6, alpha=0.35)
+            panel.plot(fit, range(len(rows)), "o", color="black", markersize=4)
+            labels = [
+                " ".join(map(label_of, row))
+                for row in table[own].iloc[rows].itertuples(index=False)
+            ]
+            panel.set_yticks(range(len(rows)), list(map(canvas.plain, labels)), **canvas.NO_TEX)
+            panel.set(
+                ylim=(len(rows) - 0.5, -0.5),
+                xlabel=canvas.plain(means.heading),
+                ylabel=canvas.plain(":".join(own)),
+            )
+            panel.set_title(canvas.plain(_title(table, means._by, rows[0])), fontsize=10)
+    return canvas.returned(axes)
+
+
+@public
+@passes_on(("at", "weights", "offset", "regrid", "vcov", "type", "level"))
+def emmip(model: Model, formula: str, CIs: bool = False, ax: Any = None, **arguments: Any) -> Any:
+    """An interaction plot of marginal means.
+
+    Parameters
+    ----------
+    model : Model
+    formula : str
+        ``"a ~ b | c"``: a line for each level of a, against b, in a panel for each level of c.
+    CIs : bool
+    ax : Axes, optional
+    **arguments
+        As in `emmeans`.
+
+    Examples
+    --------
+    >>> m = lm("breaks ~ wool * tension", datasets.load("warpbreaks"))
+    >>> emmip(m, "wool ~ tension").get_xlabel()
+    'tension'
+    """
+    model = require(model, Predicts, "emmip()")
+    first, *rest = as_formula(formula).split()
+    trace, across = names_in(first.response) if first.response else [], names_in(first.right)
+    apart = [name for part in rest for name in names_in(part.right)]
+    if len(across) != 1:
+        raise GlmkitError('The formula needs one variable to go across, as in "a ~ b".')
+    table, columns = _with_intervals(emmeans(model, [*across, *trace, *apart], **arguments))
+    groups, as_levels = (
+        _panel_rows(table, apart),
+        not Predictors(model, "emmip()").is_number(across[0]),
+    )
+    with canvas.panels(len(groups), ax) as axes:
+        for rows, panel in zip(groups, axes, strict=True):
+            if panel is not axes[0]:
+                panel.sharey(axes[0])
+            _draw_lines(
+                panel,
+                table.iloc[rows],
+                across[0],
+                trace,
+                columns if CIs else columns[:1],
+                as_levels,
+            )
+            panel.set_ylabel(canvas.plain(columns[0]))
+            panel.set_title(canvas.plain(_title(table, apart, rows[0])), fontsize=10)
+    return canvas.returned(axes)

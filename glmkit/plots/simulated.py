@@ -1,0 +1,267 @@
+"""DHARMa's residuals, which place each response among simulated ones (Dunn and Smyth 1996)."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from glmkit.base import checks
+from glmkit.base.calls import method_of, public
+from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Array
+from glmkit.classical.result import HypothesisTest, Sides
+from glmkit.draws.stream import drawing
+from glmkit.generics.checks.residuals import residuals
+from glmkit.generics.checks.simulation import simulated_sets
+from glmkit.model.capabilities import HasFamily
+from glmkit.model.model import Model, require
+from glmkit.plots import canvas
+from glmkit.plots.dispatch import plot as plot_of
+from glmkit.printing.arrays import Vector
+from glmkit.printing.numbers import format_number
+from glmkit.printing.reports import Report, paragraph
+
+_EXACT_BELOW = 100  # rows, for the Kolmogorov-Smirnov test
+_MOST_DRAWS = 200_000_000
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class SimulatedResiduals(Report):
+    scaledResiduals: Vector
+    simulatedResponse: Array
+    observedResponse: Array
+    fittedPredictedResponse: Array
+
+    def to_frame(self) -> pd.DataFrame:
+        fields = ("observedResponse", "fittedPredictedResponse", "scaledResiduals")
+        return pd.DataFrame({name: getattr(self, name) for name in fields})
+
+    def _text(self) -> str:
+        shown = " ".join(map(format_number, self.scaledResiduals.iloc[:20]))
+        return paragraph(
+            f"Simulated residuals based on {self.simulatedResponse.shape[1]} simulations. "
+            f"Scaled residual values: {shown} ..."
+        )
+
+
+@method_of(residuals, SimulatedResiduals)
+def _scaled(model: SimulatedResiduals) -> Vector:
+    return model.scaledResiduals.copy()
+
+
+@public
+def simulateResiduals(
+    model: Model, n: int = 250, seed: int | None = 123, plot: bool = False, ax: Any = None
+) -> SimulatedResiduals:
+    """Residuals that are uniform if the model is right: the share of its draws below each response.
+
+    Among the draws that tie with the response, the share is random.
+
+    Parameters
+    ----------
+    model : Model
+    n : int
+    seed : int or None
+    plot : bool
+    ax : two Axes, optional
+
+    Examples
+    --------
+    >>> m = glm_nb("satellites ~ width", datasets.load("crabs"))
+    >>> simulateResiduals(m).simulatedResponse.shape
+    (173, 250)
+    """
+    model = require(model, HasFamily, "simulateResiduals()")
+    rows, count = model.in_memory("simulateResiduals()"), checks.whole("n", n, 2)
+    if rows.count * count > _MOST_DRAWS:
+        raise GlmkitError(
+            f"{count} draws for each of {rows.count:,} rows are too many to hold. Use qresid(m)."
+        )
+    block = rows.block
+    with drawing(seed) as stream:
+        draws, y = (
+            block.counted(simulated_sets(model, count, stream, "simulateResiduals()")),
+            block.counted(block.y),
+        )
+        if model.family.models_proportion:
+            trials = block.counted(block.prior)
+            draws, y = np.rint(draws * trials[:, None]), np.rint(y * trials)
+        below, ties = (draws < y[:, None]).mean(axis=1), (draws == y[:, None]).mean(axis=1)
+        below[ties > 0] += ties[ties > 0] * stream.uniforms(np.count_nonzero(ties))
+    mu = block.counted(rows.gather(model.predictor.mean))
+    result = SimulatedResiduals(Vector(below, rows.frame.index[block.prior > 0]), draws, y, mu)
+    if plot:
+        plot_of(result, ax=ax)
+    return result
+
+
+def _simulation(given: Any) -> SimulatedResiduals:
+    return given if isinstance(given, SimulatedResiduals) else simulateResiduals(given)
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class SimulationTest(HypothesisTest):
+    _least: float  # the smallest p-value above 0 that so many draws can give
+
+    def _facts(self) -> str:
+        facts = super()._facts()
+        return (
+            facts
+            if self.p_value
+            else f"{facts.rpartition(' < ')[0]} < {format_number(self._least, 2)}"
+        )
+
+
+def _against_draws(
+    seen: float, drawn: Array, sides: Sides, name: str, title: str, ax: Any, plot: bool
+) -> HypothesisTest:
+    """A tail is the share of draws at or beyond the observed value."""
+    if plot:
+        with canvas.panels(1, ax) as (axes,):
+            axes.hist(drawn, bins="auto", color="0.8", edgecolor="white")
+            axes.axvline(seen, color=canvas.CURVE)
+            axes.set(xlabel="Simulated values, with the observed one in red", ylabel="Frequency")
+    return SimulationTest(
+        method=title,
+        data_name="simulationOutput",
+        statistic=float(np.divide(seen, drawn.mean())),
+        p_value=sides.p_value(np.mean(drawn <= seen), np.mean(drawn >= seen)),
+        _sides=sides,
+        _statistic_name=name,
+        _least=(2 if sides.alternative == "two.sided" else 1) / len(drawn),
+    )
+
+
+@public
+def testDispersion(
+    simulationOutput: Any, alternative: str = "two.sided", plot: bool = False, ax: Any = None
+) -> HypothesisTest:
+    """Compare the variance of y less its fit with that in the draws.
+
+    Parameters
+    ----------
+    simulationOutput : Model, or the result of `simulateResiduals`
+    alternative : {"two.sided", "less", "greater"}
+    plot : bool
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> m = glm_nb("satellites ~ width", datasets.load("crabs"))
+    >>> round(testDispersion(m).p_value, 3)
+    0.08
+    """
+    r, sides = _simulation(simulationOutput), Sides.of(alternative, 0.95)
+    mu = r.fittedPredictedResponse
+    seen, drawn = np.var(r.observedResponse - mu), np.var(r.simulatedResponse - mu[:, None], axis=0)
+    title = "DHARMa nonparametric dispersion test via sd of residuals fitted vs. simulated"
+    return _against_draws(float(seen), drawn, sides, "dispersion", title, ax, plot)
+
+
+@public
+def testZeroInflation(
+    simulationOutput: Any, alternative: str = "two.sided", plot: bool = False, ax: Any = None
+) -> HypothesisTest:
+    """Compare the number of zeros with that in the draws.
+
+    Parameters
+    ----------
+    simulationOutput : Model, or the result of `simulateResiduals`
+    alternative : {"two.sided", "less", "greater"}
+    plot : bool
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> m = glm_nb("satellites ~ width", datasets.load("crabs"))
+    >>> round(testZeroInflation(m).p_value, 3)
+    0.096
+    """
+    r, sides = _simulation(simulationOutput), Sides.of(alternative, 0.95)
+    seen, drawn = np.sum(r.observedResponse == 0), np.sum(r.simulatedResponse == 0, axis=0)
+    title = (
+        "DHARMa zero-inflation test via comparison to expected zeros with simulation under "
+        "H0 = fitted model"
+    )
+    return _against_draws(float(seen), drawn, sides, "ratioObsSim", title, ax, plot)
+
+
+@public
+def testUniformity(
+    simulationOutput: Any, alternative: str = "two.sided", plot: bool = False, ax: Any = None
+) -> HypothesisTest:
+    """The Kolmogorov-Smirnov test that the scaled residuals are uniform.
+
+    Parameters
+    ----------
+    simulationOutput : Model, or the result of `simulateResiduals`
+    alternative : {"two.sided", "less", "greater"}
+    plot : bool
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> m = glm_nb("satellites ~ width", datasets.load("crabs"))
+    >>> round(testUniformity(m).p_value, 3)
+    0.385
+    """
+    r, sides = _simulation(simulationOutput), Sides.of(alternative, 0.95)
+    from scipy import stats
+
+    values = r.scaledResiduals.to_numpy()
+    is_exact = len(values) < _EXACT_BELOW and len(np.unique(values)) == len(values)
+    found = stats.ks_1samp(
+        values, stats.uniform.cdf, alternative=sides.alternative.replace(".", "-")
+    )
+    d, root_n = float(found.statistic), math.sqrt(len(values))
+    in_the_limit = (
+        special.kolmogorov(root_n * d)
+        if sides.alternative == "two.sided"
+        else math.exp(-2 * (root_n * d) ** 2)
+    )
+    if plot:
+        with canvas.panels(1, ax) as (axes,):
+            _uniform_quantiles(axes, values)
+    return HypothesisTest(
+        method=f"{'Exact' if is_exact else 'Asymptotic'} one-sample Kolmogorov-Smirnov test",
+        data_name="simulationOutput$scaledResiduals",
+        statistic=d,
+        p_value=float(found.pvalue if is_exact else in_the_limit),
+        _sides=replace(sides, alternative=sides.alternative.replace(".", "-")),
+        _statistic_name={"less": "D^-", "greater": "D^+"}.get(sides.alternative, "D"),
+    )
+
+
+def _uniform_quantiles(ax: Any, values: Array) -> None:
+    canvas.points(ax, np.arange(1, len(values) + 1) / (len(values) + 1), np.sort(values))
+    ax.plot([0, 1], [0, 1], color=canvas.CURVE, linewidth=1)
+    ax.set(xlabel="Expected", ylabel="Observed", title="Uniform Q-Q plot")
+
+
+@method_of(plot_of, SimulatedResiduals)
+def _draw(x: SimulatedResiduals, *, ax: Any = None) -> Any:
+    values = x.scaledResiduals.to_numpy()
+    ranks = pd.Series(x.fittedPredictedResponse).rank(pct=True).to_numpy()
+    with canvas.panels(2, ax) as axes:
+        left, right = axes
+        _uniform_quantiles(left, values)
+        tests = {"Uniformity": testUniformity(x), "Dispersion": testDispersion(x)}
+        lines = (f"{name}: {test._facts().partition(', ')[2]}" for name, test in tests.items())
+        left.text(0.03, 0.97, "\n".join(lines), transform=left.transAxes, va="top", fontsize=9)
+        outside = (values == 0) | (values == 1)
+        canvas.points(right, ranks[~outside], values[~outside])
+        right.scatter(ranks[outside], values[outside], marker="*", color=canvas.CURVE)
+        for quartile in (0.25, 0.5, 0.75):
+            right.axhline(quartile, **canvas.GUIDE)
+        canvas.trend(right, ranks, values)
+        right.set(
+            xlabel="Rank of the fitted value",
+            ylabel="Scaled residual",
+            title="Residual against fit",
+        )
+    return canvas.returned(axes)

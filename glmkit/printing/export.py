@@ -1,0 +1,132 @@
+"""A table of text as plain text, HTML, LaTeX and Markdown. Every cell stays text in each."""
+
+from __future__ import annotations
+
+import html
+import itertools
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from glmkit.printing import grid
+from glmkit.printing.reports import paragraph
+
+_LATEX = {
+    **{mark: "\\" + mark for mark in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "`": r"\textasciigrave{}",
+    "≥": r"$\geq$",
+    "≤": r"$\leq$",
+}
+
+
+class Line(NamedTuple):
+    cells: Sequence[str]  # the label first
+    indented: bool = False
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _latex(text: str) -> str:
+    return _one_line(text).translate(str.maketrans(_LATEX))
+
+
+def _markdown(text: str) -> str:
+    return html.escape(re.sub(r"([\\`*_|$~\[\]])", r"\\\1", _one_line(text)), quote=False)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Headings, sections of lines with a rule after each, and notes."""
+
+    headings: Sequence[str]
+    sections: Sequence[Sequence[Line]]
+    notes: Sequence[str]
+
+    def text(self) -> str:
+        def cells(line: Line) -> list[str]:
+            return ["  " * line.indented + _one_line(line.cells[0]), *line.cells[1:]]
+
+        blocks = [
+            [list(self.headings)],
+            *([cells(line) for line in part] for part in self.sections),
+        ]
+        widths = [
+            max(map(grid.text_width, column))
+            for column in zip(*itertools.chain(*blocks), strict=True)
+        ]
+        lines = []
+        for block in blocks:
+            lines += [
+                "  ".join(grid.pad(x, widths[j], j > 0) for j, x in enumerate(row)).rstrip()
+                for row in block
+            ]
+            lines.append("-" * (sum(widths) + 2 * len(widths) - 2))
+        return "\n".join([*lines, *map(paragraph, self.notes)])
+
+    def html(self) -> str:
+        def row(line: Line, tag: str) -> str:
+            styles = [
+                "text-align:left" + ";padding-left:2em" * line.indented,
+                *["text-align:right"] * len(line.cells),
+            ]
+            pairs = zip(styles, line.cells, strict=False)
+            return (
+                "<tr>"
+                + "".join(
+                    f'<{tag} style="{s};white-space:nowrap">{html.escape(x)}</{tag}>'
+                    for s, x in pairs
+                )
+                + "</tr>"
+            )
+
+        rule = 'style="border-bottom:1px solid"'
+        # The classes keep a notebook's MathJax from reading dollar signs as mathematics.
+        lines = [
+            '<table class="tex2jax_ignore mathjax_ignore" style="border-collapse:collapse" '
+            'cellpadding="5">'
+        ]
+        lines.append(f"<thead {rule}>{row(Line(self.headings), 'th')}</thead>")
+        for section in self.sections:
+            lines += [f"<tbody {rule}>", *(row(line, "td") for line in section), "</tbody>"]
+        notes = "<br>".join(map(html.escape, self.notes))
+        small = 'style="text-align:left;font-size:smaller"'
+        cell = f'<td colspan="{len(self.headings)}" {small}>{notes}</td>'
+        return "\n".join([*lines, f"<tfoot><tr>{cell}</tr></tfoot>", "</table>"])
+
+    def latex(self) -> str:
+        def row(line: Line) -> str:
+            return "\\quad " * line.indented + " & ".join(map(_latex, line.cells)) + " \\\\"
+
+        count = len(self.headings)
+        lines = [
+            f"\\begin{{tabular}}{{l{'r' * (count - 1)}}}",
+            "\\toprule",
+            row(Line(self.headings)),
+        ]
+        for section in self.sections:
+            lines += ["\\midrule", *map(row, section)]
+        notes = (
+            f"\\multicolumn{{{count}}}{{l}}{{\\footnotesize {_latex(note)}}} \\\\"
+            for note in self.notes
+        )
+        return "\n".join([*lines, "\\bottomrule", *notes, "\\end{tabular}"])
+
+    def markdown(self) -> str:
+        def row(line: Line) -> str:
+            return "| " + "&emsp;" * line.indented + " | ".join(map(_markdown, line.cells)) + " |"
+
+        lines = [row(Line(self.headings)), "|:--|" + "--:|" * (len(self.headings) - 1)]
+        lines += map(row, itertools.chain(*self.sections))
+        return "\n\n".join(["\n".join(lines), *map(_markdown, self.notes)])
