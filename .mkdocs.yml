@@ -19,6 +19,7 @@ nav:
   - Tables and classical tests: tables.md
   - Where glmkit differs from R: differences.md
   - Logistic regression and plots: logistic.md
+  - From a fit to a paper: effects.md
   - Data larger than memory: dask.md
   - Performance: performance.md
   - Limits: limits.md

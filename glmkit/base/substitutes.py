@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from glmkit.base.errors import suggestion
 
 _SUBSTITUTES = {
-    "stargazer texreg screenreg modelsummary tab_model": "tidy(m) gives the table as a DataFrame.",
+    "stargazer texreg screenreg modelsummary tab_model tbl_regression": "Use regression_table().",
     "geeglm gee": 'Use glm() with vcovCL(m, cluster="~ id"), which is the GEE of independence.',
     "clogit": "Use statsmodels' ConditionalLogit, or mantelhaen_test() for one binary exposure.",
     "optim nlm optimize": "Use scipy.optimize.minimize.",

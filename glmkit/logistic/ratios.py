@@ -24,7 +24,7 @@ from glmkit.printing.arrays import MOST_ENTRIES
 from glmkit.printing.numbers import format_number, percent_labels, signif
 from glmkit.printing.options import fewer_digits
 
-_FIXED_FROM, _FIXED_TO = 1e-6, 1e8
+_FIXED_FROM, _FIXED_TO = 1e-10, 1e10
 
 
 def ratio_text(x: float, digits: int) -> str:

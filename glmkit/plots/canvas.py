@@ -131,16 +131,10 @@ def band(
     if as_bars:
         ax.vlines(x, lower, upper, color=color)
         return ax.plot(x, fit, "o", color=color, markersize=5)[0]
-    ax.fill_between(x, lower, upper, color=color, alpha=0.1, linewidth=0)
-    ax.add_collection(_edges(x, lower, upper, color))
+    ax.fill_between(
+        x, lower, upper, facecolor=(color, 0.1), edgecolor=color, linewidth=0.6, linestyle=":"
+    )
     return ax.plot(x, fit, color=color)[0]
-
-
-def _edges(x: Array, lower: Array, upper: Array, color: Any) -> Any:
-    from matplotlib.collections import LineCollection
-
-    ends = [np.column_stack([x, end]) for end in (lower, upper)]
-    return LineCollection(ends, colors=color, linewidths=0.6, linestyles="dotted")
 
 
 def rug(ax: Any, x: Array) -> None:

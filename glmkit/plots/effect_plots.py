@@ -29,6 +29,7 @@ from glmkit.printing.numbers import label_of, signif
 
 _MOST_PANELS = 30
 _CURVE_POINTS = 60
+_TICK_GAP = 0.08  # of the axis
 
 
 def _title(table: pd.DataFrame, names: Sequence[str], row: int) -> str:
@@ -70,27 +71,25 @@ def _draw_lines(
         canvas.legend(ax, entries)
 
 
+def _one_digit(x: float) -> float:
+    """A response at one significant digit, counted from 1 where a probability is near it."""
+    return 1 - signif(1 - x, 1) if 0.9 < x < 1 else signif(x, 1)
+
+
 def _in_response_units(ax: Any, effect: EffectDisplay) -> None:
     """Ticks at round responses, on an axis that stays that of the link."""
     from matplotlib.ticker import MaxNLocator
 
-    limits, link = np.array(ax.get_ylim()), effect._link
-    ends = np.sort(link.mean(link.on_branch(limits, np.nanmedian(effect.fit), link.domain)))
-    if not np.isfinite(ends).all():
-        ends = np.sort(link.mean(np.array([np.nanmin(effect.fit), np.nanmax(effect.fit)])))
-    spread = [
-        signif(x, 1) if x < 0.9 or x > 1 else 1 - signif(1 - x, 1)
-        for x in link.mean(np.linspace(*limits, 7))
-    ]
-    ticks: list[float] = []
-    for tick in sorted({*MaxNLocator(6).tick_values(*ends), *spread}, key=lambda x: len(f"{x:g}")):
-        place = link.predictor(np.array(tick))
-        is_clear = all(
-            abs(place - link.predictor(np.array(x))) > 0.08 * np.ptp(limits) for x in ticks
-        )
-        if limits[0] <= place <= limits[1] and is_clear:
-            ticks.append(tick)
-    ax.set_yticks(link.predictor(np.array(ticks)), [f"{tick:g}" for tick in ticks])
+    (low, high), link = ax.get_ylim(), effect._link
+    means = link.mean(np.linspace(low, high, 7))
+    means = means[np.isfinite(means)]
+    candidates = {*MaxNLocator(6).tick_values(means.min(), means.max()), *map(_one_digit, means)}
+    ticks: dict[float, str] = {}
+    for tick in sorted(sorted(candidates), key=lambda x: len(f"{x:g}")):
+        place = float(link.predictor(np.array(tick)))
+        if low <= place <= high and all(abs(place - x) > _TICK_GAP * (high - low) for x in ticks):
+            ticks[place] = f"{tick:g}"
+    ax.set_yticks(list(ticks), list(ticks.values()))
 
 
 def _smoothed(effect: EffectDisplay) -> tuple[EffectDisplay, str]:

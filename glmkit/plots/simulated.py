@@ -92,7 +92,7 @@ def simulateResiduals(
             trials = block.counted(block.prior)
             draws, y = np.rint(draws * trials[:, None]), np.rint(y * trials)
         below, ties = (draws < y[:, None]).mean(axis=1), (draws == y[:, None]).mean(axis=1)
-        below[ties > 0] += ties[ties > 0] * stream.uniforms(np.count_nonzero(ties))
+        below[ties > 0] += ties[ties > 0] * stream.uniforms(int(np.count_nonzero(ties)))
     mu = block.counted(rows.gather(model.predictor.mean))
     result = SimulatedResiduals(Vector(below, rows.frame.index[block.prior > 0]), draws, y, mu)
     if plot:

@@ -55,7 +55,7 @@ def lesson(seed):
         f'avg_comparisons(m, comparison = "{comparison}")',
         'avg_slopes(m, variables = "x", by = "b")',
     ):
-        exact = f'marginaleffects::{call[:-1]}, numderiv = "richardson")'
+        exact = f'marginaleffects::{call[:-1]}, newdata = d, numderiv = "richardson")'
         r = f"as.data.frame({exact})[{both(NUMBERS)[0]}]"
         yield step(r, f"{call}.to_frame()[{both(NUMBERS)[1]}]", "R=")
 

@@ -66,7 +66,7 @@ def test_a_two_column_array_is_a_binomial_response(mixed):
     ("field", "hint"),
     [
         ("params", "m.coefficients"),
-        ("df", "could be 'df_residual', 'df_null'"),
+        ("df", "could be 'df_null', 'df_residual'"),
         ("theta", "glm_nb"),
         ("devianse", "'deviance'"),
     ],

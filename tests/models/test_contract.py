@@ -399,8 +399,124 @@ def test_terms_carry_the_design_to_new_rows(m):
     where=lambda m: isinstance(m, Likelihood) and not m.holds_nuisance,
 )
 def test_mass_tables_have_the_numbers_of_base_r(m):
-    close(g.dropterm(m)["AIC"], g.drop1(m)["AIC"])
-    close(g.addterm(m, "~ . + I(x^2)")["AIC"], g.add1(m, "~ . + I(x^2)")["AIC"])
+    close(g.dropterm(m), g.drop1(m))
+    close(g.addterm(m, "~ . + I(x^2)"), g.add1(m, "~ . + I(x^2)"))
+
+
+def finite(m):
+    return not m.infinite
+
+
+def at(m, **changes):
+    """The fit's rows with some columns changed."""
+    return m.data.loc[m.prior_weights.index].assign(**changes)
+
+
+@check("sandwich coefci", Leverage, where=finite, arguments=[])
+def test_one_covariance_argument_has_four_spellings(m):
+    ends = [g.coefci(m, vcov=v).dropna() for v in ("HC0", g.sandwich, g.sandwich(m))]
+    for other in (*ends[1:], g.confint(m, vcov="HC0").dropna()):
+        close(other, ends[0])
+
+
+NEEDS["coefci"] = ((), ())
+
+
+@check("deltaMethod glht", where=finite, arguments=["x"])
+def test_functions_of_one_coefficient_have_its_error(m):
+    error = np.sqrt(g.vcov(m).loc["x", "x"])
+    close(g.deltaMethod(m, "exp(x)")["SE"], np.exp(g.coef(m)["x"]) * error)
+    if not m.parameters.aliased:
+        close(g.summary(g.glht(m, "x = 0"))["Std. Error"], error)
+
+
+@check("waldtest", FromFormula, where=lambda m: finite(m) and not m.parameters.aliased)
+def test_dropping_one_column_squares_its_statistic(m):
+    close(g.waldtest(m, "x")["F"].iloc[1], g.coeftest(m).coefficients.iloc[:, 2]["x"] ** 2)
+
+
+@check("emmeans emtrends emmip", Predicts, where=finite, arguments=["~ g"])
+def test_marginal_means_are_predictions_at_the_mean(m):
+    settings = {"g": g.levels(m.data["g"]), "x": at(m)["x"].mean(), "t": 1}
+    close(g.emmeans(m, "~ g", offset=0).to_frame()["emmean"], g.predict(m, settings))
+    close(g.emtrends(m, "~ 1", "x").to_frame()["x.trend"], g.coef(m)["x"])
+
+
+NEEDS["emtrends"] = ((Predicts,), ["~ g", "x"])
+
+
+@check("joint_tests allEffects", Predicts, where=finite)
+def test_an_effect_averages_the_other_factors_columns(m):
+    shown = g.allEffects(m, xlevels={"x": [0]}, offset=0)["x"]
+    close(shown.fit, g.predict(m, at(m, x=0, t=1)).mean())
+    close(g.joint_tests(m).to_frame()["df1"], [1, 2])
+
+
+@check("avg_predictions avg_comparisons avg_slopes", Predicts, where=finite)
+def test_averages_are_means_of_predictions(m):
+    def mean(**changes):
+        return g.predict(m, at(m, **changes), "response").mean()
+
+    x = at(m)["x"]
+    close(g.avg_predictions(m)["estimate"], mean())
+    close(g.avg_comparisons(m, "x")["estimate"], mean(x=x + 1) - mean())
+    close(g.avg_slopes(m, "x")["estimate"], (mean(x=x + 1e-5) - mean(x=x - 1e-5)) / 2e-5, 1e-4)
+
+
+@check("rate_ratios", HasFamily, where=lambda m: m.family.link == "log")
+def test_rate_ratios_are_the_coefficients_exponentiated(m):
+    close(g.rate_ratios(m, method="wald")["RR"], np.exp(g.coef(m)))
+
+
+@check("AICc", Likelihood, where=lambda m: np.isfinite(g.AIC(m)))
+def test_the_corrected_criterion_adds_its_term(m):
+    k, n = g.logLik(m).df, g.logLik(m).nobs
+    close(g.AICc(m) - g.AIC(m), 2 * k * (k + 1) / (n - k - 1))
+
+
+@check(
+    "glm_scoretest",
+    Leverage,
+    where=lambda m: finite(m) and "Rao" in m.single_term_tests,
+    arguments=[[1]],
+)
+def test_a_score_test_is_raos(m):
+    rao = g.add1(m, "~ . + z", test="Rao").to_frame().iloc[1, -2]
+    close(g.glm_scoretest(m, m.data["z"]) ** 2, rao, 1e-2)
+
+
+@check("gamma_shape gamma_dispersion", HasFamily, where=lambda m: m.family.family == "Gamma")
+def test_the_gamma_shape_maximises_the_likelihood(m):
+    shape = stats.gamma.fit(m.y / m.fitted_values, floc=0)[0]
+    close([g.gamma_shape(m).alpha, 1 / g.gamma_dispersion(m)], shape, 1e-3)
+
+
+@check("simulateResiduals", HasFamily, where=has_distribution)
+def test_simulated_residuals_follow_pearsons(m):
+    assert np.corrcoef(g.residuals(g.simulateResiduals(m, 100)), pearson(m))[0, 1] > 0.5
+
+
+@check("rootogram", HasFamily, where=lambda m: m.family.link == "log" and m.family.fixed_dispersion)
+def test_expected_frequencies_add_up_to_the_rows(m):
+    close(g.rootogram(m, max=300, plot=False).expected.sum(), m.nobs)
+
+
+@check("outlierTest influencePlot", Leverage, where=finite)
+def test_the_worst_residual_is_listed(m):
+    worst = g.rstudent(m).abs().idxmax()
+    assert g.outlierTest(m).rstudent.index[0] == worst
+    assert worst in g.influencePlot(m, plot=False).index
+
+
+@check(
+    "termplot crPlots residualPlots residualPlot visreg",
+    HasFamily,
+    where=lambda m: finite(m) and not m.parameters.aliased,
+)
+def test_a_term_rises_by_its_coefficient(m):
+    line = g.termplot(m, plot=False)["x"]
+    close(np.diff(line["y"]), g.coef(m)["x"] * np.diff(line["x"]))
+    assert 0 <= g.residualPlots(m, plot=False).to_frame().loc["x"].iloc[1] <= 1
 
 
 @check("qresid qres_binom", HasFamily, where=has_distribution)
@@ -547,6 +663,9 @@ def test_a_model_without_the_capability_is_refused(name, kind):
     "function", [g.odds_ratios, g.dose_p, g.hoslem_test, g.gof_test, g.pseudo_r2, g.roc]
 )
 def test_the_binary_toolbox_refuses_other_families(m, function):
+    if function is g.gof_test and m.family.family == "poisson":
+        close(function(m).deviance, m.deviance)
+        return
     with pytest.raises(g.GlmkitError, match="is for binomial models"):
         function(m)
 

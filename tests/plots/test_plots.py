@@ -60,7 +60,10 @@ def test_the_fitted_curve_is_the_prediction_over_observed_proportions(m, crabs):
     np.testing.assert_allclose(
         points(ax, 3)[1], dark.groupby(pd.qcut(dark["width"], 4), observed=True)["y"].mean()
     )
-    assert [text.get_text() for text in ax.get_legend().get_texts()] == m.xlevels["color"]
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == [
+        *m.xlevels["color"],
+        "observed means",
+    ]
 
 
 def test_empirical_logits_and_the_smooth():
@@ -70,7 +73,7 @@ def test_empirical_logits_and_the_smooth():
     np.testing.assert_allclose(
         points(ax)[1], special.logit((beetles["NoKilled"] + 0.5) / (beetles["NoBeetles"] + 1))
     )
-    line, smooth = (np.abs(np.diff(curve.get_ydata(), 2)).max() for curve in ax.lines)
+    line, smooth = (np.nanmax(np.abs(np.diff(curve.get_ydata(), 2))) for curve in ax.lines)
     assert line < 1e-10 < smooth
 
 
@@ -94,11 +97,11 @@ def test_the_forest_shows_each_interval_on_a_log_axis(m):
     ratios = g.odds_ratios(m)
     ax = g.plot(ratios)
     np.testing.assert_allclose(
-        [s[:, 0] for s in ax.collections[0].get_segments()], ratios.iloc[1:, 1:]
+        [bar.get_segments()[0][:, 0] for bar in ax.collections], ratios.iloc[1:, 1:]
     )
-    assert ax.get_xscale() == "log" and [t.get_text() for t in ax.get_yticklabels()] == list(
-        ratios.index[1:]
-    )
+    labels = [text.get_text().strip() for text in ax.get_yticklabels()]
+    assert labels == ["width", "color", *m.xlevels["color"]]
+    assert ax.get_xscale() == "log" and 1 in ax.get_xticks()
 
 
 def test_quantile_residuals_against_normal_scores(m):
@@ -126,8 +129,10 @@ def test_a_small_sample_gets_fewer_bins():
 
 
 def test_residuals_are_binned_for_binary_data_only(m, crabs):
-    means = g.residuals(m, "response").groupby(crabs["color"], observed=True).mean()
-    np.testing.assert_allclose(points(g.plot_residuals(m, "color"))[1], means, atol=1e-12)
+    means = g.residuals(m, "response").groupby(crabs["spine"], observed=True).mean()
+    np.testing.assert_allclose(points(g.plot_residuals(m, "spine"))[1], means, atol=1e-12)
+    within_levels = points(g.plot_residuals(m, "color"))[1]
+    assert len(within_levels) == 12 and np.abs(within_levels).min() > 1e-3
     assert len(points(g.plot_residuals(m))[0]) == 13
     counts = g.glm("satellites ~ width", g.poisson, crabs)
     np.testing.assert_allclose(
@@ -218,3 +223,12 @@ def test_finite_bands_are_kept_under_separation(mixed, quietly):
         True,
         False,
     ]
+
+
+def test_few_counts_are_drawn_singly_as_rates_and_two_fits_share_axes():
+    d = {"x": np.arange(20), "t": np.arange(20) + 5, "y": np.arange(20) % 7 + 3}
+    m = g.glm("y ~ x + offset(log(t))", g.poisson, d)
+    ax = g.plot_fit(m, "x", label="line")
+    np.testing.assert_allclose(points(ax)[1], d["y"] / d["t"])
+    g.plot_fit(g.update(m, ". ~ . + I(x^2)"), "x", ax=ax, label="curve", color="green")
+    assert [text.get_text() for text in ax.get_legend().get_texts()][:2] == ["line", "curve"]

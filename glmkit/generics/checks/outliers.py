@@ -94,7 +94,8 @@ def outlierTest(model: Model, cutoff: float = 0.05, n_max: int = 10) -> Outliers
         raise GlmkitError("The model fits every row exactly, so it has no studentized residuals.")
     ranked = sizes.iloc[np.argsort(-np.abs(sizes.to_numpy()), kind="stable")]
     p = Vector(two_sided_p(ranked.to_numpy(), model.exact_df - 1), ranked.index)
-    found = int((len(p) * p <= checks.number("cutoff", cutoff, 0)).sum())
+    corrected = p.mul(len(p))
+    found = int((corrected <= checks.number("cutoff", cutoff, 0)).sum())
     shown = slice(max(1, min(found, checks.whole("n_max", n_max, 1))))
-    corrected = (len(p) * p).where(len(p) * p <= 1)
+    corrected = corrected.where(corrected <= 1)
     return Outliers(ranked.iloc[shown], p.iloc[shown], corrected.iloc[shown], found > 0, cutoff)

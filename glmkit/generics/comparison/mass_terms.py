@@ -27,7 +27,8 @@ def _table(model: Submodels, moves: list[Move], terms: Any, given: Mapping[str, 
     rows = np.array(["<none>", *(move.label for move in moves)])
     order = np.arange(len(rows))
     if given["sorted"]:
-        order = np.argsort(columns["Cp" if "Cp" in columns else "AIC"], kind="stable")
+        criterion = next(columns[name] for name in ("Cp", "AIC", "Deviance") if name in columns)
+        order = np.argsort(criterion, kind="stable")
     heading = single_terms.heading(model, any(move.sign == "+" for move in moves), scale)
     return AnovaTable(heading, rows[order].tolist(), {k: v[order] for k, v in columns.items()})
 

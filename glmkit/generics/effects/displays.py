@@ -147,7 +147,8 @@ def _focal_levels(predictors: Predictors, name: str, xlevels: Any) -> pd.Series:
 
 def _averaged_rows(predictors: Predictors, focal: Mapping[str, pd.Series]) -> Array:
     """Other numbers are at their means, and other factors' levels are weighed by their shares."""
-    levels, shares = dict(focal), [np.ones(len(values)) for values in focal.values()]
+    levels = dict(focal)
+    shares: list[Array] = [np.ones(len(values)) for values in focal.values()]
     for name in (name for name in predictors.names if name not in focal):
         is_number = predictors.is_number(name)
         levels[name] = predictors.mean(name) if is_number else predictors.distinct(name)

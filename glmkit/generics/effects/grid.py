@@ -74,11 +74,8 @@ class Predictors:
             return pd.Series(pd.to_datetime(values) if is_date else numeric(values, name))
         levels = self.distinct(name)
         labels = list(map(label_of, levels))
-        if strays := [x for x in map(label_of, values) if x not in labels] or not values:
-            raise GlmkitError(
-                f"{name} has no level {quoted(strays if values else [''])}, only "
-                f"{quoted(labels, 12)}."
-            )
+        if strays := [x for x in map(label_of, values or [""]) if x not in labels]:
+            raise GlmkitError(f"{name} has no level {quoted(strays)}, only {quoted(labels, 12)}.")
         return levels.iloc[[labels.index(label_of(x)) for x in values]].reset_index(drop=True)
 
     def places(self, name: str, values: pd.Series) -> Array:

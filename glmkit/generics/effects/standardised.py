@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -304,9 +305,7 @@ def avg_comparisons(
     kind = checks.choice("comparison", spelled, list(_COMPARISONS))
     if not (transform is None or callable(transform)):
         raise GlmkitError(f"'transform' must be a function such as np.exp, not {transform!r}.")
-    rows = _by_term(
-        population, variables, lambda *each: _changes(population, *each, comparison=kind)
-    )
+    rows = _by_term(population, variables, partial(_changes, population, comparison=kind))
     return _report(population, rows, given, null=float(kind == "ratio"))
 
 
