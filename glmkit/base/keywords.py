@@ -11,7 +11,7 @@ from glmkit.base.other_arguments import other_arguments_of
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_NAMES_FOR_A_MODEL = ("object", "mod", "x", "obj", "fit", "glmfit", "glm_obj", "fittedModel")
+_NAMES_FOR_A_MODEL = ("object", "mod", "x", "y", "obj", "fit", "glmfit", "glm_obj", "fittedModel")
 _SCORE_NAMES = {"response": "y", "predictor": "p"}
 _COLUMN_KEYWORDS = "named"  # a function whose **keywords are called so takes them for columns
 
@@ -65,7 +65,11 @@ class Signature:
     def __init__(self, function: Callable[..., Any]) -> None:
         parameters = inspect.signature(function).parameters.values()
         self._function = function.__name__
-        self._places = [p.name for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD]
+        self._places = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
+        # A first place that has no keyword leaves its name free for another meaning.
+        self._name_is_free = any(
+            p.kind is p.POSITIONAL_ONLY and p.name == "model" for p in parameters
+        )
         passed_on = getattr(function, "passed_on", ())
         self._names = [*self._places, *(p.name for p in parameters if p.kind is p.KEYWORD_ONLY)]
         self._names += [name for name in passed_on if name not in self._names]
@@ -96,7 +100,9 @@ class Signature:
         """Unnamed arguments fill the places that named ones leave."""
         if not self._known.issuperset(named):
             named = self._by_full_names(named, has_first=bool(unnamed))
-        if named.keys().isdisjoint(self._places[: len(unnamed)]):
+        if self._name_is_free and not unnamed and self._places[0] in named:
+            unnamed = (named.pop(self._places[0]),)
+        if named.keys().isdisjoint(self._places[self._name_is_free : len(unnamed)]):
             return unnamed, named
         waiting, placed = list(unnamed), []
         for place in self._places:

@@ -7,6 +7,7 @@ from typing import Any
 
 from glmkit.base.calls import generic
 from glmkit.base.errors import GlmkitError
+from glmkit.formulas.libraries import in_pandas_terms, library_of
 from glmkit.model.model import Model, refusal
 from glmkit.printing.reports import Report
 
@@ -53,6 +54,8 @@ def summary(
     (Intercept)  15.0429     7.3786  2.0387   0.0415
     Temp         -0.2322     0.1082 -2.1450   0.0320
     """
+    if library_of(model) in ("polars", "pyarrow"):
+        return summary(in_pandas_terms(model))
     report = summarise(model, dispersion, correlation)
     if vcov is None:
         return report

@@ -102,15 +102,15 @@ def _table_as_now(model: FromFormula, changes: dict[str, Any]) -> Any:
 
 
 @overload
-def update(model: M, formula: Any = None, **changes: Any) -> M: ...
+def update(model: M, /, formula: Any = None, **changes: Any) -> M: ...
 
 
 @overload
-def update(model: str | Formula, formula: Any) -> Formula: ...
+def update(model: str | Formula, /, formula: Any) -> Formula: ...
 
 
 @generic
-def update(model: Any, formula: Any = None, **changes: Any) -> Any:
+def update(model: Any, /, formula: Any = None, **changes: Any) -> Any:
     """Fit again with a changed formula or other arguments.
 
     It sees the fit's table as it is now, so a column may be added or relevelled first. It moves to

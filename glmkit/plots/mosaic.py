@@ -11,8 +11,8 @@ from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.plots.canvas import NO_TEX, legend, panels, plain
-from glmkit.printing.labelled import LabelledArray
-from glmkit.tables.accepted import as_counts, lettered, under_independence
+from glmkit.printing.labelled import LabelledArray, lettered
+from glmkit.tables.accepted import as_counts, under_independence
 
 _MOST_TILES = 2000
 _GAP = 0.025  # between the tiles of the first two dimensions; it halves for each further pair

@@ -57,6 +57,9 @@ class Axis:
 
     def label(self, ax: Any) -> None:
         label_levels(ax, self.name, self.levels)
+        if self.column.dtype.kind == "M" and not self.levels:
+            ax.xaxis_date()  # matplotlib counts days from 1970 too
+            ax.tick_params(axis="x", labelrotation=30)
 
 
 def jitter(count: int, width: float) -> Array:

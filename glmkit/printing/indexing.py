@@ -53,6 +53,8 @@ def refuse_positions(keys: tuple[Any, ...], axes: list[pd.Index]) -> None:
     cure = "Write .iloc[...] with positions from 0, or give a label."
     if all(places):
         cure = f"For R's [{written}] write .iloc[{', '.join(places)}], or [{', '.join(names)}]."
+    if all(str(key) in labels for key, labels in zip(keys, axes, strict=True)):
+        cure += f" The labels are text, as in [{quoted(keys)}]."
     raise LabelError(f"[{written}] could count from 1, as in R, or from 0. {cure}")
 
 

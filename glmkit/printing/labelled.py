@@ -261,3 +261,13 @@ class TwoWayTable(TwoWay):
 
     is_table = True
     __pandas_priority__ = 4700
+
+
+def lettered(array: LabelledArray) -> list[list[str]]:
+    """The labels, with R's A, B, ..., Z, A1, B1, ... where there are none."""
+    return [
+        [f"{chr(ord('A') + k % 26)}{k // 26 or ''}" for k in range(size)]
+        if labels is None
+        else list(labels)
+        for labels, size in zip(array.labels, array.shape, strict=True)
+    ]

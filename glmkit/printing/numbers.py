@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import struct
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 
 import numpy as np
 
@@ -143,6 +144,8 @@ def label_of(item: object) -> str:
         return str(item)
     if isinstance(item, bool | np.bool_):
         return str(item).upper()
+    if isinstance(item, datetime):
+        return str(item).removesuffix(" 00:00:00")
     if isinstance(item, np.float32):
         item = float(str(item))
     return as_character(float(item)) if isinstance(item, float) else str(item)

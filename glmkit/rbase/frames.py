@@ -14,7 +14,14 @@ from glmkit.formulas.columns import as_value
 from glmkit.formulas.values import Factor, as_factor, to_pandas
 from glmkit.printing import grid
 from glmkit.printing.arrays import Matrix, RFrame, Vector, is_data_frame
-from glmkit.printing.labelled import TwoWay, labels_of
+from glmkit.printing.labelled import (
+    LabelledArray,
+    OneWayTable,
+    TwoWay,
+    TwoWayTable,
+    labels_of,
+    lettered,
+)
 from glmkit.printing.reports import Report
 from glmkit.rbase.arguments import lined_up, with_names
 from glmkit.rbase.names import make_names
@@ -25,6 +32,27 @@ Named = list[tuple[str, Any]]
 def numbered(count: int) -> pd.RangeIndex:
     """R's row labels, from 1."""
     return pd.RangeIndex(1, count + 1)
+
+
+def cell_rows(cells: LabelledArray, response: str = "Freq") -> pd.DataFrame:
+    """A table with a row for each cell, and a factor for each dimension."""
+    names = [name or f"Var{j + 1}" for j, name in enumerate(cells.names or [""] * cells.ndim)]
+    places = np.indices(cells.shape).reshape(cells.ndim, -1, order="F")
+    columns = []
+    for labels, codes in zip(lettered(cells), places, strict=True):
+        known = [None if label == "<NA>" else label for label in labels]
+        levels = [level for level in dict.fromkeys(known) if level is not None]
+        columns.append(pd.Categorical(known, levels)[codes])
+    columns.append(cells.values.ravel("F"))
+    frame = pd.DataFrame(dict(enumerate(columns)), numbered(cells.values.size))
+    return frame.set_axis(make_names([*names, response]), axis=1)
+
+
+def _by_cell(item: Any) -> Any:
+    """R's data.frame() lays a table out by its cells."""
+    if isinstance(item, OneWayTable | TwoWayTable):
+        item = LabelledArray.of_pandas(item, is_table=True)
+    return cell_rows(item) if isinstance(item, LabelledArray) else item
 
 
 def _unpacked(items: Sequence[Any], named: Mapping[str, Any]) -> Named:
@@ -130,7 +158,9 @@ def data_frame(
     1     peat    20
     2     loam    20
     """
-    pairs = _unpacked(items, named)
+    pairs = _unpacked(
+        [_by_cell(item) for item in items], {k: _by_cell(v) for k, v in named.items()}
+    )
     table = _side_by_side(_columns(pairs, in_frame=True), "data_frame")
     table.columns = make_names(list(table.columns)) if check_names else table.columns
     if row_names is None:

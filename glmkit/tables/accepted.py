@@ -117,16 +117,6 @@ def axes_of(array: LabelledArray, given: Any, argument: str = "margin") -> list[
     return axes
 
 
-def lettered(array: LabelledArray) -> list[list[str]]:
-    """The labels, with R's A, B, ..., Z, A1, B1, ... where there are none."""
-    return [
-        [f"{chr(ord('A') + k % 26)}{k // 26 or ''}" for k in range(size)]
-        if labels is None
-        else list(labels)
-        for labels, size in zip(array.labels, array.shape, strict=True)
-    ]
-
-
 def margin_sums(values: Array, axes: Sequence[int]) -> Array:
     """The sums over all other axes, which stay with a length of one."""
     return values.sum(tuple(j for j in range(values.ndim) if j not in axes), keepdims=True)

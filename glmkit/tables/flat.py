@@ -14,8 +14,8 @@ from glmkit.formulas.terms import Formula, as_formula
 from glmkit.printing import grid
 from glmkit.printing.array_text import common_cells
 from glmkit.printing.arrays import MOST_ENTRIES, Matrix, is_data_frame, omitted
-from glmkit.printing.labelled import LabelledArray
-from glmkit.tables.accepted import as_array, axes_of, is_table, lettered
+from glmkit.printing.labelled import LabelledArray, lettered
+from glmkit.tables.accepted import as_array, axes_of, is_table
 from glmkit.tables.counting import table
 from glmkit.tables.margins import on_margin
 

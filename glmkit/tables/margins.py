@@ -14,9 +14,8 @@ from glmkit.generics.effects.displays import EffectDisplay, EffectList
 from glmkit.printing.arrays import RFrame, RList, is_data_frame
 from glmkit.printing.labelled import LabelledArray
 from glmkit.printing.reports import Report
-from glmkit.rbase.frames import numbered
-from glmkit.rbase.names import make_names
-from glmkit.tables.accepted import as_array, axes_of, is_table, lettered, margin_sums
+from glmkit.rbase.frames import cell_rows, numbered
+from glmkit.tables.accepted import as_array, axes_of, is_table, margin_sums
 
 
 @public
@@ -144,19 +143,7 @@ def as_data_frame(x: Any, responseName: str = "Freq") -> pd.DataFrame:
     if cells.ndim == 2 and not cells.is_table:
         columns = cells.labels[1] or [f"V{j + 1}" for j in range(cells.shape[1])]
         return RFrame(cells.values, cells.labels[0] or numbered(len(cells)), columns)
-    names = [name or f"Var{j + 1}" for j, name in enumerate(cells.names or [""] * cells.ndim)]
-    places = np.indices(cells.shape).reshape(cells.ndim, -1, order="F")
-    factors = (
-        pd.Categorical(
-            [None if label == "<NA>" else label for label in labels],
-            [x for x in dict.fromkeys(labels) if x != "<NA>"],
-        )[codes]
-        for labels, codes in zip(lettered(cells), places, strict=True)
-    )
-    frame = RFrame(
-        dict(enumerate([*factors, cells.values.ravel("F")])), numbered(cells.values.size)
-    )
-    return frame.set_axis(make_names([*names, responseName]), axis=1)
+    return RFrame(cell_rows(cells, responseName))
 
 
 @method_of(as_data_frame, EffectDisplay, EffectList)

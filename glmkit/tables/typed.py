@@ -12,9 +12,9 @@ import pandas as pd
 from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
-from glmkit.printing.labelled import LabelledArray
+from glmkit.printing.labelled import LabelledArray, lettered
 from glmkit.rbase.sequences import elements_of
-from glmkit.tables.accepted import as_array, lettered
+from glmkit.tables.accepted import as_array
 from glmkit.tables.cells import refuse_too_many
 
 

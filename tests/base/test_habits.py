@@ -38,6 +38,8 @@ def test_keywords_that_name_columns_are_never_completed():
 
 def test_r_names_and_harmless_values_pass(m):
     assert g.logLik(object=m, REML=False) == g.logLik(m)
+    assert "model = FALSE" in repr(g.update(m, model=False).call)
+    assert g.update(object=m).deviance == m.deviance
     assert g.vcovHC(x=m).equals(g.vcovHC(m))
 
 

@@ -5,6 +5,7 @@ import tracemalloc
 import warnings
 
 import numpy as np
+import pandas as pd
 from workloads import counts
 
 import glmkit as g
@@ -79,8 +80,41 @@ def clusters():
     print(f"{'vcovCL: 33,000 clusters, 500 levels':44} {seconds:8.4f} s {megabytes:5.0f} MB")
 
 
+def averages():
+    frame, formula = counts((8, 4), 3)(1_000_000)
+    model = g.glm(formula, g.poisson, frame)
+    compare(
+        "fit: 1,000,000 rows, 2 factors, 3 numbers",
+        lambda: g.glm(formula, g.poisson, frame),
+        avg_predictions=lambda: g.avg_predictions(model, "f0"),
+        avg_comparisons=lambda: g.avg_comparisons(model),
+        avg_slopes=lambda: g.avg_slopes(model),
+    )
+
+
+def tables():
+    rng = np.random.default_rng(0)
+    a, b = pd.Series(rng.integers(0, 9, 10**7)), pd.Series(rng.choice([*"uvwxy"], 10**7))
+    compare("pd.crosstab: 10,000,000 rows", lambda: pd.crosstab(a, b), table=lambda: g.table(a, b))
+
+
+def draws():
+    n = 10**6
+    compare(
+        "runif: 1,000,000 draws",
+        lambda: g.runif(n),
+        rnorm=lambda: g.rnorm(n),
+        rgamma=lambda: g.rgamma(n, 2),
+        rbinom=lambda: g.rbinom(n, 500, 0.3),
+        rnbinom=lambda: g.rnbinom(n, 2, mu=30),
+    )
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore", g.SeparationWarning)
     fits()
     profiles()
     clusters()
+    averages()
+    tables()
+    draws()

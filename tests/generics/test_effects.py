@@ -1,7 +1,9 @@
 import html.parser
+import pickle
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -175,3 +177,21 @@ def test_every_display_draws_a_users_dollars_as_text(draw):
     figure.canvas.draw()
     assert any(r"\$\bad\$" in text.get_text() for text in figure.findobj(plt.Text))
     plt.close("all")
+
+
+def test_contrasts_can_be_contrasted(looms):
+    twice = g.pairs(g.pairs(g.emmeans(looms, "~ tension | wool")), by="contrast")
+    crossed = g.contrast(g.emmeans(looms, "~ tension * wool"), interaction="pairwise")
+    np.testing.assert_allclose(g.tidy(twice)["estimate"], g.tidy(crossed)["estimate"])
+
+
+def test_a_pickled_result_holds_no_column_that_was_not_fitted(crabs):
+    m = g.glm("y ~ color", g.binomial, crabs.assign(secret="confidential"))
+    for result in (g.Effect("color", m), g.emmeans(m, "color"), g.terms(m), g.avg_comparisons(m)):
+        stored = pickle.dumps(result)
+        assert b"confidential" not in stored and repr(pickle.loads(stored)) == repr(result)
+
+
+def test_a_dates_effect_is_per_day():
+    m = g.lm("y ~ day", {"day": pd.date_range("2021", periods=4, freq="2D"), "y": [1, 4, 4, 7]})
+    assert g.marginal_effects(m).loc["day", "Estimate"] == pytest.approx(g.coef(m)["day"])

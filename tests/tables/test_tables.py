@@ -73,3 +73,8 @@ def test_a_mosaics_areas_are_the_counts_and_its_labels_are_text():
     np.testing.assert_allclose(areas / areas.sum(), [0.1, 0.4, 0.3, 0.2])
     assert ax.child_axes[0].get_xlabel() == r"\$a\$"
     plt.close("all")
+
+
+def test_a_data_frame_of_a_table_has_a_row_for_each_cell():
+    t = g.table(a=["u", "v", "v"], b=[1, 1, 2])
+    assert g.data_frame(t).to_dict("list") == {"a": [*"uvuv"], "b": [*"1122"], "Freq": [1, 1, 0, 1]}

@@ -41,6 +41,10 @@ class Predictors:
         in_formula = [name for name in model.terms.formula.names if name in self.seen]
         self.names = list(dict.fromkeys([*self.covariates, *in_formula]))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds only the model, which keeps no more than it was fitted to."""
+        return Predictors, (self.model, "This result")
+
     def known(self, given: Any, argument: str) -> list[str]:
         names = [] if given is None else [given] if isinstance(given, str) else list(given)
         for name in names:

@@ -63,7 +63,10 @@ def _effects_of(averages: Averages, name: str, seen: pd.Series) -> Iterator[Effe
     holding = {k: node for k, node in info.predictors.items() if name in names_in(node)}
     numeric = {k: node for k, node in holding.items() if not info.variables[k].is_categorical}
     is_number = pd.api.types.is_numeric_dtype(seen) and not pd.api.types.is_bool_dtype(seen)
-    if is_number and numeric:
+    if seen.dtype.kind == "M" and numeric:  # a date has no fractions, so take a whole day
+        later = averages.with_columns(numeric, {name: averages.data[name] + pd.Timedelta(days=1)})
+        yield backticked(name), averages.mean(later) - averages.mean(averages.with_columns({}, {}))
+    elif is_number and numeric:
         yield backticked(name), averages.slope(numeric, name, float(seen.std(ddof=0)) or 1.0)
     elif not is_number and (numeric or len(holding) > 1):
         yield from _of_labels(averages, holding, name, seen)

@@ -192,7 +192,9 @@ def contrast(
             others = [other for other in result._labels if other != name]
             result, matrix = _within_groups(result, method, others, ref, f"{name}_{method}")
     else:
-        result, matrix = _within_groups(means, method, by, ref, "contrast")
+        result, matrix = _within_groups(
+            means, method, by, ref, "contrast1" if "contrast" in by else "contrast"
+        )
     is_named = isinstance(method, str) and not interaction
     adjust = choices.pop("adjust", None) or (_DEFAULT_ADJUSTMENT[method] if is_named else "none")
     changes = _scale_of_contrasts(means, bool(np.allclose(matrix.sum(axis=1), 0)))

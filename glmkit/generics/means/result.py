@@ -14,6 +14,7 @@ from glmkit.base.calls import method_of
 from glmkit.base.keywords import passes_on
 from glmkit.base.types import Array
 from glmkit.families.links import Link
+from glmkit.generics.broom import tidy
 from glmkit.generics.comparison.intervals import confint
 from glmkit.generics.means.adjustment import Adjustment, adjustment_note, method_named
 from glmkit.generics.means.layout import grouped_text, groups_of
@@ -25,6 +26,10 @@ from glmkit.printing.numbers import format_number
 from glmkit.printing.reports import Report
 from glmkit.rbase.frames import numbered
 
+_BROOM_NAMES = {"emmean": "estimate", "SE": "std.error"}
+_BROOM_NAMES |= dict.fromkeys(("t.ratio", "z.ratio"), "statistic")
+_BROOM_NAMES |= dict.fromkeys(("lower.CL", "asymp.LCL"), "conf.low")
+_BROOM_NAMES |= dict.fromkeys(("upper.CL", "asymp.UCL"), "conf.high")
 SHOWING = ("type", "infer", "level", "adjust", "null", "by")
 
 
@@ -138,7 +143,9 @@ class Means(Report):
             )
         labels = self._labels[[*(k for k in self._labels if k not in self._by), *self._by]]
         if self.back and self._are_contrasts:
-            own = [name for name in labels if name == "contrast" or name.endswith("pairwise")]
+            own = [
+                name for name in labels if name.startswith("contrast") or name.endswith("pairwise")
+            ]
             labels = labels.assign(**{name: labels[name].str.replace(" - ", " / ") for name in own})
         table = pd.concat([labels, pd.DataFrame(columns)], axis=1)
         return table.iloc[np.concatenate(groups_of(labels, self._by))].set_axis(
@@ -198,3 +205,9 @@ def _summary(model: Means | MeansList, **choices: Any) -> Means | MeansList:
 @passes_on(SHOWING)
 def _intervals(model: Means | MeansList, **choices: Any) -> Means | MeansList:
     return _summary(model, **choices | {"infer": (True, False)})
+
+
+@method_of(tidy, Means)
+def _tidy(model: Means, conf_int: bool = False, conf_level: float | None = None) -> pd.DataFrame:
+    table = model.showing(infer=(conf_int, True), level=conf_level).to_frame()
+    return table.rename(columns=_BROOM_NAMES)

@@ -22,8 +22,8 @@ from glmkit.formulas.values import to_pandas
 from glmkit.generics.effects.prediction import predict
 from glmkit.models.glm.fitting import glm
 from glmkit.printing.arrays import RList, is_data_frame
-from glmkit.printing.labelled import LabelledArray
-from glmkit.tables.accepted import as_counts, axes_of, is_table, lettered, margin_sums
+from glmkit.printing.labelled import LabelledArray, lettered
+from glmkit.tables.accepted import as_counts, axes_of, is_table, margin_sums
 from glmkit.tables.cells import Cells
 from glmkit.tables.variables import complete_rows, sides_of
 
