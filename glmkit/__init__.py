@@ -11,6 +11,7 @@ from glmkit.base.errors import GlmkitError, GlmkitWarning, SeparationWarning
 from glmkit.base.substitutes import no_function as _no_function
 from glmkit.base.version import VERSION as _VERSION
 from glmkit.classical.association import chisq_test, mcnemar_test
+from glmkit.classical.dispersion import dispersiontest
 from glmkit.classical.exact_counts import binom_test, poisson_test
 from glmkit.classical.fisher import fisher_test
 from glmkit.classical.means import t_test
@@ -26,6 +27,7 @@ from glmkit.families.catalog import (
     quasi,
     quasibinomial,
     quasipoisson,
+    tweedie,
 )
 from glmkit.families.family import Family as Family
 from glmkit.families.links import power
@@ -279,6 +281,7 @@ __all__ = [
     "dfbetas",
     "dffits",
     "dgamma",
+    "dispersiontest",
     "dlogis",
     "dnbinom",
     "dnorm",
@@ -444,6 +447,7 @@ __all__ = [
     "testUniformity",
     "testZeroInflation",
     "tidy",
+    "tweedie",
     "univariate_calpha",
     "update",
     "vcov",

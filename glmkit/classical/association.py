@@ -123,15 +123,15 @@ def chisq_test(
     table = _one_or_two_ways(table)
     counts, total = table.values, table.values.sum()
     if table.ndim == 1:
-        title, shares = (
-            "Chi-squared test for given probabilities",
-            _null_shares(p, len(counts), rescale_p),
-        )
+        title = "Chi-squared test for given probabilities"
+        shares = _null_shares(p, len(counts), rescale_p)
         expected, variance = total * shares, total * shares * (1 - shares)
     elif p is not None:
         raise GlmkitError("'p' is for counts of one way. For two ways the test is of independence.")
     else:
-        title, shares, expected = "Pearson's Chi-squared test", None, under_independence(counts)
+        title = "Pearson's Chi-squared test"
+        shares = None
+        expected = under_independence(counts)
         variance = expected * math.prod(1 - margin_sums(counts, [j]) / total for j in (0, 1))
         _warn_of_empty(table)
     excess = counts - expected

@@ -19,7 +19,8 @@ from glmkit.tables.accepted import as_counts, whole_counts
 
 
 def _exact_p_value(law: CountLaw, x: float, mean: float, sides: Sides) -> float:
-    less, greater = law.area(np.array(x), lower=True), law.area(np.array(x - 1), lower=False)
+    less = law.area(np.array(x), lower=True)
+    greater = law.area(np.array(x - 1), lower=False)
     return sides.p_value(less, greater, law.as_unlikely(x, mean, AS_LIKELY))
 
 
@@ -59,8 +60,10 @@ def binom_test(
     counts, totals, _ = successes_and_trials(x, n)
     if len(counts) != 1:
         raise GlmkitError(f"binom_test() is for one group, not {len(counts)}. Use prop_test().")
-    successes, trials = float(whole_counts(counts)[0]), float(whole_counts(totals, "n")[0])
-    null, sides = checks.number("p", p, 0, 1, closed=True), Sides.of(alternative, conf_level)
+    successes = float(whole_counts(counts)[0])
+    trials = float(whole_counts(totals, "n")[0])
+    null = checks.number("p", p, 0, 1, closed=True)
+    sides = Sides.of(alternative, conf_level)
     p_value, interval = _binomial_inference(successes, trials, null, sides)
     return HypothesisTest(
         method="Exact binomial test",
@@ -134,12 +137,14 @@ def poisson_test(
     >>> round(poisson_test(10, 24.35).p_value, 4)
     0.0016
     """
-    counts, times = whole_counts(as_counts(x).values.ravel()).astype(float), numeric(T, "T")
+    counts = whole_counts(as_counts(x).values.ravel()).astype(float)
+    times = numeric(T, "T")
     if len(counts) not in (1, 2) or len(times) not in (1, len(counts)) or not (times > 0).all():
         raise GlmkitError(
             "Give one or two counts as 'x', each with a time above 0 as 'T'. For more use glm()."
         )
-    null, sides = checks.number("r", r, 0, closed=True), Sides.of(alternative, conf_level)
+    null = checks.number("r", r, 0, closed=True)
+    sides = Sides.of(alternative, conf_level)
     if len(counts) == 1:
         found = _one_rate(float(counts[0]), float(times[0]), null, sides)
     else:

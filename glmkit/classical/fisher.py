@@ -50,7 +50,8 @@ def fisher_test(
     0.2429
     """
     table, name = counts_and_name(x, y=y)
-    counts, sides = whole_counts(table.values), Sides.of(alternative, conf_level)
+    counts = whole_counts(table.values)
+    sides = Sides.of(alternative, conf_level)
     if counts.ndim != 2 or min(counts.shape) < 2:
         raise GlmkitError(f"'x' must have two ways, each of 2 or more levels, not {counts.shape}.")
     if counts.shape == (2, 2):

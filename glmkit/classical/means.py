@@ -105,7 +105,8 @@ def t_test(
     >>> round(t_test("bwt ~ smoke", data=datasets.load("birthwt")).p_value, 4)
     0.007
     """
-    sides, null = Sides.of(alternative, conf_level), checks.number("mu", mu)
+    sides = Sides.of(alternative, conf_level)
+    null = checks.number("mu", mu)
     by_formula = isinstance(x, str | Formula)
     if by_formula and paired:
         raise GlmkitError("cannot use 'paired' in formula method. Give the two samples as x and y.")
@@ -123,21 +124,17 @@ def t_test(
         )
     if len(samples) == 1:
         title = "Paired t-test" if paired else "One Sample t-test"
-        tested, estimate, what = (
-            means.iloc[0],
-            float(means.iloc[0]),
-            "mean difference" if paired else "mean",
-        )
+        tested = means.iloc[0]
+        estimate = float(means.iloc[0])
+        what = "mean difference" if paired else "mean"
     else:
         title = "Two Sample t-test" if var_equal else "Welch Two Sample t-test"
         groups = (
             " between " + " and ".join(k.removeprefix("in ") for k in named) if by_formula else ""
         )
-        tested, estimate, what = (
-            means.iloc[0] - means.iloc[1],
-            means,
-            f"difference in means{groups}",
-        )
+        tested = means.iloc[0] - means.iloc[1]
+        estimate = means
+        what = f"difference in means{groups}"
     t = float((tested - null) / error)
     return MeansTest(
         method=title,

@@ -57,7 +57,8 @@ def _count_fillings(left: Array, total: int) -> Array:
 
 def _fillings(left: Array, total: int) -> tuple[Array, Array]:
     """Every column with this total that fits a row of `left`, and which row that is."""
-    origin, cells = np.arange(len(left)), np.zeros((len(left), 0), dtype=left.dtype)
+    origin = np.arange(len(left))
+    cells = np.zeros((len(left), 0), dtype=left.dtype)
     needed = np.full(len(left), total)
     for i in range(left.shape[1]):
         least = np.maximum(needed - left[:, i + 1 :].sum(axis=1)[origin], 0)
@@ -101,7 +102,8 @@ def _log_weight_bound(left: Array, columns: Array) -> Array:
 
 class _Network:
     def __init__(self, counts: Array) -> None:
-        rows, self.columns = np.sort(counts.sum(axis=1)), np.sort(counts.sum(axis=0))
+        rows = np.sort(counts.sum(axis=1))
+        self.columns = np.sort(counts.sum(axis=0))
         self.log_factorials = _log_factorial(np.arange(rows.max() + 1))
         self.threshold = np.log(AS_LIKELY) - _log_factorial(counts).sum()
         self.paths = _Paths(rows[None].astype(np.int32), np.zeros(1), np.ones(1))
@@ -120,7 +122,9 @@ class _Network:
         return float(np.exp(log_chance[settled]) @ paths.ways[settled])
 
     def fill_column(self) -> None:
-        paths, total, self.columns = self.paths, int(self.columns[0]), self.columns[1:]
+        paths = self.paths
+        total = int(self.columns[0])
+        self.columns = self.columns[1:]
         nodes, examples = _group_numbers(*paths.left.T)
         if _count_fillings(paths.left[examples], total)[nodes].sum() > _MOST_PATHS:
             raise _too_large()
@@ -161,7 +165,8 @@ def exact_p_value(counts: Array) -> float:
         return 1.0
     if counts.sum() > _MOST_PATHS:
         raise _too_large()
-    network, chance = _Network(counts if len(counts) <= counts.shape[1] else counts.T), 0.0
+    network = _Network(counts if len(counts) <= counts.shape[1] else counts.T)
+    chance = 0.0
     while len(network.columns) > 2:
         network.fill_column()
         chance += network.end_settled()

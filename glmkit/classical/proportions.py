@@ -30,7 +30,9 @@ def successes_and_trials(x: Any, n: Any) -> tuple[Array, Array, str]:
                 f"Without 'n', 'x' must be two columns, successes and failures, not {table.shape}."
             )
         table = table.reshape(-1, 2).astype(float)
-        successes, trials, name = table[:, 0], table.sum(axis=1), data_name(x, "x")
+        successes = table[:, 0]
+        trials = table.sum(axis=1)
+        name = data_name(x, "x")
     else:
         name = f"{data_name(x, 'x')} out of {data_name(n, 'n')}"
         successes, trials = map(numeric, lined_up([x, n]), ("x", "n"))
@@ -66,7 +68,8 @@ def _one_proportion(x: Array, n: Array, p: Array, most: float, sides: Sides) -> 
 def _two_proportions(x: Array, n: Array, most: float, sides: Sides) -> tuple[float, Any]:
     """The continuity correction, and Wald's interval widened by it."""
     shares = x / n
-    difference, error = shares[0] - shares[1], np.sqrt(np.sum(shares * (1 - shares) / n))
+    difference = shares[0] - shares[1]
+    error = np.sqrt(np.sum(shares * (1 - shares) / n))
     correction = min(most, abs(difference) / np.sum(1 / n))
 
     def limit(sign: int, area: float) -> float:
@@ -118,7 +121,9 @@ def prop_test(
     k, sides = len(trials), Sides.of(alternative, conf_level)
     p = 0.5 if p is None and k == 1 else p
     null = np.full(k, successes.sum() / trials.sum()) if p is None else _null_proportions(p, k)
-    df, correction, interval = k - (p is None), 0.5 if correct and k <= 2 else 0.0, None
+    df = k - (p is None)
+    correction = 0.5 if correct and k <= 2 else 0.0
+    interval = None
     if k == 1:
         correction, interval = _one_proportion(successes, trials, null, correction, sides)
     elif df == 1:
@@ -172,7 +177,8 @@ def prop_trend_test(x: Any, n: Any, score: Any = None) -> HypothesisTest:
     scores = np.arange(1.0, len(trials) + 1) if score is None else numeric(score, "score")
     if len(scores) != len(trials) or not 0 < np.ptp(scores) < np.inf:
         raise GlmkitError(f"'score' must have {len(trials)} numbers that are not all equal.")
-    centred, p = scores - np.average(scores, weights=trials), successes.sum() / trials.sum()
+    centred = scores - np.average(scores, weights=trials)
+    p = successes.sum() / trials.sum()
     statistic = float((successes @ centred) ** 2 / (p * (1 - p) * (trials @ centred**2)))
     return HypothesisTest(
         method="Chi-squared Test for Trend in Proportions",

@@ -41,7 +41,8 @@ def simulated_p_value(
     count, counts = checks.whole("B", B, 1), whole_counts(counts)
     with drawing(seed) as stream:
         rng = np.random.default_rng((stream.uniforms(2) * 2**32).astype(np.uint32))
-    seen, batch = statistic(counts).sum(), max(1, _CELLS_AT_ONCE // counts.size)
+    seen = statistic(counts).sum()
+    batch = max(1, _CELLS_AT_ONCE // counts.size)
     extreme = 0
     for done in range(0, count, batch):
         size = min(batch, count - done)

@@ -68,7 +68,8 @@ def _general_association(table: Array, name: str) -> HypothesisTest:
     size = (table.shape[0] - 1) * (table.shape[1] - 1)
     excess, covariance = np.zeros(size), np.zeros((size, size))
     for stratum in np.moveaxis(table[..., table.sum(axis=(0, 1)) > 1], 2, 0):
-        n, margins = stratum.sum(), (stratum.sum(axis=1)[:-1], stratum.sum(axis=0)[:-1])
+        n = stratum.sum()
+        margins = (stratum.sum(axis=1)[:-1], stratum.sum(axis=0)[:-1])
         excess += (stratum[:-1, :-1] - np.outer(*margins) / n).ravel()
         rows, columns = (n * np.diag(m) - np.outer(m, m) for m in margins)
         covariance += np.kron(rows, columns) / (n * n * (n - 1))

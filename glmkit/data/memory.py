@@ -69,7 +69,8 @@ class RowsInMemory(ModelRows):
 
     def labelled(self, values: Array, columns: Sequence[str] | None = None) -> Any:
         """As `per_row`, for values that are already worked out."""
-        result, padding = RowResult(np.asarray, columns), self.left_out.padding
+        result = RowResult(np.asarray, columns)
+        padding = self.left_out.padding
         return in_r_manner(result.arranged(values, self.block, self._frame.index, padding))
 
     def fitted_only(self) -> RowsInMemory:
@@ -102,7 +103,9 @@ class RowsInMemory(ModelRows):
 
     def source_rows(self, names: Iterable[str]) -> pd.DataFrame:
         """The named variables as they were given, where they have a value for each row."""
-        frame, scope, table = self.frame, self.source.scope(), self.source.table
+        frame = self.frame
+        scope = self.source.scope()
+        table = self.source.table
         columns = {}
         for name in names:
             if table and name in table.names:

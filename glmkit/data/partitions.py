@@ -124,7 +124,8 @@ class PartitionedRows(ModelRows):
         census, head = dask_tasks.over(self._partitions, self._reader.census)
         self.info = DesignInfo.of(source, self._reader.learned, census, None, read_response)
         self.info.centre_on(self.info.predictor_block(head.values, head.rows))
-        self.count, self.left_out = census.rows, LeftOut(census.omitted, census.gaps)
+        self.count = census.rows
+        self.left_out = LeftOut(census.omitted, census.gaps)
         self._fingerprint: int | None = None  # from the first pass
 
     @cached_property

@@ -72,7 +72,8 @@ class RowResult:
     ) -> Any:
         shown = block.prior > 0 if self.weighted_only and block.weights is not None else None
         if self.fill is not None and padding:
-            values, index = padded(values, padding.complete, self.fill), padding.labels
+            values = padded(values, padding.complete, self.fill)
+            index = padding.labels
             shown = None if shown is None else padded(shown, padding.complete, 1) > 0
         if shown is not None:
             values, index = values[shown], index[shown]

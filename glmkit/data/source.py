@@ -96,7 +96,9 @@ class Source:
 
         A name that has been met before keeps the value that it had then.
         """
-        outside, columns, caller = dict(self.outside), set(self.columns or ()), Caller()
+        outside = dict(self.outside)
+        columns = set(self.columns or ())
+        caller = Caller()
 
         def value_of(name: str) -> Any:
             return self.env[name] if name in self.env else caller.find(name)

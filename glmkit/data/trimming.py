@@ -72,7 +72,8 @@ def to_fitted_rows(
     source: Source, info: DesignInfo, frame: Frame, left_out: LeftOut
 ) -> tuple[Source, DesignInfo, Frame]:
     """The variables are kept as evaluated, since a transform may have seen other rows too."""
-    scope, plain = replace(source, evaluated={}).scope(), _plain_factors(info)
+    scope = replace(source, evaluated={}).scope()
+    plain = _plain_factors(info)
     # A slice of a MultiIndex, or of categories, remembers the labels of every row.
     index = pd.Index(frame.index.tolist()) if _remembers(frame.index) else frame.index
     if left_out.padding and _remembers(left_out.padding.labels):

@@ -61,7 +61,9 @@ def beta(stream: Stream, shape1: float, shape2: float) -> float:
     if smaller == 0 or math.isinf(larger):
         return float(shape1 > shape2)
     if smaller > 1:
-        of_smaller, of_larger = _both_above_one(stream, smaller, larger), larger
+        of_smaller = _both_above_one(stream, smaller, larger)
+        of_larger = larger
     else:
-        of_smaller, of_larger = smaller, _one_at_most_one(stream, larger, smaller)
+        of_smaller = smaller
+        of_larger = _one_at_most_one(stream, larger, smaller)
     return (of_smaller if shape1 <= shape2 else of_larger) / (of_smaller + of_larger)

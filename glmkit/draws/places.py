@@ -70,5 +70,6 @@ def weighted(stream: Stream, chances: Array, size: int, replace: bool) -> list[i
         cumulative = np.cumsum(falling)
         found = np.searchsorted(cumulative[:-1], u * cumulative[-1])
         chosen.append(int(order[found]))
-        order, falling = np.delete(order, found), np.delete(falling, found)
+        order = np.delete(order, found)
+        falling = np.delete(falling, found)
     return chosen

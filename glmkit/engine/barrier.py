@@ -40,7 +40,9 @@ def edge_gap(family: Family, eta: Span) -> float:
 
 
 def barrier(family: Family, block: Block, eta: Array) -> Barrier:
-    total, slopes, curvatures = 0.0, np.zeros(len(eta)), np.zeros(len(eta))
+    total = 0.0
+    slopes = np.zeros(len(eta))
+    curvatures = np.zeros(len(eta))
     # Where the lower side is open, as for the log binomial, log(distance) would push separated
     # rows away for ever. log(distance / (distance + 1)) levels off.
     levelled = family.domain[0] == -np.inf

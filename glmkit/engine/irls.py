@@ -120,7 +120,9 @@ def irls(
     (deviance, eta), regression = yield from least_squares(problem, first, control.rank_tolerance)
     if regression is None or not problem.family.allows(eta):
         return None
-    base, weights_at, valid = problem.held, start, start if in_model else None
+    base = problem.held
+    weights_at = start
+    valid = start if in_model else None
     warnings: list[str] = []
     trace: list[Iterate] = []
     for iteration in range(1, control.maxit + 1):

@@ -15,8 +15,8 @@ from glmkit.base.errors import GlmkitError, quoted, suggestion
 from glmkit.base.types import Array
 from glmkit.families import distributions, variances
 from glmkit.families.family import Family, Start
-from glmkit.families.links import Link, as_link
-from glmkit.families.variances import VARIANCES
+from glmkit.families.links import LINKS, Link, Power, as_link
+from glmkit.families.variances import VARIANCES, Tweedie
 from glmkit.printing.numbers import as_character
 
 P = ParamSpec("P")
@@ -69,7 +69,10 @@ def _named(make: Callable[P, Family]) -> Callable[P, Family]:
                 f'link "{family.link}" not available for {name} family: it is for proportions. '
                 'Use family=binomial, or a link such as "log" or "identity".'
             )
-        arguments = [*map(_code, args), *(f"{k} = {_code(v)}" for k, v in kwargs.items())]
+        arguments = [
+            *map(_code, args),
+            *(f"{k.replace('_', '.')} = {_code(v)}" for k, v in kwargs.items()),
+        ]
         return replace(family, given=f"{name}({', '.join(arguments)})")
 
     FAMILIES[name] = public(spelled)
@@ -108,7 +111,8 @@ def binomial(link: str | Link = "logit") -> Family:
     >>> binomial(link="probit").linkinv(0)
     0.5
     """
-    variance, distribution = VARIANCES["mu(1-mu)"], distributions.Binomial()
+    variance = VARIANCES["mu(1-mu)"]
+    distribution = distributions.Binomial()
     return Family("binomial", as_link(link), variance, distribution, _shrunk_proportion, True)
 
 
@@ -204,7 +208,8 @@ def inverse_gaussian(link: str | Link = "1/mu^2") -> Family:
     >>> inverse_gaussian().family
     'inverse.gaussian'
     """
-    variance, wald = VARIANCES["mu^3"], distributions.InverseGaussian()
+    variance = VARIANCES["mu^3"]
+    wald = distributions.InverseGaussian()
     return Family("inverse.gaussian", as_link(link), variance, wald, _from_response, positive=True)
 
 
@@ -279,3 +284,28 @@ def as_family(given: Any) -> Family:
         f"'family' not recognized: {given!r}.{suggestion(str(given), FAMILIES)} "
         f"The families are {quoted(FAMILIES, 9)}."
     )
+
+
+@_named
+def tweedie(var_power: float = 0, link_power: float | None = None) -> Family:
+    """statmod's Tweedie family, with variance mu^p. For 1 < p < 2 a response may be exactly zero.
+
+    Parameters
+    ----------
+    var_power : float
+        p. No distribution has one between 0 and 1.
+    link_power : float, optional
+        The link is mu^link_power, and 0 is the log. By default it is 1 - p.
+
+    Examples
+    --------
+    >>> tweedie(1.5, 0).link
+    'mu^0'
+    """
+    p = checks.number("var_power", var_power)
+    q = 1 - p if link_power is None else checks.number("link_power", link_power)
+    link = {0.0: LINKS["log"], 1.0: LINKS["identity"]}.get(q) or Power(exponent=q)
+    special_cases = {0.0: "constant", 1.0: "mu", 2.0: "mu^2"}
+    variance = VARIANCES[special_cases[p]] if p in special_cases else Tweedie(p)
+    shown = replace(link, shown_as=f"mu^{as_character(q)}")
+    return Family("Tweedie", shown, variance, None, _raised_zero, positive=p >= 2)

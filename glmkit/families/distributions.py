@@ -117,7 +117,8 @@ class Binomial(Distribution):
         return np.exp(_binomial_log_density(np.rint(weights), np.rint(weights * y), mu))
 
     def tails(self, y: Array, mu: Array, weights: Array, dispersion: float) -> tuple[Array, Array]:
-        n, k = _whole(weights, "numbers of trials"), _whole(weights * y, "counts")
+        n = _whole(weights, "numbers of trials")
+        k = _whole(weights * y, "counts")
         below = np.where(k > 0, special.betainc(n - k + 1, k, 1 - mu), 0)
         return below, np.where(k < n, special.betainc(k + 1, n - k, mu), 0)
 

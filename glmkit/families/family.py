@@ -42,7 +42,7 @@ class Family:
 
     @property
     def link(self) -> str:
-        return self.link_function.name
+        return self.link_function.shown_as or self.link_function.name
 
     def linkfun(self, mu: Any) -> Any:
         return self.link_function.linkfun(mu)
@@ -71,7 +71,10 @@ class Family:
 
     @cached_property
     def is_canonical(self) -> bool:
-        return self.variance.canonical_link == self.link and not self.link_function.is_own
+        return (
+            self.variance.canonical_link == self.link_function.name
+            and not self.link_function.is_own
+        )
 
     @property
     def is_normal(self) -> bool:

@@ -28,6 +28,7 @@ class Link:
     """A map from the mean mu to the linear predictor eta."""
 
     floor: float = EPSILON
+    shown_as: str = ""  # where R has another name for the same link, as mu^0 for the log
     given: str = ""  # how the user wrote it, where that was not by name
 
     label: ClassVar[str]
@@ -130,7 +131,8 @@ class Logit(_Probability):
 
     def log_tails(self, eta: Array) -> tuple[Array, Array, Array]:
         shared = np.log1p(np.exp(-np.abs(eta)))
-        lower, upper = np.minimum(eta, 0) - shared, np.minimum(-eta, 0) - shared
+        lower = np.minimum(eta, 0) - shared
+        upper = np.minimum(-eta, 0) - shared
         return lower, upper, lower + upper
 
 
@@ -169,7 +171,8 @@ class Cauchit(_Probability):
         return -2 * eta / (1 + eta * eta)
 
     def log_tails(self, eta: Array) -> tuple[Array, Array, Array]:
-        lower, upper = np.arctan2(1, -eta) / np.pi, np.arctan2(1, eta) / np.pi
+        lower = np.arctan2(1, -eta) / np.pi
+        upper = np.arctan2(1, eta) / np.pi
         return np.log(lower), np.log(upper), -np.log(np.pi) - np.log1p(eta * eta)
 
     def clamps(self, eta: Array) -> bool:

@@ -38,7 +38,8 @@ class OwnLink(Link):
         return count if count > 1 else 0
 
     def _applied(self, which: int, values: Array) -> Array:
-        function, flat = self.functions[which], np.array(values, dtype=float).ravel()
+        function = self.functions[which]
+        flat = np.array(values, dtype=float).ravel()
         if not self.rows or len(flat) == self.rows:
             found = np.broadcast_to(np.asarray(function(flat), dtype=float), flat.shape).copy()
         elif len(flat) <= _PROBES:

@@ -147,4 +147,23 @@ class NegativeBinomial(Variance):
         return 2 * (y * np.log(np.maximum(1, y) / mu) - spread)
 
 
+@dataclass(frozen=True)
+class Tweedie(Variance):
+    """V(mu) = mu^p, for a p other than 0, 1 and 2, whose deviances have logarithms or no range."""
+
+    power: float
+    name = "mu^p"
+
+    def __call__(self, mu: Array) -> Array:
+        return mu**self.power
+
+    def log_slope(self, mu: Array) -> Array:
+        return self.power / mu
+
+    def deviance(self, y: Array, mu: Array) -> Array:
+        """2 (y^(2 - p) / ((1 - p)(2 - p)) - y mu^(1 - p) / (1 - p) + mu^(2 - p) / (2 - p))."""
+        a, b = 1 - self.power, 2 - self.power
+        return 2 * (np.maximum(y, 0) ** b / (a * b) - y * mu**a / a + mu**b / b)
+
+
 VARIANCES = {kind.name: kind() for kind in (Constant, Binomial, Linear, Quadratic, Cubic)}

@@ -76,7 +76,8 @@ def _poly(
     """A second unnamed argument is the degree if it is one number, and else another variable."""
     if degree is None and len(others) == 1 and len(others[0]) == 1:
         degree, others = others[0], ()
-    top, plain = 1 if degree is None else _count(degree, "degree"), flag(raw, "raw", False)
+    top = 1 if degree is None else _count(degree, "degree")
+    plain = flag(raw, "raw", False)
     variables = [c for v in (x, *others) for c in (v.columns if isinstance(v, Columns) else [v])]
     bases = [_powers(learn.part(j), _finite(v), top, plain) for j, v in enumerate(variables)]
     if len(bases) == 1:
@@ -155,8 +156,10 @@ def _bs(
     intercept: Value | None = None,
     Boundary_knots: Value | None = None,
 ) -> Value:
-    values, order = _finite(x), 3 if degree is None else _count(degree, "degree")
-    whole, ends = flag(intercept, "intercept", False), _boundary(learn, values, Boundary_knots)
+    values = _finite(x)
+    order = 3 if degree is None else _count(degree, "degree")
+    whole = flag(intercept, "intercept", False)
+    ends = _boundary(learn, values, Boundary_knots)
     count = 0 if df is None else _count(df, "df") - order - whole
     if count < 0:
         learn.warnings.append(f"'df' was too small; have used {order + whole}")
@@ -180,7 +183,8 @@ def natural_spline(x: Array, inner: Array, ends: Array, intercept: bool = False)
     knots = np.pad([ends[0], *inner, ends[1]], 3, mode="edge")
     splines = BSpline(knots, np.eye(len(knots) - 4)[:, int(not intercept) :], 3)
     straight = np.linalg.qr(splines(ends, nu=2).T, mode="complete")[0][:, 2:]
-    natural, inside = BSpline(knots, splines.c @ straight, 3), np.clip(x, *ends)
+    natural = BSpline(knots, splines.c @ straight, 3)
+    inside = np.clip(x, *ends)
     return (natural(inside) + (x - inside)[:, None] * natural(inside, nu=1)).T
 
 

@@ -99,7 +99,8 @@ def matched(
     positional: list[Any] = []
     for p in parameters:
         if p.kind is p.VAR_POSITIONAL:
-            positional, loose = positional + [value for value in loose if value is not None], []
+            positional = positional + [value for value in loose if value is not None]
+            loose = []
         elif p.kind is p.POSITIONAL_OR_KEYWORD:
             value = named.pop(p.name) if p.name in named else loose.pop(0) if loose else None
             if value is None and p.default is p.empty:

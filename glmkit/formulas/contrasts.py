@@ -66,7 +66,8 @@ def _polynomials(size: int) -> Array:
     if size <= 20:
         return _matrix(ContrastsRegistry.poly(), size)
     # formulaic's recurrence drifts at high degrees; orthogonalising each new column does not.
-    basis, scores = np.full((size, 1), size**-0.5), np.arange(size) - (size - 1) / 2
+    basis = np.full((size, 1), size**-0.5)
+    scores = np.arange(size) - (size - 1) / 2
     for _ in range(size - 1):
         q, r = np.linalg.qr(np.column_stack([basis, scores * basis[:, -1]]))
         basis = q * np.sign(np.diagonal(r))

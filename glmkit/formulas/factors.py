@@ -37,7 +37,8 @@ def _learned_levels(learn: Learner, x: Value, keep_unused: bool = False) -> Fact
 
 
 def _relabelled(factor: Factor, labels: Value) -> Factor:
-    names, count = values.labels(labels), len(factor.levels) - factor.unseen
+    names = values.labels(labels)
+    count = len(factor.levels) - factor.unseen
     if len(names) == 1 and count > 1:
         names = [f"{names[0]}{place + 1}" for place in range(count)]
     if len(names) != count:
@@ -110,7 +111,8 @@ def _interaction(
         raise GlmkitError(f"the interaction has more than {limits.CELLS:,} combinations.")
     cell, stride = np.zeros(1), 1
     for part in parts:
-        cell, stride = cell + stride * (part.ranks() - 1), stride * len(part.levels)
+        cell = cell + stride * (part.ranks() - 1)
+        stride = stride * len(part.levels)
     glue = "." if sep is None else values.labels(sep)[0]
     names = [glue.join(combo[::-1]) for combo in product(*(p.levels for p in parts[::-1]))]
     made = labelled(np.nan_to_num(cell, nan=-1).astype(np.intp), names)
@@ -163,7 +165,8 @@ def cut(
     edges = _even_breaks(learn, data, edges[0]) if len(edges) == 1 else edges
     if len(edges) < 2 or not (np.diff(edges) > 0).all():
         raise GlmkitError(f"'breaks' are not unique: {listing(edges, 12)}. Remove the repeats.")
-    on_right, closed = flag(right, "right", True), flag(include_lowest, "include.lowest", False)
+    on_right = flag(right, "right", True)
+    closed = flag(include_lowest, "include.lowest", False)
     codes = np.searchsorted(edges, data, "left" if on_right else "right") - 1
     if closed:
         codes[data == edges[0 if on_right else -1]] = 0 if on_right else len(edges) - 2

@@ -183,7 +183,8 @@ def read_frame(request: Request, scope: Scope) -> Frame:
         chosen, gaps["subset"] = subset_rows(scope, request.subset, len(labels))
         values = {name: value[chosen] for name, value in values.items()}
     gaps |= gaps_in(values)
-    suspects, gaps = list(gaps), {name: rows for name, rows in gaps.items() if rows.any()}
+    suspects = list(gaps)
+    gaps = {name: rows for name, rows in gaps.items() if rows.any()}
     if gaps and request.na_fail:
         name, rows = next(iter(gaps.items()))
         raise GlmkitError(

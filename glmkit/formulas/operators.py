@@ -103,7 +103,8 @@ def _compare(operator: str, left: Value, right: Value) -> Logical:
 def _connect(operator: str, left: Value, right: Value) -> Logical:
     """One side can settle the answer though the other is missing."""
     common_length(left, right)
-    a, b = np.sign(np.abs(numbers(left))), np.sign(np.abs(numbers(right)))
+    a = np.sign(np.abs(numbers(left)))
+    b = np.sign(np.abs(numbers(right)))
     decisive = float(operator == "|")
     return Logical(np.where((a == decisive) | (b == decisive), decisive, (a + b) / 2))
 

@@ -30,7 +30,8 @@ def as_typed(values: Array) -> Array:
     if values.dtype.itemsize >= 8:
         return values.astype(float, copy=False)
     multipliers, divisors = _decimal_steps(values.dtype)
-    bits, mantissa = values.view(f"u{values.dtype.itemsize}"), np.finfo(values.dtype).nmant
+    bits = values.view(f"u{values.dtype.itemsize}")
+    mantissa = np.finfo(values.dtype).nmant
     doubles = values.astype(float)
     with np.errstate(all="ignore"):
         for start in range(0, len(values), _IN_CACHE):

@@ -69,7 +69,8 @@ def seq(
         count = how_many(np.ceil(numbers(length_out)), "length.out")
         values = _of_length(start, end, step, count)
     else:
-        start, end = 1 if start is None else start, 1 if end is None else end
+        start = 1 if start is None else start
+        end = 1 if end is None else end
         values = _by_steps(start, end, math.copysign(1, end - start) if step is None else step)
     whole = (values == np.rint(values)).all() and (np.abs(values) < EXACT_INTEGERS).all()
     return values.astype(np.int64 if whole else float)

@@ -107,7 +107,8 @@ def glance(model: Model) -> pd.DataFrame:
 
 def _diagnostic_columns(model: Model, kind: str) -> dict[str, Array]:
     model = require(model, Leverage, "augment() without newdata")
-    influence, dispersion = Influence.of(model, "augment()"), model.dispersion()
+    influence = Influence.of(model, "augment()")
+    dispersion = model.dispersion()
     # broom asks an lm for its default residuals, whatever type is given.
     plain = kind if model.conventions.residuals == "deviance" else model.conventions.residuals
     parts: dict[str, PerRow] = {
@@ -164,7 +165,8 @@ def augment(
     kind = checks.choice("type_residuals", type_residuals, ["deviance", "pearson"])
     padding = None
     if newdata is None:
-        frame, padding = model.in_memory("augment()").model_frame(), model.rows.left_out.padding
+        frame = model.in_memory("augment()").model_frame()
+        padding = model.rows.left_out.padding
         frame = frame if data is None else _fitted_rows_of(as_frame(data), frame.index)
     else:
         frame = newdata = as_frame(newdata, "newdata")

@@ -189,7 +189,8 @@ def regression_table(
     if len(covariances) != len(named):
         raise GlmkitError(f"'vcov' lists {len(covariances)} covariances for {len(named)} models.")
     statistic = checks.choice("statistic", statistic, ("conf.int", "std.error", "p.value"))
-    style, tables = _Style(statistic, checks.whole("digits", digits), stars), []
+    style = _Style(statistic, checks.whole("digits", digits), stars)
+    tables = []
     cells: dict[tuple[str, str], list[str]] = {}
     for j, (name, model) in enumerate(named.items()):
         rows = shown_rows(model)

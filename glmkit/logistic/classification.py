@@ -247,7 +247,8 @@ def roc(y: Any, p: Any = None, level: float = 0.95, newdata: Any = None, data: A
         y, p = _columns_of(y, p if data is None else data)
     trials = tally(y, p, "roc()", newdata)
     trials.require_both("roc()")
-    (area, error), (missed, rejected) = _delong(trials), trials.below()
+    area, error = _delong(trials)
+    missed, rejected = trials.below()
     lower, upper = np.clip(area + error * quantile(checks.tail_areas(level)), 0, 1).tolist()
     columns = {"cutoff": trials.cutoffs(), "sensitivity": 1 - missed / missed[-1]}
     curve = Matrix(
@@ -256,10 +257,8 @@ def roc(y: Any, p: Any = None, level: float = 0.95, newdata: Any = None, data: A
     best = BestCutoff(
         *curve.iloc[np.argmax(rejected * missed[-1] - missed * rejected[-1])].tolist()
     )
-    p_value, sizes = (
-        float(two_sided_p(np.divide(area - 0.5, error))),
-        (int(missed[-1]), int(rejected[-1])),
-    )
+    p_value = float(two_sided_p(np.divide(area - 0.5, error)))
+    sizes = (int(missed[-1]), int(rejected[-1]))
     return Roc(
         area, error, (lower, upper), p_value, curve, best, level, *sizes, trials.event, trials
     )

@@ -41,7 +41,8 @@ def _log_boxes(x: Array, trials: Array, wanted: Array) -> Array:
     """Before each pattern, the log size of the box that the states' sums must lie in."""
     low, high = _reach(x, trials)
     so_far, to_come = high[0] - high - (low[0] - low), high - low
-    widths = np.minimum(so_far, np.minimum(to_come, np.minimum(wanted - low[0], high[0] - wanted)))
+    room = np.minimum(wanted - low[0], high[0] - wanted)
+    widths = np.minimum(so_far, to_come).clip(max=room)
     widths[:, -1] = so_far[:, -1]
     outcomes = np.append(0, np.cumsum(np.log1p(trials)))
     boxes = np.log1p(widths).sum(axis=1)
@@ -64,11 +65,13 @@ def _successes_allowed(
     gaps: Array, row: Array, n: int, low: Array, high: Array
 ) -> tuple[Array, Array]:
     """For each state, the fewest and most successes here that leave every gap closable."""
-    fewest, most = np.zeros(len(gaps), dtype=np.int64), np.full(len(gaps), n)
+    fewest = np.zeros(len(gaps), dtype=np.int64)
+    most = np.full(len(gaps), n)
     for gap, step, least, greatest in zip(gaps.T[:-1], row, low, high, strict=False):
         if step:
             a, b = (gap - greatest, gap - least) if step > 0 else (least - gap, greatest - gap)
-            fewest, most = np.maximum(fewest, -(-a // abs(step))), np.minimum(most, b // abs(step))
+            fewest = np.maximum(fewest, -(-a // abs(step)))
+            most = np.minimum(most, b // abs(step))
     return fewest, most
 
 
@@ -85,7 +88,8 @@ def _closable(gaps: Array, x: Array, trials: Array) -> Array:
 
 def _merged(gaps: Array, log_ways: Array) -> tuple[Array, Array]:
     codes = crossed_codes(list(gaps.T))
-    largest, first = np.full(codes.max() + 1, -np.inf), np.zeros(codes.max() + 1, dtype=np.intp)
+    largest = np.full(codes.max() + 1, -np.inf)
+    first = np.zeros(codes.max() + 1, dtype=np.intp)
     np.maximum.at(largest, codes, log_ways)
     first[codes] = np.arange(len(codes))
     return gaps[first], largest + np.log(np.bincount(codes, np.exp(log_ways - largest[codes])))
@@ -111,7 +115,8 @@ def conditional_distribution(
         k = np.arange(len(state)) - (np.cumsum(choices) - choices - fewest)[state]
         each = np.arange(k.min(), k.max() + 1)
         ways = each * offset[i] - special.gammaln(each + 1) - special.gammaln(n - each + 1)
-        gaps, log_ways = gaps[state] - k[:, None] * row, log_ways[state] + ways[k - k.min()]
+        gaps = gaps[state] - k[:, None] * row
+        log_ways = log_ways[state] + ways[k - k.min()]
         kept = _closable(gaps, x[i + 1 :], trials[i + 1 :]) if intercept else slice(None)
         gaps, log_ways = _merged(gaps[kept], log_ways[kept])
         progress(i + 1, len(x))

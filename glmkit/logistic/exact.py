@@ -102,7 +102,8 @@ def _distribution(rows: RowsInMemory, of: int) -> Conditional:
         np.rint(np.bincount(patterns, v)).astype(np.int64)
         for v in (block.prior * block.y, block.prior)
     )
-    columns, conditioned = block[first].matrix(), block.layout.intercept and of > 0
+    columns = block[first].matrix()
+    conditioned = block.layout.intercept and of > 0
     if conditioned:  # given the total of successes, a shift in a column changes nothing
         columns = np.vstack([columns[:1], columns[1:] - columns[1:].min(axis=1, keepdims=True)])
     grids = [

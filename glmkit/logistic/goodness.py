@@ -82,7 +82,8 @@ def hoslem_test(y: Any, p: Any = None, g: int = 10) -> HosmerLemeshow:
     sums = np.column_stack([np.bincount(bins, part) for part in parts])
     ends = np.concatenate([trials.scores[:1], inner, trials.scores[-1:]])
     rows = [f"{'(' if j else '['}{ends[j]:.3g},{ends[j + 1]:.3g}]" for j in used]
-    statistic, model = _pearson(sums[:, :2], sums[:, 2:]), Caller().name_of(y, "m")
+    statistic = _pearson(sums[:, :2], sums[:, 2:])
+    model = Caller().name_of(y, "m")
     return HosmerLemeshow(
         method="Hosmer and Lemeshow goodness of fit (GOF) test",
         data_name=f"{model}$y, fitted({model})"
@@ -189,10 +190,8 @@ def gof_test(model: Model, groups: Any = None) -> GoodnessOfFit:
         raise GlmkitError(
             f"There are {len(observed)} groups for {model.rank} coefficients. Give more groups."
         )
-    deviance, pearson = (
-        float(2 * special.kl_div(observed, expected).sum()),
-        _pearson(observed, expected),
-    )
+    deviance = float(2 * special.kl_div(observed, expected).sum())
+    pearson = _pearson(observed, expected)
     p_deviance, p_pearson = chi_squared_p([max(deviance, 0), pearson], df).tolist()
     grouping = "groups" if groups is not None else "rows" if is_poisson else "covariate patterns"
     return GoodnessOfFit(max(deviance, 0), pearson, df, p_deviance, p_pearson, expected, grouping)
@@ -221,10 +220,14 @@ def pseudo_r2(model: Model) -> Vector:
     require_binomial(model, "pseudo_r2()", quasi=False)
     trials = tally(model, None, "pseudo_r2()")
     trials.require_both("pseudo_r2()")
-    p, yes, no, n = trials.scores, trials.successes, trials.failures, trials.trials.sum()
+    p = trials.scores
+    yes = trials.successes
+    no = trials.failures
+    n = trials.trials.sum()
     rate = yes.sum() / n
     fitted, null = (np.sum(special.xlogy(yes, q) + special.xlog1py(no, -q)) for q in (p, rate))
-    cox_snell, gap = -np.expm1(2 * (null - fitted) / n), yes @ p / yes.sum() - no @ p / no.sum()
+    cox_snell = -np.expm1(2 * (null - fitted) / n)
+    gap = yes @ p / yes.sum() - no @ p / no.sum()
     spread = trials.trials @ (p - trials.trials @ p / n) ** 2 / n if len(p) > 1 else np.nan
     values = {"McFadden": 1 - fitted / null, "CoxSnell": cox_snell}
     values |= {"Nagelkerke": cox_snell / -np.expm1(2 * null / n), "Tjur": gap}

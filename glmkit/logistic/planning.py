@@ -32,7 +32,8 @@ def sample_size_proportions(p1: float, p2: float, alpha: float = 0.05, power: fl
     >>> sample_size_proportions(0.2, 0.3, alpha=0.05, power=0.9)
     389
     """
-    p1, p2 = checks.number("p1", p1, 0, 1), checks.number("p2", p2, 0, 1)
+    p1 = checks.number("p1", p1, 0, 1)
+    p2 = checks.number("p2", p2, 0, 1)
     if p1 == p2:
         raise GlmkitError(f"p1 and p2 are both {p1:g}. No sample can tell equal proportions apart.")
     return math.ceil(

@@ -80,7 +80,8 @@ def _ratios(
         raise GlmkitError('A profile interval has no use for vcov. Leave out method="profile".')
     if not isinstance(per := per or {}, Mapping):
         raise GlmkitError(f"'per' must be a dict such as {{\"dose\": 100}}, not {per!r}.")
-    steps, columns = np.ones(len(model.parameters)), list(range(len(model.parameters)))
+    steps = np.ones(len(model.parameters))
+    columns = list(range(len(model.parameters)))
     steps[model.parameters.positions(list(per))] = [checks.number("per", v) for v in per.values()]
     if not steps.all():
         raise GlmkitError("A step in 'per' cannot be zero.")
@@ -167,7 +168,7 @@ def rate_ratios(
     [1.61, 1.06, 2.44]
     """
     model = require(model, HasFamily, "rate_ratios()")
-    if model.family.link != "log":
+    if model.family.link_function.name != "log":
         raise GlmkitError(
             f"Coefficients under the {model.family.link} link are not log ratios. Use the log "
             "link, "

@@ -31,7 +31,7 @@ def require_binomial(model: Model, purpose: str, quasi: bool = True) -> HasFamil
         return model
     if family.models_proportion:
         cure = "It has no likelihood; use update(m, family=binomial) for this measure alone."
-    elif family.link == "log":
+    elif family.link_function.name == "log":
         cure = "Under its log link, np.exp(coef(m)) are ratios of means; plot(m) checks the fit."
     else:
         cure = "For its effects use compare() or marginal_effects(); plot(m) checks the fit."
@@ -96,7 +96,8 @@ class Tally:
 
     def bins(self, groups: int) -> tuple[Array, Array]:
         """Each score's bin, and the breaks: distinct type-7 quantiles over the single trials."""
-        groups, through = min(groups, int(self.trials.sum()) + 1), np.cumsum(self.trials)
+        groups = min(groups, int(self.trials.sum()) + 1)
+        through = np.cumsum(self.trials)
         places = (through[-1] - 1) * np.arange(1, groups) / groups
         low, high = (
             self.scores[np.searchsorted(through, f(places), "right")] for f in (np.floor, np.ceil)
@@ -124,7 +125,9 @@ def _outcomes(y: Any) -> tuple[Array, Array, str]:
         successes = value.with_levels(levels).ranks() - 1
         failures, event = 1 - successes, event_line("y", levels)
     else:
-        successes, failures, event = numbers(value), 1 - numbers(value), ""
+        successes = numbers(value)
+        failures = 1 - numbers(value)
+        event = ""
     faulty = (np.minimum(successes, failures) < 0) | not_whole(successes) | not_whole(failures)
     if faulty.any():
         raise GlmkitError(

@@ -47,7 +47,8 @@ def _rebound(origin: Origin) -> Any:
 
 
 def _table_in_memory(model: FromFormula, origin: Origin, names: set[str]) -> DataTable:
-    own, now = model.spec.source.table, DataTable.snapshot(origin.table)
+    own = model.spec.source.table
+    now = DataTable.snapshot(origin.table)
     edited = in_order_of(own, now)
     if edited is None:  # the very table has had its rows changed, or relabelled
         kin, edited = relation(own, now, names)

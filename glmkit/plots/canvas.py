@@ -162,7 +162,9 @@ def label_extremes(
     extreme = np.argpartition(-size, count)[:count] if count < len(size) else np.arange(len(size))
     # Marks are drawn first and labelled after, so the limits are settled here.
     ax.autoscale_view()
-    (left, right), (bottom, top), taken = ax.get_xlim(), ax.get_ylim(), list[tuple[float, float]]()
+    left, right = ax.get_xlim()
+    bottom, top = ax.get_ylim()
+    taken = list[tuple[float, float]]()
     height = ax.bbox.height * 72 / ax.figure.dpi
     for i in sorted(
         extreme[np.isfinite(size[extreme])], key=lambda i: -abs(2 * y[i] - top - bottom)

@@ -24,7 +24,8 @@ class _Panels:
 
     def __init__(self, model: Model, purpose: str, named: int, boot: bool = False) -> None:
         model = require(model, Leverage, purpose)
-        influence, rows = Influence.of(model, purpose), model.in_memory(purpose)
+        influence = Influence.of(model, purpose)
+        rows = model.in_memory(purpose)
         scale = diagnostic_scale(model) if boot else model.dispersion()
         self.rank, self.named, self.wording = model.rank, named, model.conventions
         self.is_robust = isinstance(model, PredictsResponses)
@@ -85,7 +86,8 @@ class _Panels:
         self._scatter(ax, self.hat, self.pearson, self.cook)
         ax.axhline(0, **canvas.GUIDE)
         ax.set(xlim=(0, ax.get_xlim()[1]), ylim=ax.get_ylim())
-        h, contours = np.linspace(0, min(ax.get_xlim()[1], 0.999), 200)[1:], {}
+        h = np.linspace(0, min(ax.get_xlim()[1], 0.999), 200)[1:]
+        contours = {}
         for distance, style in ((0.5, "--"), (1, "-.")):
             bound = np.sqrt(distance * self.rank * (1 - h) / h)
             lines = ax.plot(h, bound, h, -bound, color="0.6", linestyle=style, linewidth=1)

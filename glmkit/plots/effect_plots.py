@@ -94,7 +94,8 @@ def _in_response_units(ax: Any, effect: EffectDisplay) -> None:
 
 def _smoothed(effect: EffectDisplay) -> tuple[EffectDisplay, str]:
     """The effect on a fine grid of the variable that goes across: its first number, if any."""
-    predictors, levels = effect._predictors, {k: list(v) for k, v in effect._levels.items()}
+    predictors = effect._predictors
+    levels = {k: list(v) for k, v in effect._levels.items()}
     x = next((name for name in levels if predictors.is_number(name)), next(iter(levels)))
     if predictors.is_number(x) and predictors.seen[x].dtype.kind != "M":
         levels[x] = np.linspace(min(levels[x]), max(levels[x]), _CURVE_POINTS).tolist()
@@ -112,7 +113,8 @@ def _smoothed(effect: EffectDisplay) -> tuple[EffectDisplay, str]:
 def _of_effects(
     x: EffectDisplay | EffectList, *, type: str = "rescale", multiline: bool = False, ax: Any = None
 ) -> Any:
-    scale, wanted = checks.choice("type", type, ("rescale", "response", "link")), []
+    scale = checks.choice("type", type, ("rescale", "response", "link"))
+    wanted = []
     for effect, across in map(
         _smoothed, [x] if isinstance(x, EffectDisplay) else x._effects.values()
     ):
@@ -155,7 +157,8 @@ def _with_intervals(means: Means) -> tuple[pd.DataFrame, list[str]]:
 @passes_on(("type", "level", "adjust", "by"))
 def _of_means(x: Means | MeansList, *, ax: Any = None, **choices: Any) -> Any:
     means = means_of(x, "plot").showing(**choices)
-    (table, columns), own = _with_intervals(means), [k for k in means._labels if k not in means._by]
+    table, columns = _with_intervals(means)
+    own = [k for k in means._labels if k not in means._by]
     groups = _panel_rows(table, means._by)
     with canvas.panels(len(groups), ax, height=min(1.2 + 0.3 * len(groups[0]), 20)) as axes:
         for rows, panel in zip(groups, axes, strict=True):
@@ -201,15 +204,14 @@ def emmip(model: Model, formula: str, CIs: bool = False, ax: Any = None, **argum
     """
     model = require(model, Predicts, "emmip()")
     first, *rest = as_formula(formula).split()
-    trace, across = names_in(first.response) if first.response else [], names_in(first.right)
+    trace = names_in(first.response) if first.response else []
+    across = names_in(first.right)
     apart = [name for part in rest for name in names_in(part.right)]
     if len(across) != 1:
         raise GlmkitError('The formula needs one variable to go across, as in "a ~ b".')
     table, columns = _with_intervals(emmeans(model, [*across, *trace, *apart], **arguments))
-    groups, as_levels = (
-        _panel_rows(table, apart),
-        not Predictors(model, "emmip()").is_number(across[0]),
-    )
+    groups = _panel_rows(table, apart)
+    as_levels = not Predictors(model, "emmip()").is_number(across[0])
     with canvas.panels(len(groups), ax) as axes:
         for rows, panel in zip(groups, axes, strict=True):
             if panel is not axes[0]:

@@ -29,6 +29,7 @@ from glmkit.rbase.tails import quantile
 _CURVE = "fitted curve"
 _MOST_GROUPS = 10
 _FEW_ROWS = 40  # up to here, each value of x is a point of its own
+_MOST_KNOTS = 3
 _ROWS_FOR_A_KNOT = 15
 
 
@@ -49,9 +50,9 @@ def _spline_model(model: HasFamily, x: Axis, by: Axis | None) -> HasFamily:
         else len(block)
     )
     afforded = int(rarer / (len(by.levels) if by else 1) // _ROWS_FOR_A_KNOT) - 1
-    knots = np.unique(
-        np.quantile(inside, np.linspace(0, 1, np.clip(afforded, 1, min(3, distinct - 2)) + 2)[1:-1])
-    )
+    count = min(max(afforded, 1), _MOST_KNOTS, distinct - 2)
+    shares = np.linspace(0, 1, count + 2)[1:-1]
+    knots = np.unique(np.quantile(inside, shares))
     term: Node = call("ns", Name(x.name), knots=call("c", *map(Number, knots)))
     term = Operation("*", (call("factor", Name(by.name)), term)) if by else term
     terms = model.terms
@@ -138,7 +139,8 @@ class Picture:
         return line
 
     def observed(self, rows: Array) -> _Observed:
-        data, mean = self.model.in_memory("plot_fit()"), self.model.predictor.mean
+        data = self.model.in_memory("plot_fit()")
+        mean = self.model.predictor.mean
         y, weights, fitted = (
             data.block.counted(values)[rows]
             for values in (data.block.y, data.block.prior, data.gather(mean))
@@ -242,6 +244,49 @@ def _finish(ax: Any, picture: Picture, entries: dict[str, Any], by: Axis | None)
         )
 
 
+def _groups(model: HasFamily, by: str | None, x: str) -> Axis | None:
+    if by is None:
+        return None
+    groups = Axis.of(model, by, as_levels=True)
+    if len(groups.levels) > _MOST_GROUPS or by == x:
+        raise GlmkitError(
+            f"'by' must be another variable with at most {_MOST_GROUPS} values. "
+            f"Band {by} with cut() first."
+        )
+    return groups
+
+
+def _is_per_unit(model: HasFamily, chosen: list[str]) -> bool:
+    """Whether to draw a rate: there is an exposure, and the user has not set or plotted it."""
+    has_exposure = (
+        model.rows.info.has_offset
+        and model.family.link_function.name == "log"
+        and not model.family.models_proportion
+    )
+    return has_exposure and set(_exposures(model)).isdisjoint(chosen)
+
+
+def _draw_group(
+    axes: Any,
+    picture: Picture,
+    along: Axis,
+    rows: Array,
+    marks: str,
+    spline: Any,
+    hue: Any,
+    shift: float,
+) -> Any:
+    """Draw the curve, the points and the smooth of some rows, and return the curve."""
+    places, grid = picture.grid(rows)
+    curve = picture.curve(axes, places + shift, grid, hue)
+    if marks != "none":
+        draw = picture.binned if marks == "binned" else picture.jittered
+        draw(axes, along.places[rows] + shift, picture.observed(rows), hue)
+    if spline:
+        axes.plot(places, picture.where_known(spline, grid), "--", color=hue)
+    return curve
+
+
 @public
 def plot_fit(
     model: Model,
@@ -295,59 +340,23 @@ def plot_fit(
     model = require(model, HasFamily, "plot_fit()")
     scale = checks.choice("type", type, ["response", "link"])
     marks = checks.choice("points", points or "none", ["binned", "jitter", "none"])
-    along, groups = (
-        Axis.of(model, x),
-        None if by is None else Axis.of(model, by, as_levels=True),
-    )
-    if groups and (len(groups.levels) > _MOST_GROUPS or by == x):
-        raise GlmkitError(
-            f"'by' must be another variable with at most {_MOST_GROUPS} values. "
-            f"Band {by} with cut() first."
-        )
-    picture = Picture(
-        model,
-        along,
-        _held(model, [x, by or x], at or {}),
-        scale,
-        level,
-        None if bins is None else checks.whole("bins", bins, 1),
-    )
+    along = Axis.of(model, x)
+    groups = _groups(model, by, x)
+    bins = None if bins is None else checks.whole("bins", bins, 1)
+    picture = Picture(model, along, _held(model, [x, by or x], at or {}), scale, level, bins)
+    picture.per_unit = _is_per_unit(model, [*(at or {}), x])
     spline = _spline_model(model, along, groups) if smooth else None
-    exposure = (
-        model.rows.info.has_offset
-        and model.family.link == "log"
-        and not model.family.models_proportion
-    )
-    picture.per_unit = exposure and set(_exposures(model)).isdisjoint([*(at or {}), x])
-    entries, names = (
-        {},
-        [f"{label or ''} {level}".strip() for level in groups.levels]
-        if groups
-        else [label or "fit"],
-    )
+    names = [f"{label or ''} {k}".strip() for k in groups.levels] if groups else [label or "fit"]
     with canvas.panels(1, ax) as (axes,):
         earlier = [line for line in axes.lines if line.get_gid() == _CURVE]
+        entries = {line.get_label(): line for line in earlier}
         for j, name in enumerate(names):
             rows = ~np.isnan(along.places) & (groups.places == j if groups else True)
             picture.held |= {groups.name: groups.example(j)} if groups else {}
-            (places, grid), hue = (
-                picture.grid(rows),
-                f"C{len(earlier) + j}" if groups or color is None else color,
-            )
+            hue = f"C{len(earlier) + j}" if groups or color is None else color
             shift = 0.5 * ((j + 0.5) / len(names) - 0.5) if along.levels else 0
-            entries[name] = picture.curve(axes, places + shift, grid, hue)
+            entries[name] = _draw_group(axes, picture, along, rows, marks, spline, hue, shift)
             entries[name].set(gid=_CURVE, label=name)
-            if marks != "none":
-                draw = picture.binned if marks == "binned" else picture.jittered
-                draw(axes, along.places[rows] + shift, picture.observed(rows), hue)
-            if spline:
-                axes.plot(places, picture.where_known(spline, grid), "--", color=hue)
-        entries = {line.get_label(): line for line in earlier} | entries
-        _finish(
-            axes,
-            picture,
-            entries
-            | _keys(marks, spline is not None, bool(set(picture.held) - {by, *_exposures(model)})),
-            groups,
-        )
+        is_adjusted = bool(set(picture.held) - {by, *_exposures(model)})
+        _finish(axes, picture, entries | _keys(marks, spline is not None, is_adjusted), groups)
     return axes

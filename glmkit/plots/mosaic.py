@@ -38,7 +38,8 @@ def _tiles(
         yield place, box
     if not counts.ndim:
         return
-    way, sums = len(place) % 2, counts.reshape(len(counts), -1).sum(axis=1)
+    way = len(place) % 2
+    sums = counts.reshape(len(counts), -1).sum(axis=1)
     gap = min(_GAP / 2 ** (len(place) // 2), box[1, way] / (4 * len(sums)))
     shares = sums / sums.sum() if sums.any() else np.full(len(sums), 1 / len(sums))
     sizes = shares * (box[1, way] - gap * (len(sums) - 1))

@@ -41,7 +41,8 @@ def draw_quantiles(
     scores[order] = score((np.arange(1, n + 1) - shift) / (n + 1 - 2 * shift))
     canvas.points(ax, scores, values)
     if n:
-        x, y = score(np.array([0.25, 0.75])), np.quantile(values[order], [0.25, 0.75])
+        x = score(np.array([0.25, 0.75]))
+        y = np.quantile(values[order], [0.25, 0.75])
         y = x if standard else y
         ax.axline((x[0], y[0]), (x[1], y[1]), gid=_LINE, **canvas.GUIDE)
     canvas.label_extremes(ax, scores, values, np.abs(values), labels, named)
@@ -137,7 +138,8 @@ def halfnorm(
     )
     if len(labels) != len(sizes):
         raise GlmkitError(f"'labs' has {len(labels)} labels for {len(sizes)} values.")
-    n, scores = np.count_nonzero(~np.isnan(sizes)), np.full(len(sizes), np.nan)
+    n = np.count_nonzero(~np.isnan(sizes))
+    scores = np.full(len(sizes), np.nan)
     scores[np.argsort(sizes)[:n]] = special.ndtri((n + np.arange(1, n + 1)) / (2 * n + 1))
     with canvas.panels(1, ax) as (axes,):
         canvas.points(axes, scores, sizes)

@@ -16,7 +16,8 @@ from glmkit.plots import canvas
 
 
 def roc_curve(result: Roc, ax: Any = None) -> Any:
-    x, y = 1 - result.curve["specificity"].to_numpy(), result.curve["sensitivity"].to_numpy()
+    x = 1 - result.curve["specificity"].to_numpy()
+    y = result.curve["sensitivity"].to_numpy()
     shown = np.arange(len(x))
     if len(x) > 2000:  # keep the corners at each thousandth of the way along
         corners = np.flatnonzero(np.diff(np.floor(500 * (x + y))))

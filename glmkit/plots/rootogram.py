@@ -86,8 +86,11 @@ def rootogram(
     1       16    31.21
     """
     model = require(model, HasFamily, "rootogram()")
-    law, rows = distribution_of(model, "rootogram()"), model.in_memory("rootogram()")
-    y, weights, mu = rows.block.y, rows.block.prior, rows.gather(model.predictor.mean)
+    law = distribution_of(model, "rootogram()")
+    rows = model.in_memory("rootogram()")
+    y = rows.block.y
+    weights = rows.block.prior
+    mu = rows.gather(model.predictor.mean)
     if not law.discrete or model.family.models_proportion or (y % 1).any():
         raise GlmkitError(
             "rootogram() is for whole counts under the Poisson or negative binomial. Use qresid(m)."

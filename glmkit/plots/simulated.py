@@ -77,21 +77,21 @@ def simulateResiduals(
     (173, 250)
     """
     model = require(model, HasFamily, "simulateResiduals()")
-    rows, count = model.in_memory("simulateResiduals()"), checks.whole("n", n, 2)
+    rows = model.in_memory("simulateResiduals()")
+    count = checks.whole("n", n, 2)
     if rows.count * count > _MOST_DRAWS:
         raise GlmkitError(
             f"{count} draws for each of {rows.count:,} rows are too many to hold. Use qresid(m)."
         )
     block = rows.block
     with drawing(seed) as stream:
-        draws, y = (
-            block.counted(simulated_sets(model, count, stream, "simulateResiduals()")),
-            block.counted(block.y),
-        )
+        draws = block.counted(simulated_sets(model, count, stream, "simulateResiduals()"))
+        y = block.counted(block.y)
         if model.family.models_proportion:
             trials = block.counted(block.prior)
             draws, y = np.rint(draws * trials[:, None]), np.rint(y * trials)
-        below, ties = (draws < y[:, None]).mean(axis=1), (draws == y[:, None]).mean(axis=1)
+        below = (draws < y[:, None]).mean(axis=1)
+        ties = (draws == y[:, None]).mean(axis=1)
         below[ties > 0] += ties[ties > 0] * stream.uniforms(int(np.count_nonzero(ties)))
     mu = block.counted(rows.gather(model.predictor.mean))
     result = SimulatedResiduals(Vector(below, rows.frame.index[block.prior > 0]), draws, y, mu)
@@ -156,9 +156,11 @@ def testDispersion(
     >>> round(testDispersion(m).p_value, 3)
     0.08
     """
-    r, sides = _simulation(simulationOutput), Sides.of(alternative, 0.95)
+    r = _simulation(simulationOutput)
+    sides = Sides.of(alternative, 0.95)
     mu = r.fittedPredictedResponse
-    seen, drawn = np.var(r.observedResponse - mu), np.var(r.simulatedResponse - mu[:, None], axis=0)
+    seen = np.var(r.observedResponse - mu)
+    drawn = np.var(r.simulatedResponse - mu[:, None], axis=0)
     title = "DHARMa nonparametric dispersion test via sd of residuals fitted vs. simulated"
     return _against_draws(float(seen), drawn, sides, "dispersion", title, ax, plot)
 
@@ -182,8 +184,10 @@ def testZeroInflation(
     >>> round(testZeroInflation(m).p_value, 3)
     0.096
     """
-    r, sides = _simulation(simulationOutput), Sides.of(alternative, 0.95)
-    seen, drawn = np.sum(r.observedResponse == 0), np.sum(r.simulatedResponse == 0, axis=0)
+    r = _simulation(simulationOutput)
+    sides = Sides.of(alternative, 0.95)
+    seen = np.sum(r.observedResponse == 0)
+    drawn = np.sum(r.simulatedResponse == 0, axis=0)
     title = (
         "DHARMa zero-inflation test via comparison to expected zeros with simulation under "
         "H0 = fitted model"
@@ -210,7 +214,8 @@ def testUniformity(
     >>> round(testUniformity(m).p_value, 3)
     0.385
     """
-    r, sides = _simulation(simulationOutput), Sides.of(alternative, 0.95)
+    r = _simulation(simulationOutput)
+    sides = Sides.of(alternative, 0.95)
     from scipy import stats
 
     values = r.scaledResiduals.to_numpy()

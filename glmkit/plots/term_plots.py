@@ -48,7 +48,8 @@ def _single_terms(model: HasFamily, wanted: Any, purpose: str, alone: bool) -> l
 
 def _own_axis(model: HasFamily, term: int) -> Axis | None:
     """A term's own values, or None if it has several columns of numbers."""
-    rows, name = model.in_memory("A plot"), model.terms.frame_names[model.terms.terms[term][0]]
+    rows = model.in_memory("A plot")
+    name = model.terms.frame_names[model.terms.terms[term][0]]
     value, variable = rows.frame.values[name], rows.info.variables[name]
     if variable.kind == "nmatrix":
         return None
@@ -62,7 +63,8 @@ def _own_axis(model: HasFamily, term: int) -> Axis | None:
 
 def _variable_axis(model: HasFamily, term: int) -> Axis:
     """The one column behind a term, such as x for log(x), and else the term's own values."""
-    own, names = _own_axis(model, term), names_in(model.terms.node(term))
+    own = _own_axis(model, term)
+    names = names_in(model.terms.node(term))
     behind = model.in_memory("A plot").source_rows(names)
     if behind.shape[1] == 1 and behind.dtypes.iloc[0].kind in "iuf" and not (own and own.levels):
         return Axis(behind.columns[0], behind.iloc[:, 0], behind.iloc[:, 0].to_numpy(float))
@@ -111,11 +113,10 @@ def termplot(
     ['Girth']
     """
     model = require(model, HasFamily, "termplot()")
-    chosen, (values, errors, residuals) = (
-        _single_terms(model, terms, "termplot()", True),
-        _shares(model),
-    )
-    alongs, frames = [_variable_axis(model, j) for j in chosen], RList()
+    chosen = _single_terms(model, terms, "termplot()", True)
+    values, errors, residuals = _shares(model)
+    alongs = [_variable_axis(model, j) for j in chosen]
+    frames = RList()
     for j, along in zip(chosen, alongs, strict=True):
         x, first = np.unique(along.places, return_index=True)
         columns = {
@@ -132,7 +133,8 @@ def termplot(
                 canvas.points(panel, along.places, values[:, j] + residuals, "0.55")
             x = np.unique(along.places)
             for multiple in (0, -2, 2) if se else (0,):
-                y, style = frame["y"] + multiple * frame.get("se", 0), "--" if multiple else "-"
+                y = frame["y"] + multiple * frame.get("se", 0)
+                style = "--" if multiple else "-"
                 if along.levels:
                     panel.hlines(y, x - 0.35, x + 0.35, color=canvas.CURVE, linestyle=style)
                 else:
@@ -157,7 +159,8 @@ def crPlots(model: Model, terms: Any = None, ax: Any = None) -> Any:
     'Girth'
     """
     model = require(model, HasFamily, "crPlots()")
-    chosen, (values, _, residuals) = _single_terms(model, terms, "crPlots()", True), _shares(model)
+    chosen = _single_terms(model, terms, "crPlots()", True)
+    values, _, residuals = _shares(model)
     with canvas.panels(len(chosen), ax) as axes:
         for j, panel in zip(chosen, axes, strict=True):
             along = _own_axis(model, j) or Axis(model.terms.labels[j], pd.Series(), values[:, j])
@@ -228,10 +231,8 @@ def residualPlots(
     ['Girth', 'Tukey test']
     """
     model = require(model, HasFamily, "residualPlots()")
-    refittable, chosen = (
-        require(model, Submodels, "residualPlots()"),
-        _single_terms(model, terms, "", False),
-    )
+    refittable = require(model, Submodels, "residualPlots()")
+    chosen = _single_terms(model, terms, "", False)
     tests = {}
     for j in chosen:
         own = _own_axis(model, j)

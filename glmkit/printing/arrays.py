@@ -76,11 +76,16 @@ class Vector(pd.Series):
     # Above a plain Series, so that `data["n"] * fitted(m)` is a Vector too.
     __pandas_priority__ = 3500
 
-    __add__, __radd__ = _as_one_number("__add__"), _as_one_number("__radd__")
-    __sub__, __rsub__ = _as_one_number("__sub__"), _as_one_number("__rsub__")
-    __mul__, __rmul__ = _as_one_number("__mul__"), _as_one_number("__rmul__")
-    __truediv__, __rtruediv__ = _as_one_number("__truediv__"), _as_one_number("__rtruediv__")
-    __pow__, __rpow__ = _as_one_number("__pow__"), _as_one_number("__rpow__")
+    __add__ = _as_one_number("__add__")
+    __radd__ = _as_one_number("__radd__")
+    __sub__ = _as_one_number("__sub__")
+    __rsub__ = _as_one_number("__rsub__")
+    __mul__ = _as_one_number("__mul__")
+    __rmul__ = _as_one_number("__rmul__")
+    __truediv__ = _as_one_number("__truediv__")
+    __rtruediv__ = _as_one_number("__rtruediv__")
+    __pow__ = _as_one_number("__pow__")
+    __rpow__ = _as_one_number("__rpow__")
 
     @property
     def _constructor(self) -> type[Vector]:

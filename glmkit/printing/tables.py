@@ -68,7 +68,8 @@ def coefficient_table(
 ) -> str:
     """As R's printCoefmat: estimates and errors, then one statistic, then any p-values."""
     *estimates, statistic = (x for name, x in columns.items() if not name.startswith("Pr("))
-    shared, n = _estimates([x for column in estimates for x in column], digits), len(rows)
+    shared = _estimates([x for column in estimates for x in column], digits)
+    n = len(rows)
     cells = [
         *(shared[j * n : (j + 1) * n] for j in range(len(estimates))),
         _statistics(statistic, digits),

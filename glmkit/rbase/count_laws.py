@@ -40,7 +40,8 @@ def _log_binomial(successes: Array, failures: Array, p: Array, q: Array) -> Arra
     """Two Poisson counts, given their total."""
     n = successes + failures
     mixed = _log_poisson(successes, n * p) + _log_poisson(failures, n * q) - _log_poisson(n, n)
-    chance, other = np.where(successes > 0, p, q), np.where(successes > 0, q, p)
+    chance = np.where(successes > 0, p, q)
+    other = np.where(successes > 0, q, p)
     unmixed = np.where(chance < other, special.xlogy(n, chance), special.xlog1py(n, -other))
     return np.where(successes * failures > 0, mixed, unmixed)
 
@@ -54,7 +55,8 @@ def first_where(holds: Callable[[Array], Array], low: Array) -> Array:
     while (high - fails > np.maximum(1, 2 * EPSILON * high)).any():
         middle = np.ceil((fails + high) / 2)
         found = holds(middle)
-        fails, high = np.where(found, fails, middle), np.where(found, middle, high)
+        fails = np.where(found, fails, middle)
+        high = np.where(found, middle, high)
     return np.where(high >= _LARGEST, np.inf, high)
 
 

@@ -70,7 +70,8 @@ def _far_quantile(law: Any, lower_tail: bool, log_p: Array, parameters: list[Arr
         middle = (low + high) / 2
         beyond = log_area(law, lower_tail, origin + side * np.exp(middle), *parameters) < log_p
         too_high = beyond == (heading > 0)
-        low, high = np.where(too_high, low, middle), np.where(too_high, middle, high)
+        low = np.where(too_high, low, middle)
+        high = np.where(too_high, middle, high)
     distance = np.where(high == _LOG_RANGE[1], np.inf, np.exp(high))
     return origin + side * np.where(low == _LOG_RANGE[0], 0, distance)
 

@@ -276,7 +276,8 @@ def _stacked(pairs: Named) -> pd.DataFrame:
 
 def _flipped(table: pd.DataFrame) -> Matrix:
     """The transpose, with R's labels for rows and columns that have none."""
-    rows, columns = labels_of(table.columns, axis=1), labels_of(table.index, axis=0)
+    rows = labels_of(table.columns, axis=1)
+    columns = labels_of(table.index, axis=0)
     return TwoWay(
         table.to_numpy().T,
         grid.row_positions(table.shape[1]) if rows is None else rows,

@@ -64,7 +64,8 @@ def p_adjust(p: Any, method: str = "holm", n: int | None = None) -> Any:
     >>> p_adjust([0.01, 0.04]).tolist()
     [0.02, 0.04]
     """
-    values, method = numeric(p, "p").copy(), checks.choice("method", method, METHODS)
+    values = numeric(p, "p").copy()
+    method = checks.choice("method", method, METHODS)
     if ((values < 0) | (values > 1)).any():
         raise GlmkitError(
             f"'p' must be between 0 and 1, and has {values[(values < 0) | (values > 1)][0]:g}."
@@ -119,7 +120,8 @@ def largest_t_area(correlation: Array, df: float) -> Callable[[float], float]:
 
     variances, axes = np.linalg.eigh(correlation)
     kept = variances > 1e-10 * variances.max()
-    root, rank = axes[:, kept] * np.sqrt(variances[kept]), int(kept.sum())
+    root = axes[:, kept] * np.sqrt(variances[kept])
+    rank = int(kept.sum())
     points = special.ndtri(qmc.Sobol(rank, rng=0).random(_DIRECTIONS) + 2.0**-31)
     points /= np.linalg.norm(points, axis=1, keepdims=True)
     reach = np.concatenate([np.abs(part @ root.T).max(axis=1) for part in np.split(points, 16)])

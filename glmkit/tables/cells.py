@@ -53,7 +53,8 @@ class Cells:
     def of(
         cls, columns: Sequence[tuple[str, Value]], gaps: str = "no", drop_unused: bool = False
     ) -> Cells:
-        names, values = [name for name, _ in columns], [value for _, value in columns]
+        names = [name for name, _ in columns]
+        values = [value for _, value in columns]
         if not columns:
             raise GlmkitError("nothing to tabulate: give some columns.")
         # Labelling a million identifiers is slow, and the first rows show that it would be in vain.

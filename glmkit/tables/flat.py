@@ -41,7 +41,8 @@ class FlatTable(Matrix):
 
     def __repr__(self) -> str:
         shown = self.iloc[: max(1, 10 * MOST_ENTRIES // max(1, self.shape[1]))]
-        down, across = _level_texts(shown.index), _level_texts(shown.columns)
+        down = _level_texts(shown.index)
+        across = _level_texts(shown.columns)
         stubs = [
             [*[""] * len(across), name or "", *labels]
             for name, labels in zip(shown.index.names, down, strict=False)
@@ -106,7 +107,8 @@ def ftable(x: Any, data: Any = None, row_vars: Any = None, col_vars: Any = None)
         if has_rows:
             x = x[[name for name in x.columns if str(name) in row_vars + col_vars]]
     cells = as_array(table(x) if has_rows else x)
-    rows, columns = axes_of(cells, row_vars, "row_vars"), axes_of(cells, col_vars, "col_vars")
+    rows = axes_of(cells, row_vars, "row_vars")
+    columns = axes_of(cells, col_vars, "col_vars")
     if row_vars is None:
         columns = [cells.ndim - 1] if col_vars is None else columns
         rows = [j for j in range(cells.ndim) if j not in columns]

@@ -99,7 +99,9 @@ class ColumnSummary(Vector):
         return texts + [f"{count:.0f}" for count in self.iloc[len(_SIX) :]]
 
     def __repr__(self) -> str:
-        return grid.named_vector(list(self.index), self.texts()) if len(self) else "integer(0)"
+        are_dates = self.dtype.kind != "f" and "Median" in self.index and "Min." in self.index
+        texts = [f'"{text}"' if are_dates else text for text in self.texts()]
+        return grid.named_vector(list(self.index), texts) if len(self) else "integer(0)"
 
 
 def _level_counts(factor: Factor, most: int) -> dict[str, Any]:
@@ -216,11 +218,12 @@ class TableSummary(Report):
 def _of_table(x: Any) -> TableSummary:
     counts, call = as_counts(x).values, vars(x).get("_call")
     if counts.ndim == 1:
-        return TableSummary(counts.sum().item(), 1, call)
+        return TableSummary(counts.sum().item(), 1, call=None)  # R names no call for one factor
     expected = under_independence(counts)
     statistic = float(np.sum((counts - expected) ** 2 / expected))
     df = counts.size - 1 - sum(size - 1 for size in counts.shape)
-    p_value, is_large = float(chi_squared_p(statistic, df)), bool((expected >= 5).all())
+    p_value = float(chi_squared_p(statistic, df))
+    is_large = bool((expected >= 5).all())
     return TableSummary(counts.sum().item(), counts.ndim, call, statistic, df, p_value, is_large)
 
 

@@ -76,7 +76,8 @@ def calibration(
     >>> round(calibration(glm("y ~ width", binomial, datasets.load("crabs"))).slope, 3)
     1.0
     """
-    trials, (area, _) = tally(y, p, "calibration()", newdata), checks.tail_areas(level)
+    trials = tally(y, p, "calibration()", newdata)
+    area, _ = checks.tail_areas(level)
     trials.require_probabilities()
     trials.require_both("calibration()")
     bins = np.unique(trials.bins(checks.whole("g", g, 1))[0], return_inverse=True)[1]

@@ -109,9 +109,12 @@ def cv_glm(
     """
     model = require(glmfit, HasFamily, "cv_glm()")
     rows = model.in_memory("cv_glm()")
-    table, y, folds = _rows_used(data, rows), rows.block.y, _folds(rows.count, K, seed)
+    table = _rows_used(data, rows)
+    y = rows.block.y
+    folds = _folds(rows.count, K, seed)
     loss = cost or (lambda observed, fitted: float(np.mean((observed - fitted) ** 2)))
-    raw, optimism = 0.0, float(loss(y.copy(), rows.gather(model.predictor.mean)))
+    raw = 0.0
+    optimism = float(loss(y.copy(), rows.gather(model.predictor.mean)))
     for fold in np.unique(folds):
         left_out = folds == fold
         predicted = _predicted_without(model, table, left_out)

@@ -16,7 +16,7 @@ FAMILIES = {
     "quasipoisson": lambda rng, eta: rng.poisson(np.exp(1.5 + eta / 2)),
     'Gamma("log")': lambda rng, eta: np.round(rng.gamma(5, np.exp(eta / 2)) + 0.1, 2),
 }
-FORMULAS = ("a + b + x", "a * b + x", "a * x + b + z", "a + b + log(x) + z", "a + poly(x, 2) + b")
+FORMULAS = ("a + b + x", "a * b + x", "a * x + b + z", "a + b + log(x) + z", "a + x + I(x^2) + b")
 METHODS = ("pairwise", "revpairwise", "eff", "poly")
 NUMBERS = ("estimate", "conf.low", "conf.high")
 

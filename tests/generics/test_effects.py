@@ -195,3 +195,20 @@ def test_a_pickled_result_holds_no_column_that_was_not_fitted(crabs):
 def test_a_dates_effect_is_per_day():
     m = g.lm("y ~ day", {"day": pd.date_range("2021", periods=4, freq="2D"), "y": [1, 4, 4, 7]})
     assert g.marginal_effects(m).loc["day", "Estimate"] == pytest.approx(g.coef(m)["day"])
+
+
+@pytest.mark.parametrize(
+    ("formula", "family"),
+    [("log(breaks + 1) ~ wool", g.gaussian), ("log(breaks) ~ wool", g.Gamma("log"))],
+)
+def test_a_transformation_that_cannot_be_undone_is_refused_however_it_is_asked_for(formula, family):
+    m = g.glm(formula, family, g.datasets.load("warpbreaks"))
+    means = g.emmeans(m, "~ wool")
+    for ask in (
+        lambda: g.emmeans(m, "~ wool", type="response"),
+        lambda: g.emmeans(m, "~ wool", regrid="response"),
+        lambda: g.summary(means, type="response"),
+        lambda: g.regrid(means),
+    ):
+        with pytest.raises(g.GlmkitError, match="cannot be back-transformed"):
+            ask()

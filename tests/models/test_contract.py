@@ -40,6 +40,7 @@ KINDS = {
     "quasibinomial": lambda d: g.glm("hit/n" + TERMS, g.quasibinomial, d, weights="n"),
     "quasipoisson": lambda d: g.glm("count" + TERMS, g.quasipoisson, d),
     "quasi": lambda d: g.glm("size" + TERMS, g.quasi("log", "mu^2"), d),
+    "tweedie": lambda d: g.glm("size" + TERMS, g.tweedie(1.5, 0), d),
     "known theta": lambda d: g.glm("count" + TERMS, g.negative_binomial(3), d),
     "weights": lambda d: g.glm("y" + TERMS, g.binomial, d, weights="w - 1"),
     "offset": lambda d: g.glm("count" + TERMS, g.poisson, d, offset="log(t)"),
@@ -517,6 +518,12 @@ def test_a_term_rises_by_its_coefficient(m):
     line = g.termplot(m, plot=False)["x"]
     close(np.diff(line["y"]), g.coef(m)["x"] * np.diff(line["x"]))
     assert 0 <= g.residualPlots(m, plot=False).to_frame().loc["x"].iloc[1] <= 1
+
+
+@check("dispersiontest", HasFamily, where=lambda m: m.family.family == "poisson")
+def test_the_dispersion_is_a_mean_of_squared_residuals(m):
+    mu = m.fitted_values
+    close(g.dispersiontest(m).estimate, 1 + (((m.y - mu) ** 2 - m.y) / mu).mean())
 
 
 @check("qresid qres_binom", HasFamily, where=has_distribution)

@@ -102,7 +102,8 @@ def deletion_diagnostics(model: Model) -> Matrix:
     influence = Influence.of(model, "deletion_diagnostics()")
 
     def measures(block: Block) -> Array:
-        hat, pearson = influence.hat(block), influence.standardised(block, 1, pearson=True) ** 2
+        hat = influence.hat(block)
+        pearson = influence.standardised(block, 1, pearson=True) ** 2
         deviance = influence.residuals.deviance(block) ** 2 + hat * pearson
         return np.column_stack([hat, hat * pearson / (1 - hat), pearson, deviance])
 

@@ -71,11 +71,9 @@ class Influence:
 
     def jackknife(self, block: Block) -> Array:
         """Likelihood residuals at a dispersion of one: the signed root of d^2 + h r^2 / (1 - h)."""
-        d, r, rest = (
-            self.residuals.deviance(block),
-            self.residuals.pearson(block),
-            self._rest(block),
-        )
+        d = self.residuals.deviance(block)
+        r = self.residuals.pearson(block)
+        rest = self._rest(block)
         return np.sign(d) * np.sqrt(d**2 + (1 - rest) * r**2 / rest)
 
     def studentised(self, block: Block) -> Array:
@@ -154,7 +152,8 @@ def rstandard(model: Model, type: str = "deviance") -> Vector:
     -1.18  1.18  1.18 -1.18
     """
     model = require(model, Leverage, "rstandard()")
-    influence, dispersion = Influence.of(model, "rstandard()"), model.dispersion()
+    influence = Influence.of(model, "rstandard()")
+    dispersion = model.dispersion()
     kinds = ["deviance", "pearson", *model.conventions.further_standardised]
     kind = checks.choice("type", type, kinds)
     if kind == "predictive":
@@ -199,7 +198,8 @@ def cooks_distance(model: Model) -> Vector:
     21
     """
     model = require(model, Leverage, "cooks_distance()")
-    influence, dispersion = Influence.of(model, "cooks_distance()"), model.dispersion()
+    influence = Influence.of(model, "cooks_distance()")
+    dispersion = model.dispersion()
     return each_row(model, lambda block: influence.cook(block, dispersion))
 
 

@@ -128,7 +128,8 @@ def influence_measures(model: Model) -> InfluenceMeasures:
     [9, 14, 21, 23]
     """
     model = require(model, Leverage, "influence_measures()")
-    influence, dispersion = Influence.of(model, "influence_measures()"), model.dispersion()
+    influence = Influence.of(model, "influence_measures()")
+    dispersion = model.dispersion()
     model.in_memory("influence_measures()")
 
     def measures(block: Block) -> Array:
@@ -142,7 +143,9 @@ def influence_measures(model: Model) -> InfluenceMeasures:
     left_out = table["hat"].isna().to_numpy()
     table.iloc[left_out, [*range(len(names)), -1]] = 0.0
     table.loc[left_out, "cov.r"] = 1.0
-    values, k, n = table.to_numpy(), model.rank, int((table["hat"] > 0).sum())
+    values = table.to_numpy()
+    k = model.rank
+    n = int((table["hat"] > 0).sum())
     flags = [
         np.abs(values[:, :k]) > 1,
         np.abs(values[:, k]) > 3 * np.sqrt(np.divide(k, n - k)),

@@ -23,15 +23,17 @@ def distribution_of(model: HasFamily, purpose: str) -> Distribution:
     distribution = model.family.distribution
     if distribution is None:
         raise GlmkitError(
-            f"{purpose} needs a distribution, and the {model.family.family} family has only a mean "
-            "and a variance. Fit one that has, such as glm_nb() for overdispersed counts."
+            f"{purpose} needs a distribution, and the {model.family.family} family, like any quasi "
+            "family, has only a mean and a variance. Fit one that has, such as glm_nb() for "
+            "overdispersed counts."
         )
     return distribution
 
 
 def simulated_sets(model: HasFamily, count: int, stream: Stream, purpose: str) -> Array:
     """`count` columns of new responses for the rows used, on the scale of `model.y`."""
-    distribution, rows = distribution_of(model, purpose), model.in_memory(purpose)
+    distribution = distribution_of(model, purpose)
+    rows = model.in_memory(purpose)
     mu, weights = rows.gather(model.predictor.mean), rows.block.prior
     if distribution.discrete and not model.family.models_proportion and (weights != 1).any():
         warn("ignoring prior weights")
@@ -82,7 +84,8 @@ def simulate(model: Model, nsim: int = 1, seed: int | None = None) -> Matrix:
     2     4     3     0
     """
     model = require(model, HasFamily, "simulate()")
-    distribution, rows = distribution_of(model, "simulate()"), model.in_memory("simulate()")
+    distribution = distribution_of(model, "simulate()")
+    rows = model.in_memory("simulate()")
     names = [f"sim_{j + 1}" for j in range(checks.whole("nsim", nsim, 1))]
     response = rows.info.variables[rows.info.request.terms.frame_names[0]]
     if response.kind == "factor" and len(response.levels) == 2:

@@ -87,7 +87,8 @@ def wald_test(Sigma: Any, b: Any, Terms: Any = None, L: Any = None, H0: Any = No
     >>> wald_test(vcov(m), coef(m), Terms="2:3").parameter
     2
     """
-    values, covariance = numeric(b, "b"), np.asarray(Sigma, dtype=float)
+    values = numeric(b, "b")
+    covariance = np.asarray(Sigma, dtype=float)
     names = list(map(str, b.index if isinstance(b, pd.Series) else range(1, len(values) + 1)))
     one_of(Terms=Terms, L=L)
     rows = (
@@ -136,7 +137,8 @@ def glm_scoretest(model: Model, x2: Any, dispersion: float | None = None) -> flo
     5.28
     """
     model = require(model, Leverage, "glm_scoretest()")
-    rows, predictor = model.in_memory("glm_scoretest()"), model.predictor
+    rows = model.in_memory("glm_scoretest()")
+    predictor = model.predictor
     is_labelled = isinstance(x2, pd.Series | pd.DataFrame) and x2.index.is_unique
     if is_labelled and rows.frame.index.isin(x2.index).all():
         x2 = x2.loc[rows.frame.index]
@@ -146,7 +148,8 @@ def glm_scoretest(model: Model, x2: Any, dispersion: float | None = None) -> flo
         raise GlmkitError(
             f"'x2' needs a number for each of the model's {rows.count:,} rows, with no gaps."
         )
-    w, r = rows.gather(model.working_weights), rows.gather(model.row_residuals.working)
+    w = rows.gather(model.working_weights)
+    r = rows.gather(model.row_residuals.working)
     phi, found = chosen_dispersion(model, dispersion)[0], []
     for column in columns:
         pull = predictor.layout.score(rows.block.score(w * column, predictor.centred))

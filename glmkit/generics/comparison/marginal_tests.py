@@ -117,7 +117,8 @@ def _under_covariance(
     if test != "F":
         columns = {"Df": df, "Chisq": statistic, "Pr(>Chisq)": chi_squared_p(statistic, df)}
         return AnovaTable(heading, list(pairs), columns)
-    f, df = np.append(statistic / df, np.nan), np.append(df, model.df_residual)
+    f = np.append(statistic / df, np.nan)
+    df = np.append(df, model.df_residual)
     return AnovaTable(
         heading, [*pairs, "Residuals"], {"Df": df, "F": f, "Pr(>F)": f_p(f, df, df[-1])}
     )

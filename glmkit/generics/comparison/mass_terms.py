@@ -17,10 +17,8 @@ from glmkit.printing.reports import AnovaTable
 
 
 def _table(model: Submodels, moves: list[Move], terms: Any, given: Mapping[str, Any]) -> AnovaTable:
-    k, scale = (
-        checks.number("k", given["k"]),
-        checks.number("scale", given["scale"], 0, closed=True),
-    )
+    k = checks.number("k", given["k"])
+    scale = checks.number("scale", given["scale"], 0, closed=True)
     test = single_terms.chosen_test(model, given["test"])
     search = Search([], None, False, k, scale, test, trace=False, as_mass=True)
     columns = search.columns(model, moves, terms)

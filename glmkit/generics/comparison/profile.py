@@ -99,7 +99,8 @@ class Profiler:
 
     def _bracket(self, column: int, sign: int) -> Steps[list[_Point] | None]:
         """Points on each side of an end, the inner first. None if there is no end."""
-        inner, step = self._estimate(column), 2 * self.profile.natural_step(column)
+        inner = self._estimate(column)
+        step = 2 * self.profile.natural_step(column)
         for count in range(_MOST_BRACKET_STEPS):
             outer = yield from self._at(column, inner.value + sign * step, inner.coefficients)
             if outer.root >= self.cutoff:
@@ -122,7 +123,8 @@ class Profiler:
         ends = yield from self._bracket(column, sign)
         if ends is None:
             return sign * np.inf
-        misses, last_side = [self._miss(column, point) for point in ends], -1
+        misses = [self._miss(column, point) for point in ends]
+        last_side = -1
         narrow = _ROOT_TOLERANCE * self.profile.natural_step(column)
         for _ in range(_MOST_ROOT_STEPS):
             inner, outer = ends

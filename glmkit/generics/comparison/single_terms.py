@@ -20,7 +20,8 @@ from glmkit.printing.reports import AnovaTable
 
 
 def dropping(model: Submodels, terms: Sequence[int], rao: bool = False) -> Changes:
-    refitter, assign = model.refitter(for_scores=rao), model.design.assign
+    refitter = model.refitter(for_scores=rao)
+    assign = model.design.assign
     fits = refitter.on_columns(np.flatnonzero(assign != term + 1) for term in terms)
     every = np.arange(len(assign))
     scores = refitter.score_statistics((fit, every) for fit in fits) if rao else None
@@ -90,7 +91,8 @@ def heading(model: Submodels, adds: bool, scale: float) -> str:
 def _table(
     model: Submodels, changes: Changes, labels: list[str], test: str, k: float, scale: float
 ) -> AnovaTable:
-    k, scale = checks.number("k", k), checks.number("scale", scale, 0, closed=True)
+    k = checks.number("k", k)
+    scale = checks.number("scale", scale, 0, closed=True)
     columns = model.change_columns(changes, test, k, scale)
     return AnovaTable(heading(model, changes.direction > 0, scale), ["<none>", *labels], columns)
 
@@ -120,7 +122,8 @@ def drop1(
         NA   24.6    7.0
     """
     model = require(model, Submodels, "drop1()")
-    test, terms = chosen_test(model, test), terms_to_drop(model, scope)
+    test = chosen_test(model, test)
+    terms = terms_to_drop(model, scope)
     labels = [model.terms.labels[term] for term in terms]
     return _table(model, dropping(model, terms, test == "Rao"), labels, test, k, scale)
 

@@ -96,7 +96,8 @@ class Averages:
         codings = self.info.predictor_block(first_row, len(levels)).matrix().T
         changes = codings - codings[0]
         shifts = changes @ self.raw
-        middle, radius = (shifts.max() + shifts.min()) / 2, np.ptp(shifts) / 2 or 1.0
+        middle = (shifts.max() + shifts.min()) / 2
+        radius = np.ptp(shifts) / 2 or 1.0
         base = self._at_level(variable, 0)
         for count in _NODES:
             nodes = chebyshev.chebpts1(count)

@@ -42,8 +42,10 @@ def _round_steps(column: pd.Series, count: int) -> pd.Series:
             pd.date_range(column.min(), column.max(), periods=count).normalize().unique()
         )
     steps = np.linspace(column.min(), column.max(), count)
+    sizes = np.where(steps == 0, 1, np.abs(steps))
+    exponents = np.floor(np.log10(sizes))
     for digits in range(1, 16):
-        unit = 10.0 ** (np.floor(np.log10(np.where(steps == 0, 1, np.abs(steps)))) - digits + 1)
+        unit = 10.0 ** (exponents - digits + 1)
         rounded = np.array([signif(x, digits) for x in np.rint(steps / unit) * unit])
         if len(set(rounded)) == count:
             break
@@ -67,14 +69,14 @@ class EffectDisplay(Report):
     _with_limits: bool = False
 
     def frame(self, type: str = "response") -> pd.DataFrame:
-        fit, errors, ends = self.fit, self.se, np.array([self.lower, self.upper])
+        fit = self.fit
+        errors = self.se
+        ends = np.array([self.lower, self.upper])
         if checks.choice("type", type, ("response", "link")) == "response":
             with np.errstate(all="ignore"):
                 ends = self._link.on_branch(ends, fit, self._link.domain)
-                errors, ends = (
-                    np.abs(self._link.slope(fit)) * errors,
-                    np.sort(self._link.mean(ends), axis=0),
-                )
+                errors = np.abs(self._link.slope(fit)) * errors
+                ends = np.sort(self._link.mean(ends), axis=0)
                 fit = self._link.mean(fit)
         table = crossed(self._levels).assign(fit=fit, se=errors, lower=ends[0], upper=ends[1])
         return RFrame(table.set_axis(numbered(len(table))))
@@ -198,7 +200,8 @@ def Effect(
     }
     if not levels:
         raise GlmkitError("Effect() needs the name of a predictor.")
-    rows, own = _averaged_rows(predictors, levels), predictors.rows.block.offset
+    rows = _averaged_rows(predictors, levels)
+    own = predictors.rows.block.offset
     shift = (
         checks.number("offset", offset)
         if offset is not None
@@ -270,7 +273,8 @@ def allEffects(model: Model, **arguments: Any) -> EffectList:
     2
     """
     model = require(model, Predicts, "allEffects()")
-    known, terms = Predictors(model, "allEffects()").names, model.terms
+    known = Predictors(model, "allEffects()").names
+    terms = model.terms
     sets = [
         [name for name in names_in(terms.node(j)) if name in known] for j in range(len(terms.terms))
     ]

@@ -25,7 +25,8 @@ from glmkit.rbase.arguments import lined_up, numeric
 
 class Population:
     def __init__(self, model: Model, given: Mapping[str, Any], purpose: str) -> None:
-        self.model, self.purpose = require(model, Predicts, purpose), purpose
+        self.model = require(model, Predicts, purpose)
+        self.purpose = purpose
         self.predictors = Predictors(self.model, purpose)
         on_link = checks.choice("type", given["type"], ("response", "link")) == "link"
         self._link = LINKS["identity"] if on_link else None
@@ -34,7 +35,8 @@ class Population:
         self.data, self._weights = self._rows(given["newdata"], given["wts"])
 
     def _rows(self, newdata: Any, wts: Any) -> tuple[pd.DataFrame, Array]:
-        rows, wanted = self.predictors.rows, [*self.by, *([wts] if isinstance(wts, str) else [])]
+        rows = self.predictors.rows
+        wanted = [*self.by, *([wts] if isinstance(wts, str) else [])]
         if newdata is None:
             data = self.predictors.seen.assign(**rows.source_rows(wanted))
         else:

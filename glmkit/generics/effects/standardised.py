@@ -87,15 +87,16 @@ def _report(
         raise GlmkitError(
             "The model has no predictor that is a column of its data, so no effect to give."
         )
-    model, found, df = population.model, np.array([row for _, row in rows]), given["df"]
-    covariance, tails = (
-        chosen_covariance(model, given["vcov"]),
-        checks.tail_areas(given["conf_level"], "conf_level"),
-    )
+    model = population.model
+    found = np.array([row for _, row in rows])
+    df = given["df"]
+    covariance = chosen_covariance(model, given["vcov"])
+    tails = checks.tail_areas(given["conf_level"], "conf_level")
     values, errors = delta_method(
         model, found[:, 0], found[:, 1:], population.purpose, False, covariance
     )
-    z, (lower, upper) = (values - null) / errors, values + np.outer(quantile(tails, df), errors)
+    z = (values - null) / errors
+    lower, upper = values + np.outer(quantile(tails, df), errors)
     results = {
         "estimate": values,
         "std.error": errors,
@@ -243,7 +244,8 @@ def _by_term(
 ) -> list[_Row]:
     """Rows go by term, then by group, then by the contrast's label."""
     wanted = population.wanted(population.predictors.covariates if variables is None else variables)
-    groups, rows = list(population.groups(population.by)), list[_Row]()
+    groups = list(population.groups(population.by))
+    rows = list[_Row]()
     for name in sorted(wanted):
         for group, averages in groups:
             found = effects(averages, name, wanted[name])

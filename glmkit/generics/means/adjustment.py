@@ -84,7 +84,8 @@ class Adjustment:
 def adjustment_note(method: str, sizes: Sequence[int], of_intervals: bool) -> list[str]:
     if method == "none" or max(sizes, default=0) < 2:
         return []
-    members, varies = "estimates" if of_intervals else "tests", len(set(sizes)) > 1
+    members = "estimates" if of_intervals else "tests"
+    varies = len(set(sizes)) > 1
     if method == "tukey":
         means = format_number(round(_means_behind(sizes[0]), 2))
         family = "varying family sizes" if varies else f"comparing a family of {means} estimates"

@@ -37,6 +37,7 @@ _DEFAULT_ADJUSTMENT = {
     "consec": "mvt",
 }
 _DEGREES = ("linear", "quadratic", "cubic", "quartic", "degree 5", "degree 6")
+_OTHER_LOGS = ("log2", "log10")
 _RATIOS = {"log": ("log", "ratio"), "logit": ("log odds ratio", "odds.ratio")}
 
 
@@ -127,7 +128,7 @@ def _within_groups(
 def _scale_of_contrasts(means: Means, sum_to_zero: bool) -> dict[str, Any]:
     """Differences of logs are logs of ratios. Other differences cannot be back-transformed."""
     scale = means._scale
-    if scale is None or (means._are_contrasts and sum_to_zero):
+    if scale is None or (sum_to_zero and (means._are_contrasts or scale.title in _OTHER_LOGS)):
         return {}
     if sum_to_zero and scale.link.name in _RATIOS:
         return {"_scale": Scale(LINKS["log"], *_RATIOS[scale.link.name])}
@@ -187,7 +188,8 @@ def contrast(
     if not isinstance(method, Mapping):
         method = checks.choice("method", str(method).replace("_", "."), list(_DEFAULT_ADJUSTMENT))
     if interaction:
-        result, own = means, [name for name in means._labels if name not in by]
+        result = means
+        own = [name for name in means._labels if name not in by]
         for name in reversed(own):
             others = [other for other in result._labels if other != name]
             result, matrix = _within_groups(result, method, others, ref, f"{name}_{method}")

@@ -66,10 +66,8 @@ def grouped_text(
                 name,
                 *(cells_of(column) if column.dtype.kind == "M" else map(label_of, column)),
             ]
-        width, is_number = (
-            max(map(grid.text_width, texts[name][name in by :])),
-            column.dtype.kind in "iuf",
-        )
+        width = max(map(grid.text_width, texts[name][name in by :]))
+        is_number = column.dtype.kind in "iuf"
         texts[name] = [
             grid.pad(text, width, is_number) if is_number or name not in by else text
             for text in texts[name]

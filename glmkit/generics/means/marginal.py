@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -37,28 +38,39 @@ from glmkit.rbase.tails import f_p
 
 _RELATIVE_STEP = 1e-5  # of a variable's spread, for a derivative
 _NEGLIGIBLE = 1e-9
-_TRANSFORMS = ("log", "sqrt")
+_HEADINGS = {"binomial": "prob", "poisson": "rate"}
+# Calls that spell a response out, where others transform it.
+_SPELLINGS = (
+    *("cbind", "I", "round", "ifelse", "as.numeric", "as.integer"),
+    *("factor", "as.factor", "relevel"),
+)
 
 
-def _scale_of(model: Predicts, wants_response: bool) -> Scale | None:
+def _transformation_title(response: Call) -> str:
+    """As emmeans names it: "log10", or "log(mu + 1)" where a constant is added."""
+    inner = deparse(response.operands[0])
+    shifted = re.fullmatch(r"[\w.]+ \+ ([\d.]+)", inner)
+    return f"{response.function}(mu + {shifted[1]})" if shifted else response.function
+
+
+def _scale_of(model: Predicts) -> Scale | None:
+    """The scale of the linear predictor: that of the link, or of a transformed response."""
     link, response = model.predictor.link, model.terms.formula.response
-    if link.name != "identity":
-        family = model.family if isinstance(model, HasFamily) else None
-        is_rate = family is not None and family.family.endswith("poisson")
-        is_share = family is not None and family.family.endswith("binomial")
-        return Scale(link, link.name, "prob" if is_share else "rate" if is_rate else "response")
-    if not isinstance(response, Call) or response.function in ("cbind", "I"):
-        return None
-    inner = response.operands[0]
-    if response.function in _TRANSFORMS and len(response.operands) == 1 and isinstance(inner, Name):
+    has_link = link.name != "identity"
+    family = model.family.family if isinstance(model, HasFamily) else ""
+    heading = _HEADINGS.get(family.removeprefix("quasi"), "response")
+    if not isinstance(response, Call) or response.function in _SPELLINGS or heading == "prob":
+        return Scale(link, link.name, heading) if has_link else None
+    is_plain = len(response.operands) == 1 and isinstance(response.operands[0], Name)
+    if response.function in ("log", "sqrt") and is_plain and not has_link:
         return Scale(LINKS[response.function], response.function, "response")
-    if wants_response:
-        raise GlmkitError(
-            f"Means of {deparse(response)} cannot be back-transformed: only log(y) and sqrt(y) "
-            "can. "
-            "Transform the ends of the intervals yourself, or fit a glm with that link."
-        )
-    return None
+    title = _transformation_title(response)
+    refusal = (
+        f"Means of {deparse(response)} cannot be back-transformed: only log(y) and sqrt(y) under "
+        "the identity link can. Transform the ends of the intervals yourself, or model y itself "
+        "with a link."
+    )
+    return Scale(LINKS["identity"], f"{link.name}[{title}]" if has_link else title, "", refusal)
 
 
 def _degrees_of_freedom(model: Predicts) -> float:
@@ -72,10 +84,8 @@ class _Grid:
 
     def __init__(self, model: Model, at: Any, vcov: Any, purpose: str) -> None:
         self.model = require(model, Predicts, purpose)
-        self.predictors, self.covariance = (
-            Predictors(self.model, purpose),
-            chosen_covariance(model, vcov),
-        )
+        self.predictors = Predictors(self.model, purpose)
+        self.covariance = chosen_covariance(model, vcov)
         self.at = dict(at or {})
         self.predictors.known(self.at, "at")
         self.levels = {name: self._levels_of(name) for name in self.predictors.names}
@@ -90,7 +100,7 @@ class _Grid:
             else distinct
         )
 
-    def cells(self, rows: Array, offset: Any, wants_response: bool = False) -> Means:
+    def cells(self, rows: Array, offset: Any) -> Means:
         return Means(
             _model=self.model,
             _labels=crossed(self.levels),
@@ -99,7 +109,7 @@ class _Grid:
             _covariance=self.covariance,
             _df=_degrees_of_freedom(self.model),
             _name="emmean",
-            _scale=_scale_of(self.model, wants_response),
+            _scale=_scale_of(self.model),
         )
 
     def _totals(self, names: Sequence[str]) -> Array:
@@ -118,7 +128,8 @@ class _Grid:
         return np.broadcast_to(totals, list(map(len, self.levels.values()))).ravel("F")
 
     def averaged(self, cells: Means, kept: Sequence[str], weights: str) -> Means:
-        names, shape = list(self.levels), list(map(len, self.levels.values()))
+        names = list(self.levels)
+        shape = list(map(len, self.levels.values()))
         others = [name for name in names if name not in kept and len(self.levels[name]) > 1]
         kind = checks.choice("weights", weights, ("equal", "proportional", "cells"))
         counted = others + [
@@ -159,10 +170,12 @@ def _answer(
     grid: _Grid, cells: Means, specs: Any, weights: str, field: str, choices: dict[str, Any]
 ) -> Any:
     """The means that `specs` asks for, with their contrasts if it has a method on its left."""
-    method, by = None, grid.predictors.known(choices.pop("by", None), "by")
+    method = None
+    by = grid.predictors.known(choices.pop("by", None), "by")
     if isinstance(specs, Formula) or (isinstance(specs, str) and "~" in specs):
         first, *rest = as_formula(specs).split()
-        method, specs = first.response and deparse(first.response), names_in(first.right)
+        method = first.response and deparse(first.response)
+        specs = names_in(first.right)
         by = by or grid.predictors.known(
             [k for part in rest for k in names_in(part.right)], "specs"
         )
@@ -225,10 +238,7 @@ def emmeans(
     """
     grid = _Grid(model, at, vcov, "emmeans()")
     rows, own_offset = grid.predictors.design(crossed(grid.levels))
-    wants_response = regrid is not None or str(choices.get("type", "")).startswith("r")
-    cells = grid.cells(
-        rows, own_offset if offset is None else checks.number("offset", offset), wants_response
-    )
+    cells = grid.cells(rows, own_offset if offset is None else checks.number("offset", offset))
     return _answer(
         grid,
         cells if regrid is None else on_scale(cells, regrid),
@@ -268,7 +278,8 @@ def emtrends(
     grid = _Grid(model, at, vcov, "emtrends()")
     if not grid.predictors.is_number(grid.predictors.known(var, "var")[0]):
         raise GlmkitError(f"'var' must be a number, and {var} is a factor. Use emmeans() for it.")
-    settings, step = crossed(grid.levels), _RELATIVE_STEP * grid.predictors.seen[var].std()
+    settings = crossed(grid.levels)
+    step = _RELATIVE_STEP * grid.predictors.seen[var].std()
     above, below = (
         grid.predictors.design(settings.assign(**{var: settings[var] + h}))[0]
         for h in (step, -step)
@@ -298,7 +309,8 @@ def _interaction_test(
         np.diff(unit, axis=0) if name in term else unit.mean(axis=0)[None]
         for name, unit in reversed(units.items())
     )
-    contrasts, parameters = reduce(np.kron, parts) @ rows, grid.model.parameters
+    contrasts = reduce(np.kron, parts) @ rows
+    parameters = grid.model.parameters
     contrasts[np.abs(contrasts) < _NEGLIGIBLE * np.abs(rows).max(axis=0)] = 0
     if parameters.aliasing and parameters.aliasing.move(contrasts).any():
         raise GlmkitError(
@@ -344,11 +356,10 @@ def joint_tests(model: Model, by: Any = None, vcov: Any = None) -> JointTests:
             mean = grid.levels[name][0]
             unit = pd.Timedelta(days=1) if isinstance(mean, pd.Timestamp) else 1
             grid.levels[name] = pd.Series([mean - unit, mean + unit])
-    settings, names = crossed(grid.levels), [name for name in grid.levels if name not in groups]
-    rows, sizes = (
-        grid.predictors.design(settings)[0],
-        range(1, max(map(len, grid.terms), default=0) + 1),
-    )
+    settings = crossed(grid.levels)
+    names = [name for name in grid.levels if name not in groups]
+    rows = grid.predictors.design(settings)[0]
+    sizes = range(1, max(map(len, grid.terms), default=0) + 1)
     candidates = (term for size in sizes for term in itertools.combinations(tested, size))
     terms = [term for term in candidates if any(set(term) <= whole for whole in grid.terms)]
     found = [

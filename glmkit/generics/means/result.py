@@ -11,6 +11,7 @@ import pandas as pd
 
 from glmkit.base import checks
 from glmkit.base.calls import method_of
+from glmkit.base.errors import GlmkitError
 from glmkit.base.keywords import passes_on
 from glmkit.base.types import Array
 from glmkit.families.links import Link
@@ -40,6 +41,7 @@ class Scale:
     link: Link
     title: str  # as in "the log odds ratio scale"
     response: str  # the heading of the estimates once they are back-transformed
+    refusal: str = ""  # why they cannot be, if they cannot
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -69,6 +71,8 @@ class Means(Report):
         changes: dict[str, Any] = {}
         if choices.get("type") is not None:
             changes["_type"] = checks.choice("type", choices["type"], ("link", "response", "lp"))
+        if changes.get("_type") == "response" and self._scale and self._scale.refusal:
+            raise GlmkitError(self._scale.refusal)
         if choices.get("infer") is not None:
             changes["_infer"] = tuple(map(bool, np.broadcast_to(choices["infer"], 2)))
         if choices.get("level") is not None:
@@ -116,7 +120,9 @@ class Means(Report):
         return np.where(np.isinf(eta), np.round(link.mean(eta)), link.mean(eta))
 
     def _inferences(self, values: Array, errors: Array) -> dict[str, Any]:
-        t, margins, p = (values - self._null) / errors, errors.copy(), errors.copy()
+        t = (values - self._null) / errors
+        margins = errors.copy()
+        p = errors.copy()
         for rows, adjustment in self._families(errors):
             margins[rows] *= adjustment.multiple(self._level) if self._infer[0] else 0
             p[rows] = adjustment.p_values(t[rows]) if self._infer[1] else 0
@@ -154,7 +160,8 @@ class Means(Report):
 
     def _footnotes(self) -> Iterator[str]:
         families = [adjustment for _, adjustment in self._families(self.resolved().errors)]
-        method, sizes = families[0].method, [family.size for family in families]
+        method = families[0].method
+        sizes = [family.size for family in families]
         yield from self._notes
         if self._scale and not self.back:
             yield f"Results are given on the {self._scale.title} (not the response) scale."

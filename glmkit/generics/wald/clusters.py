@@ -72,7 +72,8 @@ def _meat(predictor: Predictor, scored: Block, clusters: Array, kind: str, adjus
         scores = scored.y.copy()
         for members in np.split(order, starts[1:-1]):
             scores[members] = _corrected_scores(predictor, scored[members], kind)
-        scored, scale = replace(scored, y=scores), scale * (count - 1) / count
+        scored = replace(scored, y=scores)
+        scale = scale * (count - 1) / count
 
     rank = predictor.factor.shape[1]
     meat = np.zeros((rank, rank))
@@ -119,8 +120,10 @@ def vcovCL(
     kind = checks.choice("type", type or default, ["HC0", "HC1", "HC2", "HC3", "HC"])
     rows = model.in_memory("vcovCL()")
     ways = [np.arange(rows.count)] if cluster is None else group_codes(rows, cluster, "cluster")
-    scores, weights = rows.gather(model.row_scores), rows.gather(model.working_weights)
-    scored, counted = replace(rows.block, y=scores, weights=weights), rows.block.prior > 0
+    scores = rows.gather(model.row_scores)
+    weights = rows.gather(model.working_weights)
+    scored = replace(rows.block, y=scores, weights=weights)
+    counted = rows.block.prior > 0
     if not counted.all():
         scored, ways = scored[counted], [codes[counted] for codes in ways]
 

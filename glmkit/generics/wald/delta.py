@@ -52,7 +52,8 @@ def delta_method(
     if parameters.separation and (runs_off := parameters.separation.move(gradients)).any():
         if purpose is not None:
             parameters.require_finite(purpose)
-        values, errors = np.array(values), np.where(runs_off, np.nan, errors)
+        values = np.array(values)
+        errors = np.where(runs_off, np.nan, errors)
         values[runs_off] = model.limits_of(gradients[runs_off])
     if parameters.aliasing and not as_reported:
         arbitrary = parameters.aliasing.move(gradients)

@@ -99,7 +99,8 @@ def _level_differences(model: FromFormula, name: str, kind: str) -> dict[str, Ar
     variable, columns = model.rows.info.variables[name], model.design.assign == factors[name] + 1
     if sum(terms.frame_names.index(name) in term for term in terms.terms) > 1:
         warn("covariate interactions found -- default contrast might be inappropriate")
-    levels, rows = variable.levels, np.zeros((len(variable.levels), len(columns)))
+    levels = variable.levels
+    rows = np.zeros((len(variable.levels), len(columns)))
     is_full = columns.sum() == len(levels) or variable.coding is None
     rows[:, columns] = (
         variable.coding.dense if variable.coding and not is_full else np.eye(len(levels))
@@ -212,13 +213,16 @@ def glht(model: Model, linfct: Any, rhs: Any = None, vcov: Any = None) -> Hypoth
     M - L H - L
     -10.0 -14.7
     """
-    names, kinds = require(model, Model, "glht()").parameters.names, ""
+    names = require(model, Model, "glht()").parameters.names
+    kinds = ""
     if isinstance(linfct, LevelComparisons):
-        fit, rows = require(model, FromFormula, "mcp()"), dict[str, Array]()
+        fit = require(model, FromFormula, "mcp()")
+        rows = dict[str, Array]()
         for name, kind in linfct.items():
             prefix = f"{name}: " if len(linfct) > 1 else ""
             rows |= {prefix + k: v for k, v in _level_differences(fit, name, kind).items()}
-        labels, kinds = list(rows), ", ".join(dict.fromkeys(linfct.values()))
+        labels = list(rows)
+        kinds = ", ".join(dict.fromkeys(linfct.values()))
         matrix, values = restrictions_of(model, np.array(list(rows.values())), rhs)
     else:
         matrix, values = restrictions_of(model, linfct, rhs)
@@ -270,14 +274,16 @@ def _tests(model: Hypotheses, test: str = "single-step") -> HypothesisTests:
 
 @method_of(confint, Hypotheses)
 def _intervals(model: Hypotheses, level: float = 0.95, calpha: Any = None) -> HypothesisIntervals:
-    multiple, kind = float(quantile(checks.tail_areas(level)[1], model.df)), "confidence level"
+    multiple = float(quantile(checks.tail_areas(level)[1], model.df))
+    kind = "confidence level"
     if calpha is None:
         kind = "family-wise confidence level"
         if (model._errors > 0).sum() > 1:
             multiple = critical_value(model._largest_t_area(), level, len(model.rhs), model.df)
     elif calpha != univariate_calpha():
         multiple = checks.number("calpha", calpha, 0)
-    estimates, margins = model.coefficients.to_numpy(), multiple * model._errors
+    estimates = model.coefficients.to_numpy()
+    margins = multiple * model._errors
     heading = model._heading("Simultaneous Confidence Intervals")
     heading += f"Quantile = {format_number(round(multiple, fewer_digits(3)))}\n"
     heading += f"{format_number(100 * level)}% {kind}\n \n\nLinear Hypotheses:"

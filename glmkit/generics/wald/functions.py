@@ -93,13 +93,12 @@ def deltaMethod(
         names, [name for name in names_in(node) if name in names or name != "pi"]
     )
     parameters.require_finite("deltaMethod()", used)
-    at, errors = (
-        dict(zip(names, parameters.estimates.tolist(), strict=True)),
-        model.standard_errors(),
-    )
+    at = dict(zip(names, parameters.estimates.tolist(), strict=True))
+    errors = model.standard_errors()
     gradient = np.zeros((1, len(names)))
     gradient[0, used] = [_derivative(node, at, names[j], errors[j]) for j in used]
-    value, covariance = np.array([_evaluated(node, at)]), chosen_covariance(model, vcov)
+    value = np.array([_evaluated(node, at)])
+    covariance = chosen_covariance(model, vcov)
     value, error = delta_method(model, value, gradient, "deltaMethod()", True, covariance)
     columns = {"Estimate": value, "SE": error}
     tails = checks.tail_areas(level)

@@ -8,6 +8,7 @@ from functools import singledispatch
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from glmkit.base import checks
 from glmkit.base.calls import public
@@ -29,7 +30,9 @@ def _restriction(text: str, names: Sequence[str]) -> Array:
     spellings = {name.replace(" ", ""): j for j, name in enumerate(names)}
     anyone = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
     term = re.compile(rf"([-+]?)(?:({_NUMBER})\*?)??({anyone})?(?:\*({_NUMBER}))?(?=[-+=]|$)")
-    rest, row, side = "".join(text.split()), np.zeros(len(names) + 1), 1
+    rest = "".join(text.split())
+    row = np.zeros(len(names) + 1)
+    side = 1
     while rest:
         if rest[0] == "=" and side > 0:
             rest, side = rest.removeprefix("=").removeprefix("="), -1
@@ -46,6 +49,7 @@ def _restriction(text: str, names: Sequence[str]) -> Array:
 
 
 def restrictions_of(model: Model, hypothesis: Any, rhs: Any) -> tuple[Array, Array]:
+    hypothesis = hypothesis.to_numpy() if isinstance(hypothesis, pd.DataFrame) else hypothesis
     items = [hypothesis] if isinstance(hypothesis, str) else hypothesis
     try:
         if all(isinstance(item, str) for item in items):
@@ -121,7 +125,8 @@ def linearHypothesis(
             "The restrictions are not independent. Leave out those that others imply."
         )
     covariance = None if vcov is None else supplied_covariance(model, vcov)
-    wald, q = wald_statistic(model, matrix, values, covariance), len(matrix)
+    wald = wald_statistic(model, matrix, values, covariance)
+    q = len(matrix)
 
     equations = _equations(model, hypothesis_matrix if rhs is None else None, matrix, values)
     full = model.terms.formula if isinstance(model, FromFormula) else "full model"

@@ -73,10 +73,8 @@ def waldtest(model: Model, *others: Any, vcov: Any = None, test: str = "F") -> A
     >>> waldtest(m, "lwt", vcov="HC0")["Df"].tolist()
     [nan, -1.0]
     """
-    models, test = (
-        [require(model, FromFormula, "waldtest()")],
-        checks.choice("test", test, ("F", "Chisq")),
-    )
+    models = [require(model, FromFormula, "waldtest()")]
+    test = checks.choice("test", test, ("F", "Chisq"))
     for change in others or [". ~ 1"]:
         models.append(_next_model(models[-1], change))
     require_same_rows(models, "waldtest()")
@@ -85,7 +83,8 @@ def waldtest(model: Model, *others: Any, vcov: Any = None, test: str = "F") -> A
     rest = np.array([each.df_residual for each in models], dtype=float)
     df = -np.diff(rest, prepend=np.nan)
     if test == "F":
-        f, error_df = wald / abs(df), [np.nan, *(larger.df_residual for _, larger in pairs)]
+        f = wald / abs(df)
+        error_df = [np.nan, *(larger.df_residual for _, larger in pairs)]
         tests = {"F": f, "Pr(>F)": f_p(f, abs(df), error_df)}
     else:
         tests = {"Chisq": wald, "Pr(>Chisq)": chi_squared_p(wald, abs(df))}

@@ -76,7 +76,8 @@ def vcovHC(model: Model, type: str = "HC3") -> Matrix:
     width       -0.02580814  0.0009401006
     """
     model = require(model, Leverage, "vcovHC()")
-    influence, kind = Influence.of(model, "vcovHC()"), checks.choice("type", type, _TYPES)
+    influence = Influence.of(model, "vcovHC()")
+    kind = checks.choice("type", type, _TYPES)
     predictor, row_scores, n, k = model.predictor, model.row_scores, model.nobs, model.rank
     largest = 0.0  # "const" makes no use of leverage, so it is spared this pass
     if kind != "const":

@@ -50,7 +50,8 @@ def _test_columns(
     if test == "Cp":
         fitted_df = largest.rows.count - table["Resid. Df"]
         return {"Cp": table["Resid. Dev"] + 2 * scale * fitted_df}
-    df, change = table["Df"], table["Rao" if test == "Rao" else "Deviance"]
+    df = table["Df"]
+    change = table["Rao" if test == "Rao" else "Deviance"]
     per_df = np.where(df != 0, change / df / scale, np.nan)
     per_df[per_df < 0] = np.nan
     if test != "F":

@@ -123,7 +123,8 @@ class IrlsRefitter(Refitter):
         """While all the infinite coefficients are free, the same rows stay separated."""
         if self._quadratic is None:
             return None
-        rank, separation = len(problem.columns), self.model.optimum.separation
+        rank = len(problem.columns)
+        separation = self.model.optimum.separation
         of_separated = 0.0
         if separation:
             if not np.isin(list(self.model.parameters.infinite), problem.columns).all():

@@ -43,7 +43,8 @@ def score_statistic(smaller: Fit | None, larger: Problem) -> Steps[float]:
 def score_between(smaller: IrlsModel, larger: IrlsModel) -> float:
     """For two models, each with its own design."""
     purpose = "A Rao test of separate models"
-    small, large = smaller.in_memory(purpose), larger.in_memory(purpose)
+    small = smaller.in_memory(purpose)
+    large = larger.in_memory(purpose)
     order = paired_rows(large, small)
     residuals = small.gather(smaller.row_residuals.working)[order]
     weights = small.gather(smaller.working_weights)[order]

@@ -63,7 +63,8 @@ class Summary(Report):
         self.dispersion, df = chosen_dispersion(model, dispersion)
         self._parameters = model.parameters
         self._factor, self._show_correlation = model.optimum.raw_factor, correlation
-        self._omitted, self._notes = model.rows.left_out.count, summary_notes(model)
+        self._omitted = model.rows.left_out.count
+        self._notes = summary_notes(model)
         self._design = model.design
         estimates = model.parameters.estimates
         errors = np.sqrt(self.dispersion * np.einsum("ij,ij->i", self._factor, self._factor))
@@ -108,7 +109,8 @@ class Summary(Report):
         return self.coefficients.to_frame()
 
     def _coefficient_lines(self) -> list[str]:
-        names, aliased = self._parameters.names, len(self._parameters.aliased)
+        names = self._parameters.names
+        aliased = len(self._parameters.aliased)
         if not names:
             return ["No Coefficients"]
         remark = f" ({aliased} not defined because of singularities)" if aliased else ""

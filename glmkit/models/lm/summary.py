@@ -65,7 +65,8 @@ class LmSummary(Summary):
     def _residual_lines(self) -> list[str]:
         if self._weighted is None:
             return ["Residuals:", "(their quartiles need all rows in memory)"]
-        heading, digits = "Weighted Residuals:" if self._weighted else "Residuals:", fewer_digits(3)
+        heading = "Weighted Residuals:" if self._weighted else "Residuals:"
+        digits = fewer_digits(3)
         if not self.df_residual:
             return [heading, f"ALL {self.df[0]} residuals are 0: no residual degrees of freedom!"]
         if self.df_residual > _LISTED_UP_TO:
@@ -74,7 +75,8 @@ class LmSummary(Summary):
             shown = zapsmall(quartiles.tolist(), digits + 1)
         else:
             listed = self.residuals.iloc[:MOST_ENTRIES]
-            names, shown = [str(label) for label in listed.index], listed.tolist()
+            names = [str(label) for label in listed.index]
+            shown = listed.tolist()
         return [heading, grid.named_vector(names, format_numbers(shown, digits))]
 
     def _fit_lines(self) -> list[str]:
@@ -85,7 +87,8 @@ class LmSummary(Summary):
         if self.fstatistic is None:
             return lines
         f, top, bottom = self.fstatistic
-        plain, adjusted = format_c(self.r_squared, digits), format_c(self.adj_r_squared, digits)
+        plain = format_c(self.r_squared, digits)
+        adjusted = format_c(self.adj_r_squared, digits)
         (p_value,) = format_p_values([float(f_p(f, top, bottom))], digits)
         return [
             *lines,

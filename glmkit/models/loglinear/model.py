@@ -44,10 +44,8 @@ class Loglm(Report):
     """The result of `loglm`, with the statistics `lrt` and `pearson`, and their `df`."""
 
     def __init__(self, formula: Formula, data: Any, arguments: Mapping[str, Node]) -> None:
-        self.call, self.formula = (
-            ModelCall("loglm", {**arguments, "formula": formula.node}),
-            formula,
-        )
+        self.call = ModelCall("loglm", {**arguments, "formula": formula.node})
+        self.formula = formula
         self._data, self._hierarchy = data, Hierarchy.of(formula, data)
         self._log_means, self.df = self._hierarchy.fit()
         occurs = ~np.isnan(self._hierarchy.observed.values)
@@ -141,7 +139,8 @@ def _anova(model: Loglm, *others: Loglm, test: str = "Chisq") -> Report:
         raise GlmkitError("anova() compares results of loglm() that were fitted to one table.")
     models = sorted((model, *others), key=lambda each: -each.df)
     deviances, df = np.array([*((each.lrt, each.df) for each in models), (0, 0)]).T
-    falls, df_falls = -np.diff(deviances, prepend=np.nan), -np.diff(df, prepend=np.nan)
+    falls = -np.diff(deviances, prepend=np.nan)
+    df_falls = -np.diff(df, prepend=np.nan)
     areas = np.where(falls < 0, 1, _upper_area(falls, df_falls)) + 0 * falls
     columns = {"Deviance": deviances, "df": df, "Delta(Dev)": falls, "Delta(df)": df_falls}
     rows = [f"Model {j + 1}" for j in range(len(models))]

@@ -70,7 +70,8 @@ class NegBin(MaximumLikelihood, Profiles):
 
 def _fit(spec: Specification) -> NegBin:
     method_of(spec.settings)
-    family, first_theta = poisson(spec.settings.get("link", "log")), spec.settings.get("init_theta")
+    family = poisson(spec.settings.get("link", "log"))
+    first_theta = spec.settings.get("init_theta")
     link = family.link_function
     if first_theta is not None:
         family = with_shape(checks.number("init_theta", first_theta, 0), link)

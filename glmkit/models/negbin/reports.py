@@ -52,7 +52,8 @@ def _compared(models: Sequence[NegBin], test: str | None) -> AnovaTable:
     models = sorted(models, key=lambda model: -model.df_residual)
     residual_df = np.array([model.df_residual for model in models])
     twice = np.array([model.twologlik for model in models])
-    df, statistic = np.append(np.nan, -np.diff(residual_df)), np.append(np.nan, np.diff(twice))
+    df = np.append(np.nan, -np.diff(residual_df))
+    statistic = np.append(np.nan, np.diff(twice))
     columns = {
         "theta": [model.theta for model in models],
         "Resid. df": residual_df,

@@ -85,7 +85,8 @@ class _Converter:
         return None if found is None else list(self._cells(found, key))
 
     def _column(self, node: Any, name: str) -> Any:
-        cells, classes = self._cells(node, name), self._attribute(node, "class") or []
+        cells = self._cells(node, name)
+        classes = self._attribute(node, "class") or []
         if "factor" in classes:
             levels = ["NA" if pd.isna(x) else x for x in self._attribute(node, "levels") or []]
             codes = np.nan_to_num(cells).astype(int) - 1
@@ -134,7 +135,8 @@ class _Converter:
         node = _itself(node)
         if node.info.type.name in _NOTHING:
             return None
-        classes, names = self._attribute(node, "class") or [], self._attribute(node, "names")
+        classes = self._attribute(node, "class") or []
+        names = self._attribute(node, "names")
         if "data.frame" in classes:
             return self._frame(node)
         if node.info.type.name == "VEC":

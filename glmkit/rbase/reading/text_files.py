@@ -118,7 +118,8 @@ def _read(how: _Reading, usual_sep: str, usual_dec: str) -> pd.DataFrame:
     kinds = shape.classes_of(how.colClasses, names)
     if implied:
         kinds[0] = "character"
-    cells, lines = shape.cell_matrix(rows, len(names), how.fill), [line for line, _ in rows]
+    cells = shape.cell_matrix(rows, len(names), how.fill)
+    lines = [line for line, _ in rows]
     columns = {
         j: TextColumn.of(name, cells[:, j], lines, how.na_strings, dec).typed(
             kind, how.stringsAsFactors
