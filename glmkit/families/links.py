@@ -189,7 +189,8 @@ class Cloglog(_Probability):
         return self._held(-np.expm1(-np.exp(eta)))
 
     def slope(self, eta: Array) -> Array:
-        return np.maximum(np.exp(np.minimum(eta, 700) - np.exp(eta)), self.floor)
+        log_slope = np.minimum(eta, 700) - np.exp(eta)
+        return np.maximum(np.exp(log_slope), self.floor)
 
     def bend(self, eta: Array) -> Array:
         return 1 - np.exp(np.minimum(eta, 25))

@@ -30,7 +30,8 @@ def _hommel(p: Array, n: int) -> Array:
     adjusted = padded.copy()
     for size in range(2, n + 1):
         simes = np.min(size * padded[n - size + 1 :] / np.arange(2, size + 1))
-        own = np.minimum(size * np.minimum(padded, padded[n - size]), simes)
+        least = np.minimum(padded, padded[n - size])
+        own = np.minimum(size * least, simes)
         adjusted = np.maximum(adjusted, own)
     return adjusted[: len(p)]
 

@@ -68,7 +68,8 @@ def qresid(model: Model, seed: int | None = None, dispersion: float | None = Non
         mass = distribution.mass(block.y, mu, block.prior)
         share = _shares_of_steps(below, mass, above, seed)
         below, above = below + share * mass, above + (1 - share) * mass
-    size = -special.ndtri(np.maximum(np.minimum(below, above), 1e-300))
+    nearer_tail = np.minimum(below, above)
+    size = -special.ndtri(np.maximum(nearer_tail, 1e-300))
     return QuantileResiduals(
         rows.labelled(np.where(block.prior > 0, np.sign(below - above) * size, np.nan))
     )
