@@ -50,7 +50,8 @@ def _count_fillings(left: Array, total: int) -> Array:
     ways[:, 0] = 1
     for most in left.T:
         running = np.cumsum(np.pad(ways, ((0, 0), (1, 0))), axis=1)
-        start = np.maximum(np.arange(total + 1) - most[:, None], 0)
+        start = np.arange(total + 1) - most[:, None]
+        start[start < 0] = 0
         ways = running[:, 1:] - np.take_along_axis(running, start, axis=1)
     return ways[:, total]
 
@@ -61,8 +62,11 @@ def _fillings(left: Array, total: int) -> tuple[Array, Array]:
     cells = np.zeros((len(left), 0), dtype=left.dtype)
     needed = np.full(len(left), total)
     for i in range(left.shape[1]):
-        least = np.maximum(needed - left[:, i + 1 :].sum(axis=1)[origin], 0)
-        choices = np.minimum(needed, left[origin, i]) - least + 1
+        room_below = left[:, i + 1 :].sum(axis=1)
+        shortfall = needed - room_below[origin]
+        least = np.maximum(shortfall, 0)
+        most = np.minimum(needed, left[origin, i])
+        choices = most - least + 1
         parent = np.repeat(np.arange(len(origin)), choices)
         cell = np.arange(len(parent)) - (np.cumsum(choices) - choices - least)[parent]
         origin, needed = origin[parent], needed[parent] - cell

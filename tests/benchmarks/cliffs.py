@@ -77,6 +77,7 @@ def clusters():
     tracemalloc.start()
     g.vcovCL(model, "~ id")
     megabytes = tracemalloc.get_traced_memory()[1] / 1e6
+    tracemalloc.stop()
     print(f"{'vcovCL: 33,000 clusters, 500 levels':44} {seconds:8.4f} s {megabytes:5.0f} MB")
 
 
