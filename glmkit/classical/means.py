@@ -73,6 +73,19 @@ def _error_and_df(samples: list[Array], pooled: bool) -> tuple[float, float]:
     return float(np.sqrt(v.sum())), float(v.sum() ** 2 / np.sum(v**2 / (n - 1)))
 
 
+def _wording(labels: list[str], paired: bool, pooled: bool, by_formula: bool) -> tuple[str, str]:
+    """The title of the test, and the name of the quantity that it tests."""
+    if paired:
+        return "Paired t-test", "mean difference"
+    if len(labels) == 1:
+        return "One Sample t-test", "mean"
+    title = "Two Sample t-test" if pooled else "Welch Two Sample t-test"
+    if not by_formula:
+        return title, "difference in means"
+    groups = " and ".join(label.removeprefix("in ") for label in labels)
+    return title, f"difference in means between {groups}"
+
+
 @public
 def t_test(
     x: Any,
@@ -122,19 +135,9 @@ def t_test(
         raise GlmkitError(
             f"data are essentially constant, or infinite: {name} has no spread to test by."
         )
-    if len(samples) == 1:
-        title = "Paired t-test" if paired else "One Sample t-test"
-        tested = means.iloc[0]
-        estimate = float(means.iloc[0])
-        what = "mean difference" if paired else "mean"
-    else:
-        title = "Two Sample t-test" if var_equal else "Welch Two Sample t-test"
-        groups = (
-            " between " + " and ".join(k.removeprefix("in ") for k in named) if by_formula else ""
-        )
-        tested = means.iloc[0] - means.iloc[1]
-        estimate = means
-        what = f"difference in means{groups}"
+    title, what = _wording(list(named), paired, var_equal, by_formula)
+    estimate = float(means.iloc[0]) if len(samples) == 1 else means
+    tested = means.iloc[0] - means.iloc[1:].sum()
     t = float((tested - null) / error)
     return MeansTest(
         method=title,

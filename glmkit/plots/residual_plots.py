@@ -80,6 +80,13 @@ def _axes_wanted(model: HasFamily, by: Any, means: Array) -> list[Axis]:
     return [Axis.of(model, name) for name in names]
 
 
+def _bin_count(bins: int | bool | None, rows: int) -> int:
+    """The number asked for, or else about the root of the number of rows."""
+    if bins in (None, True, False):
+        return int(np.clip(np.sqrt(rows), 4, 60))
+    return checks.whole("bins", bins, 2)
+
+
 @public
 def plot_residuals(
     model: Model,
@@ -120,46 +127,26 @@ def plot_residuals(
     kind = checks.choice("type", type or ("response" if binning else "deviance"), RESIDUAL_TYPES)
     residuals = rows.block.counted(rows.gather(getattr(model.row_residuals, kind)))
     means = rows.block.counted(rows.gather(model.predictor.mean))
-    weights = rows.block.counted(rows.block.prior)
-    count = (
-        int(np.clip(np.sqrt(len(means)), 4, 60))
-        if bins in (None, True, False)
-        else checks.whole("bins", bins, 2)
-    )
-    variances = (
-        model.dispersion() * model.family.variance(means) / weights if kind == "response" else None
-    )
+    count = _bin_count(bins, len(means))
+    weights, variances = np.ones(len(means)), None
+    if kind == "response":  # the other kinds are weighted already
+        weights = rows.block.counted(rows.block.prior)
+        variances = model.dispersion() * model.family.variance(means) / weights
+    title = f"Mean {kind} residual in bin" if binning else f"{kind.capitalize()} residuals"
     wanted = _axes_wanted(model, by, means)
     with canvas.panels(len(wanted), ax) as axes:
         for along, panel in zip(wanted, axes, strict=True):
             # Within a level of a factor in the model, the mean residual is zero by construction.
             if binning and along.levels and along.name in rows.info.covariates:
-                _binned_within_levels(
-                    panel,
-                    along,
-                    means,
-                    residuals,
-                    variances,
-                    weights if kind == "response" else weights**0,
-                )
+                _binned_within_levels(panel, along, means, residuals, variances, weights)
             elif binning:
-                _binned(
-                    panel,
-                    along,
-                    residuals,
-                    variances,
-                    weights if kind == "response" else weights**0,
-                    count,
-                )
+                _binned(panel, along, residuals, variances, weights, count)
             else:
-                canvas.points(
-                    panel, along.places + jitter(len(means), 0.12 * bool(along.levels)), residuals
-                )
+                shaken = along.places + jitter(len(means), 0.12 * bool(along.levels))
+                canvas.points(panel, shaken, residuals)
             if not (binning or along.levels):
                 canvas.trend(panel, along.places, residuals)
             panel.axhline(0, **canvas.GUIDE)
-            panel.set_ylabel(
-                f"Mean {kind} residual in bin" if binning else f"{kind.capitalize()} residuals"
-            )
+            panel.set_ylabel(title)
             along.label(panel)
     return canvas.returned(axes)
