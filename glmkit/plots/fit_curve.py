@@ -235,13 +235,12 @@ def _finish(ax: Any, picture: Picture, entries: dict[str, Any], by: Axis | None)
     title = "at " + ", ".join(held[:4] + ["..."] * (len(held) > 4)) if held else ""
     ax.set_title(canvas.plain(title), fontsize=9)
     if len(entries) > 1:
-        canvas.legend(
-            ax,
-            entries,
-            title=canvas.plain(by.name) if by else None,
-            loc="upper left",
-            bbox_to_anchor=(1, 1),
-        )
+        # Beside the axes a key would lie under the next panel, unless the figure makes room.
+        figure = ax.figure.figure
+        has_room = len(figure.axes) == 1 or figure.get_layout_engine() is not None
+        beside = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+        place = beside if has_room else {"loc": "best"}
+        canvas.legend(ax, entries, title=canvas.plain(by.name) if by else None, **place)
 
 
 def _groups(model: HasFamily, by: str | None, x: str) -> Axis | None:

@@ -232,3 +232,11 @@ def test_few_counts_are_drawn_singly_as_rates_and_two_fits_share_axes():
     np.testing.assert_allclose(points(ax)[1], d["y"] / d["t"])
     g.plot_fit(g.update(m, ". ~ . + I(x^2)"), "x", ax=ax, label="curve", color="green")
     assert [text.get_text() for text in ax.get_legend().get_texts()][:2] == ["line", "curve"]
+
+
+def test_the_key_of_a_fit_is_not_hidden_by_the_next_panel():
+    m = g.glm("y ~ width + color", g.binomial, g.datasets.load("crabs"))
+    figure, (left, right) = plt.subplots(1, 2, figsize=(12, 4))
+    g.plot_fit(m, "width", by="color", ax=left)
+    figure.canvas.draw()
+    assert not left.get_legend().get_window_extent().overlaps(right.get_window_extent())
