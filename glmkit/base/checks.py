@@ -51,3 +51,10 @@ def tail_areas(level: Any, name: str = "level") -> tuple[float, float]:
     """The probabilities at the two ends of a confidence interval."""
     tail = (1 - number(name, level, 0, 1)) / 2
     return tail, 1 - tail
+
+
+def one_or_more(given: Any) -> list[Any]:
+    """An argument that takes a name, several names or None, as a list."""
+    if given is None:
+        return []
+    return [given] if isinstance(given, str) else list(given)

@@ -95,9 +95,8 @@ def model_frame(
         fit = require(model, FromFormula, "model_frame()")
         if data is None and subset is None and na_action is None:
             return fit.model
-        source = replace(fit.spec.source, learned=fit.rows.info.learned)
-        if data is not None:
-            source = replace(with_table(source, data), learned=fit.rows.info.learned)
+        source = fit.spec.source if data is None else with_table(fit.spec.source, data)
+        source = replace(source, learned=fit.rows.info.learned)
     if subset is not None:
         source = with_per_row(source, "subset", subset)
     source = replace(source, na_action=na_action_name(na_action or source.na_action))

@@ -46,10 +46,10 @@ class Parameters:
     def names_of(self, positions: Sequence[int] | Array) -> list[str]:
         return [self.names[j] for j in positions]
 
-    def masked(self, covariance: Array) -> Array:
+    def masked(self, covariance: Array, fill: float = np.nan) -> Array:
         """A covariance with NaN for every estimate that is not finite."""
         finite = np.isfinite(self.estimates)
-        return np.where(np.outer(finite, finite), covariance, np.nan)
+        return np.where(np.outer(finite, finite), covariance, fill)
 
     def positions(self, chosen: Any) -> list[int]:
         return positions_among(self.names, chosen)

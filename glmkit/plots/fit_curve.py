@@ -268,7 +268,6 @@ def _is_per_unit(model: HasFamily, chosen: list[str]) -> bool:
 def _draw_group(
     axes: Any,
     picture: Picture,
-    along: Axis,
     rows: Array,
     marks: str,
     spline: Any,
@@ -280,7 +279,7 @@ def _draw_group(
     curve = picture.curve(axes, places + shift, grid, hue)
     if marks != "none":
         draw = picture.binned if marks == "binned" else picture.jittered
-        draw(axes, along.places[rows] + shift, picture.observed(rows), hue)
+        draw(axes, picture.x.places[rows] + shift, picture.observed(rows), hue)
     if spline:
         axes.plot(places, picture.where_known(spline, grid), "--", color=hue)
     return curve
@@ -354,7 +353,7 @@ def plot_fit(
             picture.held |= {groups.name: groups.example(j)} if groups else {}
             hue = f"C{len(earlier) + j}" if groups or color is None else color
             shift = 0.5 * ((j + 0.5) / len(names) - 0.5) if along.levels else 0
-            entries[name] = _draw_group(axes, picture, along, rows, marks, spline, hue, shift)
+            entries[name] = _draw_group(axes, picture, rows, marks, spline, hue, shift)
             entries[name].set(gid=_CURVE, label=name)
         is_adjusted = bool(set(picture.held) - {by, *_exposures(model)})
         _finish(axes, picture, entries | _keys(marks, spline is not None, is_adjusted), groups)

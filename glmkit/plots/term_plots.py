@@ -42,7 +42,7 @@ def _single_terms(model: HasFamily, wanted: Any, purpose: str, alone: bool) -> l
     singles = [
         label for label, term in zip(terms.labels, terms.terms, strict=True) if len(term) == 1
     ]
-    labels = singles if wanted is None else [wanted] if isinstance(wanted, str) else wanted
+    labels = singles if wanted is None else checks.one_or_more(wanted)
     return [terms.labels.index(checks.choice("terms", label, singles)) for label in labels]
 
 

@@ -52,7 +52,7 @@ def table(*columns: Any, dnn: Any = None, useNA: str = "no", **named: Any) -> An
         named_columns(columns, named), checks.choice("useNA", useNA, ("no", "ifany", "always"))
     )
     if dnn is not None:
-        names = [dnn] if isinstance(dnn, str) else list(map(str, dnn))
+        names = list(map(str, checks.one_or_more(dnn)))
         if len(names) != len(cells.names):
             raise GlmkitError(f"'dnn' has {len(names)} names for {len(cells.names)} dimensions.")
         cells = replace(cells, names=names)

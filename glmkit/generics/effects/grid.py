@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from glmkit.base import checks
 from glmkit.base.errors import GlmkitError, quoted, suggestion
 from glmkit.base.types import Array
 from glmkit.formulas.columns import as_value
@@ -46,7 +47,7 @@ class Predictors:
         return Predictors, (self.model, "This result")
 
     def known(self, given: Any, argument: str) -> list[str]:
-        names = [] if given is None else [given] if isinstance(given, str) else list(given)
+        names = checks.one_or_more(given)
         for name in names:
             if name not in self.names:
                 raise GlmkitError(

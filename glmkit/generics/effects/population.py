@@ -31,7 +31,7 @@ class Population:
         on_link = checks.choice("type", given["type"], ("response", "link")) == "link"
         self._link = LINKS["identity"] if on_link else None
         by = given["by"]
-        self.by = [] if by in (None, True, False) else [by] if isinstance(by, str) else list(by)
+        self.by = [] if by in (None, True, False) else checks.one_or_more(by)
         self.data, self._weights = self._rows(given["newdata"], given["wts"])
 
     def _rows(self, newdata: Any, wts: Any) -> tuple[pd.DataFrame, Array]:

@@ -165,10 +165,7 @@ def _of_terms(
     shares = Contributions(model)
     shown = list(shares.labels)
     if wanted is not None:
-        shown = [
-            checks.choice("terms", x, shown)
-            for x in ([wanted] if isinstance(wanted, str) else wanted)
-        ]
+        shown = [checks.choice("terms", x, shown) for x in checks.one_or_more(wanted)]
     values = shares.with_constant(target(shares.values, shares.labels)[shown])
     return values, target(partial(shares.errors, scale), shares.labels)[shown] if se_fit else None
 

@@ -249,7 +249,8 @@ def regrid(x: Any, transform: str = "response", **choices: Any) -> Means:
     >>> regrid(e).to_frame()["prob"].round(3).tolist()
     [0.252, 0.405]
     """
-    means = means_of(x, "regrid").showing(type="response")
+    given = means_of(x, "regrid")
+    means = given.showing(type="response")
     to_log = checks.choice("transform", transform, ("response", "log")) == "log"
     eta, errors = means.resolved()
     slopes = means.back.link.slope(eta) if means.back else np.ones(len(eta))
@@ -261,4 +262,4 @@ def regrid(x: Any, transform: str = "response", **choices: Any) -> Means:
     changed = replace(
         means, _values=values, _gradients=gradients, _name=means.heading, _scale=scale
     )
-    return changed.showing(**{"type": means_of(x, "regrid")._type} | choices)
+    return changed.showing(**{"type": given._type} | choices)

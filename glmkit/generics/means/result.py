@@ -86,7 +86,7 @@ class Means(Report):
         return replace(self, **changes)
 
     def variables(self, given: Any, argument: str) -> tuple[str, ...]:
-        names = [] if given is None else [given] if isinstance(given, str) else given
+        names = checks.one_or_more(given)
         return tuple(checks.choice(argument, name, list(self._labels)) for name in names)
 
     def resolved(self) -> Estimates:

@@ -20,13 +20,7 @@ def combined_covariance(model: Model, gradients: Array, covariance: Array | None
     if covariance is None:
         spread = gradients @ model.covariance_root()
         return spread @ spread.T
-    return gradients @ _known(model, covariance) @ gradients.T
-
-
-def _known(model: Model, covariance: Array) -> Array:
-    """With zeros for the estimates that are not finite."""
-    finite = np.isfinite(model.parameters.estimates)
-    return np.where(np.outer(finite, finite), covariance, 0)
+    return gradients @ model.parameters.masked(covariance, 0) @ gradients.T
 
 
 def delta_method(
@@ -48,7 +42,9 @@ def delta_method(
     if covariance is None:
         errors = np.linalg.norm(gradients @ model.covariance_root(), axis=1)
     else:
-        errors = np.sqrt(np.einsum("ij,ij->i", gradients @ _known(model, covariance), gradients))
+        errors = np.sqrt(
+            np.einsum("ij,ij->i", gradients @ model.parameters.masked(covariance, 0), gradients)
+        )
     if parameters.separation and (runs_off := parameters.separation.move(gradients)).any():
         if purpose is not None:
             parameters.require_finite(purpose)

@@ -12,7 +12,7 @@ from glmkit.base.calls import warn
 from glmkit.formulas.deparse import deparse
 from glmkit.generics.comparison.anova import analyse
 from glmkit.generics.summary import summarise
-from glmkit.models.irls.deviance_table import chosen_test, sequential_table
+from glmkit.models.irls.deviance_table import chosen_test, falls, sequential_table
 from glmkit.models.irls.summary import GlmSummary
 from glmkit.models.negbin.model import NegBin
 from glmkit.printing import grid
@@ -52,7 +52,7 @@ def _compared(models: Sequence[NegBin], test: str | None) -> AnovaTable:
     models = sorted(models, key=lambda model: -model.df_residual)
     residual_df = np.array([model.df_residual for model in models])
     twice = np.array([model.twologlik for model in models])
-    df = np.append(np.nan, -np.diff(residual_df))
+    df = falls(residual_df)
     statistic = np.append(np.nan, np.diff(twice))
     columns = {
         "theta": [model.theta for model in models],

@@ -28,7 +28,7 @@ def is_one_short(first: Record, rows: list[Record]) -> bool:
 def names_of(header: Record | None, rows: list[Record], given: Any) -> list[str]:
     """A name for each column of data."""
     if given is not None:
-        names = [given] if isinstance(given, str) else list(map(str, given))
+        names = list(map(str, checks.one_or_more(given)))
         if header is not None and len(names) != len(header.fields):
             raise GlmkitError(
                 f"'col_names' has {len(names)} names, and the header has {len(header.fields)}."
