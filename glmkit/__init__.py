@@ -64,6 +64,7 @@ from glmkit.generics.comparison.marginal_tests import Anova
 from glmkit.generics.comparison.mass_terms import addterm, dropterm
 from glmkit.generics.comparison.single_terms import add1, drop1
 from glmkit.generics.comparison.stepwise import step, stepAIC
+from glmkit.generics.comparison.vuong import vuong
 from glmkit.generics.design_matrix import model_frame, model_matrix, terms
 from glmkit.generics.effects.comparisons import compare
 from glmkit.generics.effects.displays import Effect, allEffects, effect
@@ -113,8 +114,13 @@ from glmkit.models.irls.summary import Summary as Summary
 from glmkit.models.lm.model import Lm as Lm
 from glmkit.models.lm.model import lm
 from glmkit.models.loglinear.model import loglm
+from glmkit.models.multinom.model import Multinom, multinom
 from glmkit.models.negbin.model import NegBin as NegBin
 from glmkit.models.negbin.model import glm_nb
+from glmkit.models.polr.brant import poTest
+from glmkit.models.polr.model import Polr, polr
+from glmkit.models.zeros.fitting import hurdle, zeroinfl
+from glmkit.models.zeros.model import TwoPart
 from glmkit.plots.conditional import visreg
 from glmkit.plots.diagnostic import glm_diag_plots
 from glmkit.plots.dispatch import plot
@@ -225,7 +231,10 @@ __all__ = [
     "Gamma",
     "GlmkitError",
     "GlmkitWarning",
+    "Multinom",
+    "Polr",
     "SeparationWarning",
+    "TwoPart",
     "add1",
     "addmargins",
     "addterm",
@@ -320,6 +329,7 @@ __all__ = [
     "halfnorm",
     "hatvalues",
     "hoslem_test",
+    "hurdle",
     "ifelse",
     "ilogit",
     "influencePlot",
@@ -346,6 +356,7 @@ __all__ = [
     "model_frame",
     "model_matrix",
     "mosaicplot",
+    "multinom",
     "na_exclude",
     "na_fail",
     "na_omit",
@@ -367,8 +378,10 @@ __all__ = [
     "plot_residuals",
     "pnbinom",
     "pnorm",
+    "poTest",
     "poisson",
     "poisson_test",
+    "polr",
     "power",
     "ppois",
     "predict",
@@ -455,10 +468,12 @@ __all__ = [
     "vcovHC",
     "vif",
     "visreg",
+    "vuong",
     "wald_test",
     "waldtest",
     "weights",
     "xtabs",
+    "zeroinfl",
 ]
 
 

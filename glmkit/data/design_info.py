@@ -23,7 +23,7 @@ from glmkit.formulas.syntax import Name, Node, names_in
 from glmkit.formulas.table import DataTable
 from glmkit.formulas.terms import Terms
 from glmkit.formulas.values import Value, numbers
-from glmkit.formulas.variables import Census, Variable, conformed, describe
+from glmkit.formulas.variables import Census, Variable, conformed, describe, kind_of
 from glmkit.printing.numbers import as_character
 
 
@@ -77,6 +77,7 @@ class DesignInfo:
     columns: frozenset[str]  # those of the data that the model reads
     available: int  # rows in the data
     read_response: ResponseReader | None
+    response_levels: tuple[str, ...] = ()  # with those that no row has
 
     @classmethod
     def of(
@@ -104,6 +105,7 @@ class DesignInfo:
             columns=frozenset(request.names).intersection(source.columns or ()),
             available=census.available,
             read_response=read_response,
+            response_levels=kind_of(next(iter(census.examples.values()), np.zeros(0))).levels,
         )
 
     @property

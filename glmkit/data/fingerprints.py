@@ -26,7 +26,7 @@ def _bits(values: Array) -> Array:
 
 def _columns(block: Block) -> Iterator[Array]:
     for part in (block, *block.parts):
-        given = (*part.codes, *part.numbers, part.y, part.weights, part.offset)
+        given = (*part.codes, *part.numbers, *np.atleast_2d(part.y.T), part.weights, part.offset)
         yield from (values for values in given if values is not None)
 
 

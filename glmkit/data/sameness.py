@@ -49,14 +49,17 @@ def _plain(column: pd.Series) -> Array:
 
 
 def _moments(block: Block) -> Array:
-    weighted = block.weighted(block.y)
-    return np.array([block.prior.sum(), weighted.sum(), weighted @ block.y])
+    y = block.y if block.y.ndim == 1 else block.y @ np.arange(block.y.shape[1])
+    weighted = block.weighted(y)
+    return np.array([block.prior.sum(), weighted.sum(), weighted @ y])
 
 
 def _in_memory(a: RowsInMemory, b: RowsInMemory) -> Sameness:
     places = paired_rows(a, b)
     if places is None:
         return Sameness(rows=False)
+    if a.block.y.shape != b.block.y.shape:
+        return Sameness(rows=True)
     response = np.allclose(a.block.y, b.block.y[places], rtol=_SAME_VALUE, atol=0)
     weights = np.allclose(a.block.prior, b.block.prior[places], rtol=_SAME_VALUE, atol=0)
     return Sameness(True, response, weights)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -51,7 +51,8 @@ class Source:
     na_action: str = "na.omit"
     contrasts: Mapping[str, Any] = field(default_factory=dict)
     default_contrasts: tuple[str, str] = field(default_factory=lambda: settings.contrasts)
-    has_parts: bool = False  # whether | divides the right-hand side
+    # Makes a formula for each design that a kind of model needs. The first has the response.
+    parts_of: Callable[[Formula], Sequence[Formula]] | None = None
     keeps_empty_levels: bool = False
     learned: Mapping[Hashable, Any] = field(default_factory=dict)  # by an earlier fit
 
@@ -76,7 +77,7 @@ class Source:
         return [str(name) for name in self.table.columns]
 
     def request(self) -> Request:
-        formulas = self.formula.split() if self.has_parts else [self.formula]
+        formulas = self.parts_of(self.formula) if self.parts_of else [self.formula]
         first, *further = (expand(formula, self.columns) for formula in formulas)
         return Request(
             first,

@@ -52,7 +52,7 @@ def needed_only(source: Source, info: DesignInfo) -> tuple[Source, DesignInfo]:
     }
     return (
         replace(source, env={}, outside=outside, learned=learned),
-        replace(info, outside=outside, learned=learned),
+        replace(info, outside=outside, learned=learned, response_levels=()),
     )
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from glmkit.base.types import Array
-from glmkit.engine.layout import Layout, Piece
+from glmkit.engine.layout import Layout, Piece, plain_layout
 
 T = TypeVar("T")
 
@@ -34,6 +34,14 @@ class Block:
     start: Array | None = None  # a starting linear predictor that the user gave
     parts: Sequence[Block] = ()  # the same rows in the designs of a formula's further parts
     _made: dict[object, Any] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def of_columns(cls, columns: Array, offset: Array | None = None) -> Block:
+        """Rows of a design that is given in full, a row of the array to each column."""
+        width, rows = columns.shape
+        block = cls(plain_layout(width), [], list(columns), np.zeros(rows), offset=offset)
+        block._made["dense", False] = columns
+        return block
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_made": {}}
@@ -122,6 +130,9 @@ class Block:
             self._made["dense", centred] = columns
         return self._made["dense", centred]
 
+    def _dense_by_row(self, centred: bool) -> Array:
+        return self.remembered(("by row", centred), lambda: self.dense(centred).T.copy())
+
     def _coded(self) -> list[tuple[Array, Array | None]]:
         """Each group's cell codes and numbers."""
         if "coded" not in self._made:
@@ -205,7 +216,7 @@ class Block:
         """X'WX in parts, which `Layout.gram` puts together. `rows` picks from a dense layout."""
         dense = self.dense(centred)
         groups = list(zip(self.layout.groups, self._coded(), strict=True))
-        by_row = np.ascontiguousarray(dense.T) if groups else dense
+        by_row = self._dense_by_row(centred) if groups else dense
         own, mixed = [], []
         for group, (cell, numbers) in groups:
             mixed.append(_indicators(cell, _scaled(w, numbers), group.cells) @ by_row)
@@ -219,6 +230,17 @@ class Block:
         )
         square = _weighted_square(dense if rows is None else dense[rows], w)
         return square, tuple(own), tuple(mixed), tuple(pairs)
+
+    def gram_with(self, other: Block, w: Array, centred: bool, other_centred: bool) -> Array:
+        """X'WZ, where Z is another design on the same rows."""
+        product = np.empty((self.layout.width, other.layout.width))
+        weighted = (other.dense(other_centred) * w).T
+        product[:, other.layout.dense_columns] = self.layout.score(self.cross(weighted, centred))
+        for group, (cell, numbers) in zip(other.layout.groups, other._coded(), strict=True):
+            own = self.remembered(("sparse", centred), lambda: self.sparse_matrix(centred))
+            by_cell = _indicators(cell, _scaled(w, numbers), group.cells) @ own
+            product[:, group.columns] = (group.transposed @ by_cell).toarray().T
+        return product
 
 
 def _weighted_square(columns: Array, w: Array) -> Array:

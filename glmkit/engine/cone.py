@@ -48,22 +48,14 @@ class Cone:
     """
 
     basis: Array  # all columns by directions
-    centred: bool
-    sides: Callable[[Block], Array]  # each suspect's way out, -1 or 1; zero for other rows
+    moves: Callable[[Block], Iterator[Array]]  # s_i x_i' of the suspects in the basis, in batches
 
     @property
     def size(self) -> int:
         return self.basis.shape[1]
 
-    def _moves(self, block: Block) -> Iterator[Array]:
-        """s_i x_i' for the suspects, in the basis, a few rows at a time."""
-        sides = self.sides(block)
-        suspects, sides = block[sides != 0], sides[sides != 0]
-        for rows in suspects.thin_slices(self.size):
-            yield suspects[rows].images(self.basis, self.centred) * sides[rows, None]
-
     def _unit_rows(self, block: Block) -> Iterator[Array]:
-        for moves in self._moves(block):
+        for moves in self.moves(block):
             lengths = np.linalg.norm(moves, axis=1)
             yield moves[lengths > _UNMOVED] / lengths[lengths > _UNMOVED, None]
 
@@ -88,7 +80,7 @@ class Cone:
 
         It does for levels with no events, which therefore need no linear programme.
         """
-        total = yield lambda block: sum(moves.sum(axis=0) for moves in self._moves(block))
+        total = yield lambda block: sum(moves.sum(axis=0) for moves in self.moves(block))
         direction = total / np.linalg.norm(total)
         lowest = yield partial(self._lowest, direction[None])
         return direction if _TIE < lowest.moves[0] < np.inf else None
@@ -108,6 +100,18 @@ class Cone:
                 break
             direction = direction + found
         return direction / np.linalg.norm(direction) if direction.any() else None
+
+    def limits(self, effects: Array, direction: Array, is_only_way: bool) -> Steps[Array]:
+        """Where combinations run off to along a direction: inf, -inf or, if either will do, NaN.
+
+        `effects` has a row for each, in the basis.
+        """
+        effects = effects / np.linalg.norm(effects, axis=1, keepdims=True)
+        signs = np.where(effects @ direction < 0, -1.0, 1.0)
+        if not is_only_way:
+            either = yield from self.can_lower(signs[:, None] * effects)
+            signs[either] = np.nan
+        return signs * np.inf
 
     def can_lower(self, effects: Array) -> Steps[Array]:
         """For each unit row e of `effects`, whether some direction of the cone has e'd < 0.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import combinations
 from typing import Any
 
@@ -186,3 +186,10 @@ class Layout:
             half = b.transposed @ table.reshape(a.cells, b.cells).T
             place(a.columns, b.columns, a.transposed @ half.T)
         return gram
+
+
+@lru_cache(maxsize=32)
+def plain_layout(width: int) -> Layout:
+    """Of columns that are given as numbers."""
+    pieces = [Piece(np.array([j]), numbers=(j,)) for j in range(width)]
+    return Layout(pieces, [], intercept=False, compact=False)

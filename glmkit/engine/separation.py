@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -47,12 +47,7 @@ class Separation:
     def limits(self, combinations: Array) -> Steps[Array]:
         """Where each combination runs off to: inf, -inf or, if either will do, NaN."""
         effects = combinations @ self.problem.raw(self.cone.basis)
-        effects /= np.linalg.norm(effects, axis=1, keepdims=True)
-        signs = np.where(effects @ self.direction < 0, -1.0, 1.0)
-        if len(self.free) > 1:
-            either = yield from self.cone.can_lower(signs[:, None] * effects)
-            signs[either] = np.nan
-        return signs * np.inf
+        return self.cone.limits(effects, self.direction, is_only_way=len(self.free) == 1)
 
     def signs(self) -> Steps[dict[int, float]]:
         """The limit of each column whose estimate is not finite."""
@@ -79,6 +74,15 @@ def _suspect_sides(
         close = np.abs(mu - limit.mean) * influence < near
         sides[at_limit & close & (influence > 0)] = np.sign(limit.eta)
     return sides
+
+
+def _suspect_moves(
+    basis: Array, centred: bool, sides_of: Callable[[Block], Array], block: Block
+) -> Iterator[Array]:
+    sides = sides_of(block)
+    suspects, sides = block[sides != 0], sides[sides != 0]
+    for rows in suspects.thin_slices(basis.shape[1]):
+        yield suspects[rows].images(basis, centred) * sides[rows, None]
 
 
 def _unweighted(
@@ -117,7 +121,7 @@ def find_separation(
         return None
     scale = problem.widened(np.linalg.norm(inverse_triangle(whole.triangle), axis=1))
     basis = _orthonormal(problem, rest.problem.aliasing, whole.triangle)
-    cone = Cone(basis, problem.centred, sides)
+    cone = Cone(basis, partial(_suspect_moves, basis, problem.centred, sides))
     free = FreeDirections(basis, scale, problem.centres)
 
     direction = yield from cone.direction_moving_all()

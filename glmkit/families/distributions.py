@@ -86,6 +86,10 @@ class Distribution:
         """P(Y = y), for a discrete response."""
         raise NotImplementedError
 
+    def log_mass(self, y: Array, mu: Array) -> Array:
+        """log P(Y = y), for a count."""
+        raise NotImplementedError
+
     def tails(self, y: Array, mu: Array, weights: Array, dispersion: float) -> tuple[Array, Array]:
         """P(Y < y) and P(Y > y), each accurate where it is small."""
         raise NotImplementedError
@@ -136,7 +140,10 @@ class Poisson(Distribution):
         return poissons(stream, mu.tolist())
 
     def mass(self, y: Array, mu: Array, weights: Array) -> Array:
-        return np.exp(special.xlogy(y, mu) - mu - special.gammaln(y + 1))
+        return np.exp(self.log_mass(y, mu))
+
+    def log_mass(self, y: Array, mu: Array) -> Array:
+        return special.xlogy(y, mu) - mu - special.gammaln(y + 1)
 
     def tails(self, y: Array, mu: Array, weights: Array, dispersion: float) -> tuple[Array, Array]:
         k = _whole(y, "counts")
@@ -147,7 +154,7 @@ class Poisson(Distribution):
 class NegativeBinomial(Distribution):
     theta: float
 
-    def log_density(self, y: Array, mu: Array) -> Array:
+    def log_mass(self, y: Array, mu: Array) -> Array:
         theta = self.theta
         ways = -special.betaln(theta, y + 1) - np.log(theta + y)
         return ways - theta * np.log1p(mu / theta) + special.xlogy(y, mu / (theta + mu))
@@ -155,13 +162,13 @@ class NegativeBinomial(Distribution):
     def constant(self, y: Array, weights: Array, trials: Array | None) -> float:
         mu = y + 1  # any mean will do, since the deviance holds all that depends on it
         deviance = variances.NegativeBinomial(self.theta).deviance(y, mu)
-        return float(weights @ (-2 * self.log_density(y, mu) - deviance))
+        return float(weights @ (-2 * self.log_mass(y, mu) - deviance))
 
     def draw(self, stream: Stream, mu: Array, weights: Array, dispersion: float) -> Array:
         return gamma_mixed(stream, mu, np.full(len(mu), self.theta))
 
     def mass(self, y: Array, mu: Array, weights: Array) -> Array:
-        return np.exp(self.log_density(y, mu))
+        return np.exp(self.log_mass(y, mu))
 
     def tails(self, y: Array, mu: Array, weights: Array, dispersion: float) -> tuple[Array, Array]:
         k, p = _whole(y, "counts"), self.theta / (self.theta + mu)

@@ -133,8 +133,8 @@ def deparse(node: Node, cutoff: float = float("inf")) -> str:
 
 
 @lru_cache(maxsize=64)
-def printed(node: Node) -> str:
-    return deparse(node, 60)
+def printed(node: Node, cutoff: int = 60) -> str:
+    return deparse(node, cutoff)
 
 
 def frame_name(node: Node) -> str:

@@ -239,3 +239,8 @@ def updated(old: Formula, change: Formula) -> Terms:
     """The terms of `change`, in which each dot is that side of `old`."""
     filled = Formula(change.response or old.response, change.right)
     return _expanded(filled.with_dot(old.response, old.right))
+
+
+def change_of(sign: str, nodes: Sequence[Node]) -> Formula:
+    """~ . + a + b, or ~ . - a - b."""
+    return Formula(None, Sum((_DOT, *nodes), (sign,) * len(nodes)))

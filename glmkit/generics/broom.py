@@ -54,6 +54,13 @@ def tidy(
     >>> tidy(m, exponentiate=True)["estimate"].round(3).tolist()[1]
     0.793
     """
+    return coefficient_frame(model, conf_int, conf_level, exponentiate, vcov)
+
+
+def coefficient_frame(
+    model: Any, conf_int: bool, conf_level: float, exponentiate: bool, vcov: Any
+) -> pd.DataFrame:
+    """The table that every kind starts from, with a row for each of its parameters."""
     if isinstance(model, CoefficientTest):
         table = model.to_frame()
     else:
@@ -82,7 +89,15 @@ def leading_measures(model: HasFamily) -> dict[str, float]:
     return {"null.deviance": model.null_deviance, "df.null": model.df_null}
 
 
-@public
+def closing_measures(model: Model, deviance: float | None) -> dict[str, float]:
+    row = {"logLik": np.nan, "AIC": np.nan, "BIC": np.nan}
+    if isinstance(model, Likelihood):
+        row |= {"logLik": float(logLik(model)), "AIC": AIC(model), "BIC": BIC(model)}
+    row |= {} if deviance is None else {"deviance": deviance}
+    return row | {"df.residual": model.df_residual, "nobs": model.nobs}
+
+
+@generic
 def glance(model: Model) -> pd.DataFrame:
     """One row of measures of fit.
 
@@ -98,11 +113,7 @@ def glance(model: Model) -> pd.DataFrame:
     0  24.32     20.32    23
     """
     model = require(model, HasFamily, "glance()")
-    row = leading_measures(model) | {"logLik": np.nan, "AIC": np.nan, "BIC": np.nan}
-    if isinstance(model, Likelihood):
-        row |= {"logLik": float(logLik(model)), "AIC": AIC(model), "BIC": BIC(model)}
-    row |= {"deviance": model.deviance, "df.residual": model.df_residual, "nobs": model.nobs}
-    return pd.DataFrame([row])
+    return pd.DataFrame([leading_measures(model) | closing_measures(model, model.deviance)])
 
 
 def _diagnostic_columns(model: Model, kind: str) -> dict[str, Array]:

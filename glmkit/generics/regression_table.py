@@ -13,7 +13,7 @@ import pandas as pd
 from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError, suggestion
-from glmkit.generics.broom import tidy
+from glmkit.generics.broom import coefficient_frame
 from glmkit.generics.comparison.likelihood import AIC
 from glmkit.generics.comparison.same_rows import require_same_rows
 from glmkit.generics.terms_shown import ShownRow, shown_rows
@@ -88,7 +88,7 @@ def _numbers_of(
     model: Model, name: str, rows: list[ShownRow], exponentiate: bool, level: float, vcov: Any
 ) -> pd.DataFrame:
     table = (
-        tidy(model, True, level, exponentiate, vcov)
+        coefficient_frame(model, True, level, exponentiate, vcov)
         .set_index("term")
         .reindex([row.name for row in rows])
     )

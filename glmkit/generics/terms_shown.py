@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from functools import singledispatch
 from typing import NamedTuple
 
 import numpy as np
 
 from glmkit.formulas.deparse import frame_name
+from glmkit.formulas.design import Design
 from glmkit.formulas.syntax import Call, Node
 from glmkit.model.formula_model import FromFormula
 from glmkit.model.model import Model
@@ -33,9 +35,9 @@ def _bare(node: Node) -> str:
     return frame_name(node)
 
 
-def _level_rows(model: FromFormula, place: int, names: list[str]) -> list[ShownRow] | None:
+def _level_rows(design: Design, place: int, names: list[str]) -> list[ShownRow] | None:
     """For a main effect whose columns each indicate one level."""
-    variable, prefix = model.design.variables[place], model.terms.variable_labels[place]
+    variable, prefix = design.variables[place], design.terms.variable_labels[place]
     if not variable.is_categorical or variable.coding is None:
         return None
     coding = variable.coding.dense if len(names) < len(variable.levels) else np.eye(len(names))
@@ -45,23 +47,28 @@ def _level_rows(model: FromFormula, place: int, names: list[str]) -> list[ShownR
         and (coding.sum(axis=1) <= 1).all()
     ):
         return None
-    label = _bare(model.terms.variables[place])
+    label = _bare(design.terms.variables[place])
     return [
         ShownRow(names[row.argmax()] if row.any() else prefix + level, label, level, not row.any())
         for level, row in zip(variable.levels, coding, strict=True)
     ]
 
 
+@singledispatch
 def shown_rows(model: Model) -> list[ShownRow]:
-    if not isinstance(model, FromFormula):
-        return [ShownRow(name, name) for name in model.parameters.names]
-    terms, all_names = model.terms, np.array(model.parameters.names)
-    rows = [ShownRow(name, name) for name in all_names[model.design.assign == 0].tolist()]
+    if isinstance(model, FromFormula):
+        return rows_of_design(model.design)
+    return [ShownRow(name, name) for name in model.parameters.names]
+
+
+def rows_of_design(design: Design) -> list[ShownRow]:
+    terms, all_names = design.terms, np.array(design.names)
+    rows = [ShownRow(name, name) for name in all_names[design.assign == 0].tolist()]
     for number, term in enumerate(terms.terms, 1):
-        names = all_names[model.design.assign == number].tolist()
+        names = all_names[design.assign == number].tolist()
         functions = (getattr(terms.variables[v], "function", "").split("::")[-1] for v in term)
         is_basis = any(function in _BASES for function in functions)
-        levels = _level_rows(model, term[0], names) if len(term) == 1 else None
+        levels = _level_rows(design, term[0], names) if len(term) == 1 else None
         rows += levels or [
             ShownRow(name, name.replace("`", ""), is_basis=is_basis) for name in names
         ]

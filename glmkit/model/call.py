@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -21,6 +21,7 @@ from glmkit.model.settings import ControlList, NaAction
 from glmkit.rbase.codings import SPELLING
 
 PER_ROW_ARGUMENTS = ("weights", "subset", "offset", "etastart", "mustart")
+CALL_WIDTH = 60  # past which R starts a new line
 _LONGEST_LIST = 12
 
 
@@ -30,12 +31,14 @@ class ModelCall:
 
     function: str
     arguments: Mapping[str, Node]
+    width: int = CALL_WIDTH
 
     def __repr__(self) -> str:
-        return printed(Call(self.function, tuple(self.arguments.values()), tuple(self.arguments)))
+        node = Call(self.function, tuple(self.arguments.values()), tuple(self.arguments))
+        return printed(node, self.width)
 
     def with_argument(self, name: str, node: Node) -> ModelCall:
-        return ModelCall(self.function, {**self.arguments, name: node})
+        return replace(self, arguments={**self.arguments, name: node})
 
 
 def _literal(value: Any, caller: Caller) -> Node:
@@ -81,13 +84,13 @@ def _from_one(positions: Any) -> Any:
     return positions
 
 
-def spelled(name: str, value: Any, caller: Caller) -> Node:
+def spelled(name: str, value: Any, caller: Caller, quotes_link: bool = False) -> Node:
     """An argument as R would show it."""
     if name == "formula":
         return as_formula(value).node
     if name == "family":
         return parse(as_family(value).given or "family")
-    if name == "link":
+    if name == "link" and not quotes_link:
         return parse(value.given) if isinstance(value, Link) else Name(str(value))
     if name in PER_ROW_ARGUMENTS and isinstance(value, str):
         return parse(value)

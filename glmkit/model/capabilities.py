@@ -6,13 +6,18 @@ from abc import abstractmethod
 from collections.abc import Hashable
 from typing import ClassVar, Self
 
+import numpy as np
+
 from glmkit.base.types import Array
 from glmkit.data.results import PerRow
 from glmkit.data.rows import ModelRows
+from glmkit.draws.stream import Stream
+from glmkit.engine.block import Block
 from glmkit.families.family import Family
 from glmkit.model.formula_model import FromFormula
 from glmkit.model.model import Model
 from glmkit.model.predictor import Predictor, Residuals
+from glmkit.model.quantity import Quantity
 from glmkit.model.submodels import Changes, Profile, Refitter
 from glmkit.printing.numbers import format_number
 
@@ -52,8 +57,38 @@ class Likelihood(Model):
         return value.df, k * value.df - 2 * value
 
 
-class Predicts(FromFormula):
+class HasMeans(FromFormula):
+    """One of the next two, which is enough for marginal means and averaged predictions."""
+
     supplies = "a linear predictor"
+
+
+class PredictsJointly(HasMeans):
+    """Several linear predictors decide each row's distribution."""
+
+    supplies = "several linear predictors"
+    modes: ClassVar[tuple[str, ...]]  # what can be asked for; the first is emmeans' default
+
+    @abstractmethod
+    def quantity(self, mode: str) -> Quantity:
+        """One of the `modes`, or "response" for the probabilities or the mean."""
+
+    @abstractmethod
+    def observed(self, block: Block) -> Array:
+        """Rows by outcomes: what the "response" is the mean of."""
+
+    @abstractmethod
+    def parameter_scores(self, block: Block) -> Array:
+        """Rows by parameters: each row's weighted scores."""
+
+    @property
+    def means_df(self) -> float:
+        """The degrees of freedom that emmeans gives this kind."""
+        return np.inf
+
+
+class Predicts(HasMeans):
+    supplies = "one linear predictor"
 
     @property
     @abstractmethod
@@ -137,8 +172,25 @@ class Submodels(FromFormula):
         return 1.0
 
 
+class Draws(FromFormula):
+    """Its responses are drawn in its own way, and not from a family at the fitted means."""
+
+    supplies = "a distribution of counts or measurements"
+
+    @abstractmethod
+    def draw_sets(self, count: int, stream: Stream, purpose: str) -> Array:
+        """Rows by sets of new responses."""
+
+    @abstractmethod
+    def mean_of_draws(self, block: Block) -> Array:
+        """What simulated residuals are plotted against."""
+
+
 class Profiles(Model):
     supplies = "a profile likelihood"
 
     @abstractmethod
     def profile(self) -> Profile: ...
+
+    def is_profiled(self, column: int) -> bool:
+        return True

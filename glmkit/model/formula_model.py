@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,13 +11,15 @@ import numpy as np
 import pandas as pd
 
 from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Array
 from glmkit.data.memory import RowsInMemory, in_memory
 from glmkit.data.reading import read_rows
 from glmkit.data.results import PerRow, RowResult
 from glmkit.data.rows import ModelRows
+from glmkit.engine.block import Block
 from glmkit.formulas.design import Design
 from glmkit.formulas.table import DataTable
-from glmkit.formulas.terms import Formula, Terms
+from glmkit.formulas.terms import Formula, Terms, change_of, updated
 from glmkit.model.call import ModelCall
 from glmkit.model.model import Model
 from glmkit.model.specification import Specification
@@ -39,6 +41,44 @@ class FromFormula(Model):
     @property
     def terms(self) -> Terms:
         return self.design.terms
+
+    @property
+    def parts(self) -> tuple[Terms, ...]:
+        """The terms that can be dropped: one set, unless bars divide the formula."""
+        return (self.terms,)
+
+    @property
+    def term_labels(self) -> list[str]:
+        """Terms are numbered through the parts, as these are."""
+        return self.terms.labels
+
+    @property
+    def term_of_column(self) -> Array:
+        """For the columns that a submodel chooses among: each one's term, from 1."""
+        return self.design.assign
+
+    @property
+    def full_formula(self) -> Formula:
+        """The formula with any dot filled in."""
+        return self.terms.formula
+
+    def edited(self, change: Formula) -> Formula:
+        """The formula that update() makes."""
+        return updated(self.full_formula, change).simplified()
+
+    def without(self, term: int) -> Formula:
+        """The formula less one term."""
+        return self.edited(change_of("-", [self.terms.node(term)]))
+
+    def parameters_on(self, columns: Array) -> Array:
+        """Marks the parameters that belong to the marked columns of the design."""
+        return columns
+
+    @property
+    def unfixed_rows(self) -> Callable[[Block], Array] | None:
+        """Marks the new rows whose predictions aliasing leaves arbitrary, if it can leave any."""
+        aliasing = self.parameters.aliasing
+        return aliasing.move_rows if aliasing else None
 
     def in_memory(self, purpose: str) -> RowsInMemory:
         return in_memory(self.rows, purpose)

@@ -32,6 +32,7 @@ class Conventions:
     residual_label: str = "Pearson Residuals"
     standardised_label: str = "Std. Pearson resid."
     r_rank_tolerance: float | None = None  # where R's is coarser than that of the fit
+    steps_show_edf: bool = False  # whether step() lists each candidate's df, and not the change
     half_normal: bool = True  # the Q-Q panel of plot()
 
 
@@ -72,6 +73,10 @@ class Model(ABC):
         infinite = self.parameters.infinite
         used = combinations[:, list(infinite)]
         return np.where(used != 0, used * list(infinite.values()), 0).sum(axis=1)
+
+    def interval_columns(self, chosen: Any) -> list[int]:
+        """The parameters that confint() is asked for. None is those that it gives by default."""
+        return self.parameters.positions(chosen)
 
     def standard_errors(self) -> Array:
         errors = np.sqrt(np.diagonal(self.covariance()))

@@ -43,6 +43,11 @@ class Parameters:
             estimates[position] = value
         return estimates
 
+    @property
+    def limits(self) -> dict[str, float]:
+        """Each infinite estimate by name, with NaN where either sign will do."""
+        return {self.names[j]: limit for j, limit in self.infinite.items()}
+
     def names_of(self, positions: Sequence[int] | Array) -> list[str]:
         return [self.names[j] for j in positions]
 

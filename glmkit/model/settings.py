@@ -104,6 +104,7 @@ class Default:
 
 
 NA_OMIT: Any = Default("na_omit")
+FALSE: Any = Default("False")
 GLM_FIT: Any = Default("'glm.fit'")
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from glmkit.data.source import Source
 from glmkit.formulas.libraries import frozen
 from glmkit.formulas.syntax import Node
 from glmkit.formulas.terms import Formula, as_formula
-from glmkit.model.call import PER_ROW_ARGUMENTS, ModelCall, spelled
+from glmkit.model.call import CALL_WIDTH, PER_ROW_ARGUMENTS, ModelCall, spelled
 from glmkit.model.settings import CONTROL_ARGUMENTS, Default, na_action_name
 from glmkit.printing.options import settings
 
@@ -27,20 +27,24 @@ class Fitter:
     function: str  # R's name for it
     arguments: tuple[str, ...]  # in the order of R's Call: line
     fit: Callable[[Specification], Any]
-    has_parts: bool = False  # whether | divides its formula
+    parts_of: Callable[[Formula], Sequence[Formula]] | None = None  # as in a Source
+    passed_on: tuple[str, ...] = CONTROL_ARGUMENTS
+    call_width: int = CALL_WIDTH
+    quotes_link: bool = False  # as in link = "logit", where glm.nb has link = log
 
     def __call__(self, given: Mapping[str, Any]) -> Any:
         """Fit from the function's arguments, with its keywords under "control_arguments"."""
         given = {**given, **given.get("control_arguments", {})}
         given.pop("control_arguments", None)
         formula = as_formula(given["formula"])
-        blank = Specification(self, {}, Source(formula, has_parts=self.has_parts))
+        blank = Specification(self, {}, Source(formula, parts_of=self.parts_of))
         chosen = {k: v for k, v in given.items() if v is not None and not isinstance(v, Default)}
         return self.fit(blank.changed(chosen))
 
     def place(self, argument: str) -> int:
-        """R leaves the arguments that it passes on to glm.control in the order given."""
-        return self.arguments.index("epsilon" if argument in CONTROL_ARGUMENTS else argument)
+        """R leaves the arguments that it passes on, as to glm.control, in the order given."""
+        passed_on = [name for name in self.arguments if name in self.passed_on]
+        return self.arguments.index(passed_on[0] if argument in passed_on else argument)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +67,7 @@ class Specification:
     def call(self) -> ModelCall:
         names = sorted(self.spellings, key=self.fitter.place)
         arguments = {name.replace("_", "."): self.spellings[name] for name in names}
-        return ModelCall(self.fitter.function, arguments)
+        return ModelCall(self.fitter.function, arguments, self.fitter.call_width)
 
     def showing(self, **spellings: Node) -> Specification:
         return replace(self, spellings={**self.spellings, **spellings})
@@ -75,8 +79,9 @@ class Specification:
     def changed(self, changes: Mapping[str, Any]) -> Specification:
         """With some arguments given anew, or taken away where they are None."""
         caller = Caller()
+        quotes = self.fitter.quotes_link
         given = {name: value for name, value in changes.items() if value is not None}
-        spellings = {k: spelled(k, v, caller) for k, v in given.items() if k != "env"}
+        spellings = {k: spelled(k, v, caller, quotes) for k, v in given.items() if k != "env"}
         own = {name: _kept(value) for name, value in given.items() if name not in _OF_SOURCE}
 
         def merged(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:

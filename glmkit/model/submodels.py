@@ -32,9 +32,9 @@ class Refitter(ABC):
     def on_columns(self, column_sets: Iterable[Array]) -> list[Refit]:
         """Fit each set of columns. The fits share their passes over the data."""
 
-    @abstractmethod
     def score_statistics(self, pairs: Iterable[tuple[Refit, Array]]) -> list[float]:
-        """Rao's statistic for each fit against a larger set of columns."""
+        """Rao's statistic for each fit against a larger set of columns, where a kind offers it."""
+        raise NotImplementedError
 
 
 class Profile(ABC):

@@ -138,7 +138,7 @@ def update(model: Any, /, formula: Any = None, **changes: Any) -> Any:
     changes = full_names("update", changes, spec.fitter.arguments)
     changes = {**model.resumed(), **changes, "formula": spec.source.formula}
     if formula is not None:
-        changes["formula"] = updated(model.terms.formula, as_formula(formula)).simplified()
+        changes["formula"] = model.edited(as_formula(formula))
     source = spec.source
     if "data" not in changes:
         source = replace(source, table=_table_as_now(model, changes))

@@ -121,6 +121,8 @@ def _of_effects(
         table = effect.frame("response" if scale == "response" else "link")
         others = [name for name in effect._levels if name != across]
         trace, apart = (others[:1], others[1:]) if multiline else ([], others)
+        if effect._outcomes:  # a line for each, and so a panel for each other setting
+            trace, apart = list(effect._response_levels), others
         wanted += [
             (effect, table.iloc[rows], across, trace, apart) for rows in _panel_rows(table, apart)
         ]

@@ -121,7 +121,7 @@ class Picture:
         bands = Bands(model.predictor, self.scale == "response", model.dispersion())
         multiple = float(quantile(checks.tail_areas(self.level)[1], model.wald_df))
         interval = partial(bands.interval, multiple, False)
-        found = where_fixed(model.parameters.aliasing, interval, block)
+        found = where_fixed(model.unfixed_rows, interval, block)
         if model.parameters.separation:  # where the fit is at a limit, Wald's ends mean nothing
             found[model.parameters.separation.move_rows(block), 1:] = np.nan
         return padded(found, complete).T

@@ -12,8 +12,8 @@ from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
-from glmkit.generics.checks.simulation import distribution_of
-from glmkit.model.capabilities import HasFamily
+from glmkit.generics.checks.frequencies import count_chances
+from glmkit.model.formula_model import FromFormula
 from glmkit.model.model import Model, require
 from glmkit.plots import canvas
 from glmkit.printing.arrays import Vector, frame_text
@@ -85,23 +85,17 @@ def rootogram(
     0       62    13.98
     1       16    31.21
     """
-    model = require(model, HasFamily, "rootogram()")
-    law = distribution_of(model, "rootogram()")
-    rows = model.in_memory("rootogram()")
-    y = rows.block.y
-    weights = rows.block.prior
-    mu = rows.gather(model.predictor.mean)
-    if not law.discrete or model.family.models_proportion or (y % 1).any():
-        raise GlmkitError(
-            "rootogram() is for whole counts under the Poisson or negative binomial. Use qresid(m)."
-        )
+    log_chance = count_chances(model, "rootogram()")
+    model = require(model, FromFormula, "rootogram()")
+    block = model.in_memory("rootogram()").block
+    y, weights = block.y, block.prior
     top = int(y.max()) if max is None else checks.whole("max", max)
     if top > _MOST_COUNTS:
         raise GlmkitError(f"The counts run to {top:,}. Give max= of at most {_MOST_COUNTS:,}.")
     style = checks.choice("style", style, ("hanging", "standing", "suspended"))
     observed = np.bincount(y[y <= top].astype(int), weights[y <= top], top + 1)
     expected = np.array(
-        [weights @ law.mass(np.array(float(k)), mu, weights) for k in range(top + 1)]
+        [weights @ np.exp(log_chance(block, np.full(len(y), float(k)))) for k in range(top + 1)]
     )
     if plot:
         with canvas.panels(1, ax) as (ax,):

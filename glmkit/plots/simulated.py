@@ -17,9 +17,9 @@ from glmkit.base.types import Array
 from glmkit.classical.result import HypothesisTest, Sides
 from glmkit.draws.stream import drawing
 from glmkit.generics.checks.residuals import residuals
-from glmkit.generics.checks.simulation import simulated_sets
-from glmkit.model.capabilities import HasFamily
-from glmkit.model.model import Model, require
+from glmkit.generics.checks.simulation import simulable, simulated_sets
+from glmkit.model.capabilities import Draws, HasFamily
+from glmkit.model.model import Model
 from glmkit.plots import canvas
 from glmkit.plots.dispatch import plot as plot_of
 from glmkit.printing.arrays import Vector
@@ -76,7 +76,7 @@ def simulateResiduals(
     >>> simulateResiduals(m).simulatedResponse.shape
     (173, 250)
     """
-    model = require(model, HasFamily, "simulateResiduals()")
+    model = simulable(model, "simulateResiduals()")
     rows = model.in_memory("simulateResiduals()")
     count = checks.whole("n", n, 2)
     if rows.count * count > _MOST_DRAWS:
@@ -87,13 +87,14 @@ def simulateResiduals(
     with drawing(seed) as stream:
         draws = block.counted(simulated_sets(model, count, stream, "simulateResiduals()"))
         y = block.counted(block.y)
-        if model.family.models_proportion:
+        if isinstance(model, HasFamily) and model.family.models_proportion:
             trials = block.counted(block.prior)
             draws, y = np.rint(draws * trials[:, None]), np.rint(y * trials)
         below = (draws < y[:, None]).mean(axis=1)
         ties = (draws == y[:, None]).mean(axis=1)
         below[ties > 0] += ties[ties > 0] * stream.uniforms(int(np.count_nonzero(ties)))
-    mu = block.counted(rows.gather(model.predictor.mean))
+    mean = model.mean_of_draws if isinstance(model, Draws) else model.predictor.mean
+    mu = block.counted(rows.gather(mean))
     result = SimulatedResiduals(Vector(below, rows.frame.index[block.prior > 0]), draws, y, mu)
     if plot:
         plot_of(result, ax=ax)

@@ -31,7 +31,7 @@ def _estimates(values: Sequence[float], digits: int) -> list[str]:
     return format_numbers([round(value, places) for value in values], digits)
 
 
-def _legend() -> str:
+def legend() -> str:
     if len(line := f"Signif. codes:  {_LEGEND}") <= settings.width:
         return f"---\n{line}"
     if len(_LEGEND) <= settings.width:
@@ -46,6 +46,7 @@ def _assemble(
     cells: list[list[str]],
     digits: int,
     gaps: list[list[str]],
+    with_legend: bool = True,
 ) -> str:
     """Finish a table. A column beyond those in `cells` holds p-values; `gaps` is each cell's NA."""
     headings, values = list(columns), list(columns.values())
@@ -60,23 +61,30 @@ def _assemble(
     stars = [next((mark for cut, mark in _STARS if p <= cut), "") for p in values[-1]]
     width = max(map(len, stars))
     cells.append([mark.ljust(width) for mark in stars])
-    return grid.matrix(rows, [*headings, ""], cells) + "\n" + _legend()
+    return grid.matrix(rows, [*headings, ""], cells) + (f"\n{legend()}" if with_legend else "")
 
 
 def coefficient_table(
-    rows: Sequence[str], columns: Columns, digits: int, gap: str | None = None
+    rows: Sequence[str],
+    columns: Columns,
+    digits: int,
+    gap: str | None = None,
+    with_legend: bool = True,
+    after_statistic: int = 0,
 ) -> str:
-    """As R's printCoefmat: estimates and errors, then one statistic, then any p-values."""
-    *estimates, statistic = (x for name, x in columns.items() if not name.startswith("Pr("))
+    """As R's printCoefmat: estimates and errors, one statistic, any counts, and any p-values."""
+    plain = [x for name, x in columns.items() if not name.startswith("Pr(")]
+    *estimates, statistic = plain[: len(plain) - after_statistic]
     shared = _estimates([x for column in estimates for x in column], digits)
     n = len(rows)
     cells = [
         *(shared[j * n : (j + 1) * n] for j in range(len(estimates))),
         _statistics(statistic, digits),
+        *(format_numbers(column, digits) for column in plain[len(estimates) + 1 :]),
     ]
     first = next(iter(columns.values()))
     gaps = [("NaN" if math.isfinite(x) else "NA") if gap is None else gap for x in first]
-    return _assemble(rows, columns, cells, digits, [gaps] * len(columns))
+    return _assemble(rows, columns, cells, digits, [gaps] * len(columns), with_legend)
 
 
 def _anova_gaps(heading: str, columns: Columns, count: int) -> list[str]:

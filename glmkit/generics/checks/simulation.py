@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from glmkit.base import checks
-from glmkit.base.calls import public, warn
+from glmkit.base.calls import generic, warn
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.data.memory import RowsInMemory
 from glmkit.draws.stream import Stream, drawing
 from glmkit.families.distributions import Distribution
-from glmkit.model.capabilities import HasFamily
+from glmkit.model.capabilities import Draws, HasFamily
 from glmkit.model.model import Model, require
 from glmkit.printing.arrays import Matrix
 
@@ -30,8 +30,14 @@ def distribution_of(model: HasFamily, purpose: str) -> Distribution:
     return distribution
 
 
-def simulated_sets(model: HasFamily, count: int, stream: Stream, purpose: str) -> Array:
+def simulable(model: Model, purpose: str) -> Draws | HasFamily:
+    return model if isinstance(model, Draws) else require(model, HasFamily, purpose)
+
+
+def simulated_sets(model: Draws | HasFamily, count: int, stream: Stream, purpose: str) -> Array:
     """`count` columns of new responses for the rows used, on the scale of `model.y`."""
+    if isinstance(model, Draws):
+        return model.draw_sets(count, stream, purpose)
     distribution = distribution_of(model, purpose)
     rows = model.in_memory(purpose)
     mu, weights = rows.gather(model.predictor.mean), rows.block.prior
@@ -44,11 +50,11 @@ def simulated_sets(model: HasFamily, count: int, stream: Stream, purpose: str) -
     return distribution.draw_sets(stream, mu, weights, dispersion, count)
 
 
-def _as_counts(rows: RowsInMemory, shares: Array, names: list[str], pair: Sequence[str]) -> Matrix:
-    trials = rows.block.prior[:, None]
-    successes = np.rint(np.nan_to_num(shares) * trials)
-    counts = np.stack([successes, trials - successes], axis=2).reshape(len(shares), -1)
-    headings = [f"V{j}" if name in ("", str(j)) else name for j, name in enumerate(pair, 1)]
+def as_counts(
+    rows: RowsInMemory, counts: Array, names: list[str], headings: Sequence[str]
+) -> Matrix:
+    """From an array of rows by sets by outcomes."""
+    counts = counts.reshape(len(counts), -1)
     table = _whole_where_known(rows.labelled(counts, list(map(str, range(counts.shape[1])))))
     return table.set_axis(pd.MultiIndex.from_product([names, headings]), axis=1)
 
@@ -57,7 +63,20 @@ def _whole_where_known(table: Matrix) -> Matrix:
     return table.astype(np.int64) if (table.to_numpy() % 1 == 0).all() else table
 
 
-@public
+def set_names(nsim: int) -> list[str]:
+    return [f"sim_{j + 1}" for j in range(checks.whole("nsim", nsim, 1))]
+
+
+def as_factors(
+    rows: RowsInMemory, codes: Array, names: list[str], dtype: pd.CategoricalDtype
+) -> Matrix:
+    table = rows.labelled(codes, names).fillna(-1).astype(int)
+    return Matrix(
+        {k: pd.Categorical.from_codes(v, dtype=dtype) for k, v in table.items()}, table.index
+    )
+
+
+@generic
 def simulate(model: Model, nsim: int = 1, seed: int | None = None) -> Matrix:
     """Draw new responses from the fitted distribution. They are R's draws.
 
@@ -83,21 +102,23 @@ def simulate(model: Model, nsim: int = 1, seed: int | None = None) -> Matrix:
     1     4     2     1
     2     4     3     0
     """
-    model = require(model, HasFamily, "simulate()")
-    distribution = distribution_of(model, "simulate()")
+    model = simulable(model, "simulate()")
     rows = model.in_memory("simulate()")
-    names = [f"sim_{j + 1}" for j in range(checks.whole("nsim", nsim, 1))]
-    response = rows.info.variables[rows.info.request.terms.frame_names[0]]
-    if response.kind == "factor" and len(response.levels) == 2:
-        with drawing(seed) as stream:  # one outcome to a row, whatever the row's weight
-            mu = rows.gather(model.predictor.mean)
-            events = distribution.draw_sets(stream, mu, np.ones(len(mu)), 1.0, len(names))
-        codes = rows.labelled(events, names).fillna(-1).astype(int)
-        factors = {k: pd.Categorical.from_codes(v, response.levels) for k, v in codes.items()}
-        return Matrix(factors, codes.index)
+    names = set_names(nsim)
+    response = model.design.variables[0]
+    is_binary = response.kind == "factor" and len(response.levels) == 2
     with drawing(seed) as stream:
-        draws = simulated_sets(model, len(names), stream, "simulate()")
+        if is_binary and not isinstance(model, Draws):  # one outcome to a row, whatever its weight
+            mu = rows.gather(model.predictor.mean)
+            law = distribution_of(model, "simulate()")
+            draws = law.draw_sets(stream, mu, np.ones(len(mu)), 1.0, len(names))
+        else:
+            draws = simulated_sets(model, len(names), stream, "simulate()")
+    if is_binary and np.isin(draws, (0, 1)).all():
+        return as_factors(rows, draws, names, pd.CategoricalDtype(response.levels))
     if response.kind == "nmatrix":
-        return _as_counts(rows, draws, names, response.levels)
-    table = rows.labelled(draws, names)
-    return _whole_where_known(table) if distribution.discrete else table
+        trials = rows.block.prior[:, None]
+        successes = np.rint(np.nan_to_num(draws) * trials)
+        headings = [f"V{j}" if x in ("", str(j)) else x for j, x in enumerate(response.levels, 1)]
+        return as_counts(rows, np.stack([successes, trials - successes], axis=2), names, headings)
+    return _whole_where_known(rows.labelled(draws, names))

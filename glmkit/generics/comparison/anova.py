@@ -6,8 +6,11 @@ from collections.abc import Sequence
 from functools import singledispatch
 from typing import Any
 
+import numpy as np
+
 from glmkit.base.calls import generic
 from glmkit.base.errors import GlmkitError, listing
+from glmkit.base.types import Array
 from glmkit.generics.comparison.same_rows import require_same_rows
 from glmkit.model.capabilities import HasFamily, Submodels
 from glmkit.model.formula_model import FromFormula
@@ -17,7 +20,7 @@ from glmkit.printing.reports import AnovaTable
 
 def model_list(models: Sequence[FromFormula]) -> str:
     width = len(str(len(models)))
-    return "\n".join(f"Model {j + 1:{width}}: {m.terms.formula}" for j, m in enumerate(models))
+    return "\n".join(f"Model {j + 1:{width}}: {m.full_formula}" for j, m in enumerate(models))
 
 
 @singledispatch
@@ -73,3 +76,7 @@ def anova(
     _require_one_scale(models)
     require_same_rows(models, "anova()")
     return analyse(model, others, test, dispersion)
+
+
+def falls(values: Any) -> Array:
+    return np.concatenate([[np.nan], -np.diff(np.asarray(values, dtype=float))])

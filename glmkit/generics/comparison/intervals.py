@@ -32,7 +32,11 @@ def best_ends(model: Model, columns: list[int], level: float, vcov: Any = None) 
     if vcov is not None or not isinstance(model, Profiles):
         return wald_ends(model, columns, level, model.exact_df, vcov)
     tail, _ = checks.tail_areas(level)
-    return Profiler(model.profile(), model.parameters, tail).intervals(columns)
+    is_profiled = np.array([model.is_profiled(column) for column in columns], dtype=bool)
+    profiled = np.array(columns, dtype=int)[is_profiled].tolist()
+    ends = np.full((len(columns), 2), np.nan)
+    ends[is_profiled] = Profiler(model.profile(), model.parameters, tail).intervals(profiled)
+    return ends
 
 
 def _labelled(model: Model, columns: list[int], level: float, ends: Array) -> Matrix:
@@ -74,7 +78,7 @@ def confint(
     if isinstance(model, CoefficientTest):
         ends = model.ends(level)
         return ends if parm is None else ends.iloc[positions_among(list(ends.index), parm)]
-    columns = require(model, Model, "confint()").parameters.positions(parm)
+    columns = require(model, Model, "confint()").interval_columns(parm)
     table = _labelled(model, columns, level, best_ends(model, columns, level, vcov))
     return (
         table.iloc[0]
@@ -103,5 +107,5 @@ def confint_default(
               2.5 %      97.5 %
     Temp -0.4443022 -0.02002324
     """
-    columns = require(model, Model, "confint_default()").parameters.positions(parm)
+    columns = require(model, Model, "confint_default()").interval_columns(parm)
     return _labelled(model, columns, level, wald_ends(model, columns, level, vcov=vcov))

@@ -8,7 +8,7 @@ import numpy as np
 
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
-from glmkit.formulas.terms import as_formula, updated
+from glmkit.formulas.terms import as_formula, change_of
 from glmkit.generics.comparison import scopes
 from glmkit.generics.comparison.anova import model_list
 from glmkit.generics.comparison.likelihood import logLik
@@ -24,11 +24,11 @@ def _next_model(last: FromFormula, given: Any) -> FromFormula:
     if isinstance(given, Model):
         return require(given, FromFormula, "lrtest()")
     if scopes.is_formula(given):
-        formula = updated(last.terms.formula, as_formula(given)).simplified()
+        formula = last.edited(as_formula(given))
     else:
         wanted = scopes.in_given_order(last, given)
         scopes.positions(last.terms, wanted, "terms specified that are not in the model")
-        formula = scopes.changed(last.terms, "-", [node for _, node, _ in wanted])
+        formula = last.edited(change_of("-", [node for _, node, _ in wanted]))
     return last.refit(formula, same_rows=True)
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glmkit.base import checks
-from glmkit.base.calls import public
+from glmkit.base.calls import generic
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.generics.wald.chosen import supplied_covariance, white_adjusted
@@ -52,14 +52,16 @@ def deviance_changes(model: Submodels, pairs: Collection[Omitted]) -> tuple[Arra
 
 
 def wald_changes(
-    model: Model, pairs: Collection[Omitted], covariance: Array | None = None
+    model: FromFormula, pairs: Collection[Omitted], covariance: Array | None = None
 ) -> tuple[Array, Array]:
     parameters = model.parameters
     parameters.require_finite("A Wald test")
     identity = np.eye(len(parameters))
 
     def test(omitted: Array) -> Array:
-        tested = np.setdiff1d(np.flatnonzero(omitted), parameters.aliased).astype(int)
+        tested = np.setdiff1d(
+            np.flatnonzero(model.parameters_on(omitted)), parameters.aliased
+        ).astype(int)
         return np.array([wald_statistic(model, identity[tested], 0.0, covariance), len(tested)])
 
     change, df = np.reshape([test(pair.smaller) - test(pair.larger) for pair in pairs], (-1, 2)).T
@@ -124,7 +126,7 @@ def _under_covariance(
     )
 
 
-@public
+@generic
 def Anova(
     model: Model,
     type: str | int = "II",

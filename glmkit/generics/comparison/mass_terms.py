@@ -57,7 +57,7 @@ def dropterm(
     """
     model = require(model, Submodels, "dropterm()")
     terms = single_terms.terms_to_drop(model, scope)
-    moves = [Move("-", model.terms.node(j), model.terms.labels[j]) for j in terms]
+    moves = [Move.dropping(model, j) for j in terms]
     return _table(model, moves, terms, locals())
 
 
@@ -87,5 +87,5 @@ def addterm(
     """
     model = require(model, Submodels, "addterm()")
     terms = single_terms.terms_to_add(model, scope)
-    moves = [Move("+", node, label) for _, node, label in terms]
+    moves = [Move.adding(model, node, label) for _, node, label in terms]
     return _table(model, moves, terms, locals())

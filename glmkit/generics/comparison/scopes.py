@@ -7,7 +7,7 @@ from typing import Any
 
 from glmkit.base.errors import GlmkitError, quoted, suggestion
 from glmkit.formulas.parse import parse
-from glmkit.formulas.syntax import Name, Node, Operation, Sum, total
+from glmkit.formulas.syntax import Node, Operation, total
 from glmkit.formulas.terms import Formula, Terms, as_formula, updated
 from glmkit.model.formula_model import FromFormula
 
@@ -22,6 +22,11 @@ def is_formula(scope: Any) -> bool:
 
 def scope_terms(model: FromFormula, scope: Any) -> Terms:
     """The terms of a scope: a formula in which a dot is the model, a model, or labels."""
+    if len(model.parts) > 1:
+        raise GlmkitError(
+            f"A scope cannot say which part of {model.full_formula} it is for. Leave it out, or "
+            'compare with lrtest(m, update(m, ". ~ . + x | .")).'
+        )
     if is_formula(scope):
         right = (scope.terms.formula if isinstance(scope, FromFormula) else as_formula(scope)).right
     else:
@@ -53,6 +58,15 @@ def droppable(terms: Terms, kept: Collection[Key] = ()) -> list[int]:
     return [j for j in free if not any(terms.keys[j] < other for other in crossed)]
 
 
+def droppable_in(model: FromFormula, kept: Collection[Key] = ()) -> list[int]:
+    """Numbered through the parts of the model's formula."""
+    found, before = [], 0
+    for terms in model.parts:
+        found += [before + term for term in droppable(terms, kept)]
+        before += len(terms.terms)
+    return found
+
+
 def addable(terms: Terms, upper: Terms) -> list[tuple[Key, Node, str]]:
     present = set(terms.keys)
     if lacking := [
@@ -75,9 +89,3 @@ def positions(terms: Terms, wanted: Sequence[tuple[Key, Node, str]], complaint: 
                 f"model.{suggestion(label, terms.labels)}"
             )
     return [terms.keys.index(key) for key, _, _ in wanted]
-
-
-def changed(terms: Terms, sign: str, nodes: Sequence[Node]) -> Formula:
-    """The formula with some terms added ("+") or removed ("-"), as update() would leave it."""
-    change = Formula(None, Sum((Name("."), *nodes), (sign,) * len(nodes)))
-    return updated(terms.formula, change).simplified()

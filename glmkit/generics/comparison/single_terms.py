@@ -11,6 +11,7 @@ from glmkit.base import checks
 from glmkit.base.calls import public, warn
 from glmkit.base.errors import GlmkitError
 from glmkit.formulas.syntax import Node
+from glmkit.formulas.terms import change_of
 from glmkit.generics.comparison import scopes
 from glmkit.model.capabilities import Likelihood, Submodels
 from glmkit.model.model import Model, refusal, require
@@ -21,7 +22,7 @@ from glmkit.printing.reports import AnovaTable
 
 def dropping(model: Submodels, terms: Sequence[int], rao: bool = False) -> Changes:
     refitter = model.refitter(for_scores=rao)
-    assign = model.design.assign
+    assign = model.term_of_column
     fits = refitter.on_columns(np.flatnonzero(assign != term + 1) for term in terms)
     every = np.arange(len(assign))
     scores = refitter.score_statistics((fit, every) for fit in fits) if rao else None
@@ -34,7 +35,7 @@ def adding(
     # Only a plain likelihood means the same in a wider design.
     require(model, Likelihood, "Adding terms")
     nodes = [node for _, node, _ in terms]
-    wider = model.rows_for(scopes.changed(model.terms, "+", nodes))
+    wider = model.rows_for(model.edited(change_of("+", nodes)))
     design = wider.info.design
     if wider.count < model.rows.count:
         warn(f"using the {wider.count}/{model.rows.count} rows from a combined fit")
@@ -51,7 +52,7 @@ def adding(
 
 def _adding_apart(model: Submodels, nodes: Sequence[Node], rao: bool) -> Changes:
     """A new margin changes how the model's own terms are coded, so no one design holds them all."""
-    larger = [model.refit(scopes.changed(model.terms, "+", [node])) for node in nodes]
+    larger = [model.refit(model.edited(change_of("+", [node]))) for node in nodes]
     scores = [model.score_against(other) for other in larger] if rao else None
     return Changes.of(1, [model, *larger], model.rows.count, scores)
 
@@ -65,7 +66,7 @@ def chosen_test(model: Submodels, test: Any) -> str:
 
 def terms_to_drop(model: Submodels, scope: Any) -> list[int]:
     if scope is None:
-        return scopes.droppable(model.terms)
+        return scopes.droppable_in(model)
     wanted = scopes.in_given_order(model, scope)
     return scopes.positions(model.terms, wanted, "scope is not a subset of term labels")
 
@@ -84,7 +85,7 @@ def terms_to_add(model: Submodels, scope: Any) -> list[tuple[scopes.Key, Node, s
 
 
 def heading(model: Submodels, adds: bool, scale: float) -> str:
-    text = f"Single term {'additions' if adds else 'deletions'}\n\nModel:\n{model.terms.formula}"
+    text = f"Single term {'additions' if adds else 'deletions'}\n\nModel:\n{model.full_formula}"
     return text + (f"\n\nscale:  {format_number(scale)} \n" if scale else "")
 
 
@@ -124,7 +125,7 @@ def drop1(
     model = require(model, Submodels, "drop1()")
     test = chosen_test(model, test)
     terms = terms_to_drop(model, scope)
-    labels = [model.terms.labels[term] for term in terms]
+    labels = [model.term_labels[term] for term in terms]
     return _table(model, dropping(model, terms, test == "Rao"), labels, test, k, scale)
 
 

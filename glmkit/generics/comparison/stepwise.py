@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,12 +16,12 @@ from glmkit.base.errors import GlmkitError
 from glmkit.base.keywords import full_names
 from glmkit.base.types import Array
 from glmkit.formulas.syntax import Node
-from glmkit.formulas.terms import Terms
+from glmkit.formulas.terms import Formula, Terms, change_of
 from glmkit.generics.comparison import scopes, single_terms
 from glmkit.generics.comparison.same_rows import complete_rows_cure
 from glmkit.model.capabilities import Likelihood, Submodels
 from glmkit.model.model import Model, require
-from glmkit.printing.arrays import HeadedFrame, Matrix
+from glmkit.printing.arrays import HeadedFrame, Matrix, frame_text
 from glmkit.printing.numbers import format_number
 from glmkit.printing.tables import anova_table
 from glmkit.rbase.tails import chi_squared_p
@@ -39,8 +40,16 @@ def _criterion(model: Model, k: float, scale: float = 0) -> tuple[float, float]:
 @dataclass(frozen=True)
 class Move:
     sign: str
-    node: Node
     label: str
+    formula: Callable[[], Formula]  # that it leads to
+
+    @classmethod
+    def dropping(cls, model: Submodels, term: int) -> Move:
+        return cls("-", model.term_labels[term], partial(model.without, term))
+
+    @classmethod
+    def adding(cls, model: Submodels, node: Node, label: str) -> Move:
+        return cls("+", label, partial(model.edited, change_of("+", [node])))
 
     def __str__(self) -> str:
         return f"{self.sign} {self.label}"
@@ -85,13 +94,13 @@ class Search:
     def best_move(self, model: Submodels) -> Move | None:
         """Try every move, and show the table."""
         terms, moves, tables = model.terms, list[Move](), []
-        if self.backward and (drops := scopes.droppable(terms, self.lower)):
-            moves = [Move("-", terms.node(j), terms.labels[j]) for j in drops]
+        if self.backward and (drops := scopes.droppable_in(model, self.lower)):
+            moves = [Move.dropping(model, j) for j in drops]
             tables.append(self.columns(model, moves, drops))
             if len(idle := np.flatnonzero(tables[0]["Df"][1:] == 0)):
                 return moves[idle[-1]]  # it adds nothing to the column space
         if self.upper and (adds := scopes.addable(terms, self.upper)):
-            joining = [Move("+", node, label) for _, node, label in adds]
+            joining = [Move.adding(model, node, label) for _, node, label in adds]
             moves += joining
             tables.append(self.columns(model, joining, adds))
         if not tables:
@@ -103,23 +112,26 @@ class Search:
         order = order[table["Df"][order] != 0]
         if self.trace:
             rows = [str(moves[j - 1]) if j else "<none>" for j in order]
-            say(
-                anova_table(
-                    rows, {heading: values[order].tolist() for heading, values in table.items()}
-                )
-            )
+            say(self._table_text(model, rows, {k: values[order] for k, values in table.items()}))
         return moves[order[0] - 1] if order[0] else None
+
+    def _table_text(self, model: Submodels, rows: list[str], table: dict[str, Array]) -> str:
+        if self.as_mass or not model.conventions.steps_show_edf:
+            return anova_table(rows, {name: values.tolist() for name, values in table.items()})
+        signs = np.array([-1 if row.startswith("-") else 1 for row in rows])
+        edf = model.rank + signs * np.nan_to_num(table["Df"])
+        return frame_text(pd.DataFrame(table | {"Df": edf}, rows))
 
     def announce(self, word: str, model: Submodels) -> None:
         if self.trace:
             say(
                 f"{word}:  AIC={format_number(round(self.criterion(model), 2))}\n"
-                f"{model.terms.formula}\n"
+                f"{model.full_formula}\n"
             )
 
 
 def _moved(model: M, move: Move) -> M:
-    moved = model.refit(scopes.changed(model.terms, move.sign, [move.node]))
+    moved = model.refit(move.formula())
     if moved.rows.count != model.rows.count:
         raise GlmkitError(
             f"number of rows in use has changed: remove missing values? '{move}' takes it from "
@@ -140,7 +152,7 @@ def _limits(
     kept = [] if lower is None else scopes.in_given_order(model, lower)
     scopes.positions(model.terms, kept, "lower scope has a term not included in model")
     largest = None if upper is None else scopes.scope_terms(model, upper)
-    if scope is None and direction is not None:
+    if scope is None and direction is not None and len(model.parts) == 1:
         largest = model.terms
     if largest:
         scopes.addable(model.terms, largest)
@@ -162,7 +174,7 @@ def _select(model: M, search: Search, steps: int) -> M:
     def entry(move: object) -> tuple[str, int, float, float]:
         return str(move), model.df_residual, model.deviance, search.criterion(model)
 
-    path, initial = [entry("")], model.terms.formula
+    path, initial = [entry("")], model.full_formula
     if not np.isfinite(path[0][-1]):
         cause = "it has fractional counts or rows of no weight, or it fits exactly"
         cause = "a quasi family has no likelihood" if np.isnan(path[0][-1]) else cause
@@ -179,13 +191,13 @@ def _select(model: M, search: Search, steps: int) -> M:
         if search.criterion(model) >= path[-1][-1] + _NO_GAIN:
             break
         path.append(entry(move))
-    spec = model.spec.with_formula(model.terms.formula)
+    spec = model.spec.with_formula(model.full_formula)
     history = _history(search, path)
     if search.as_mass:
         history = HeadedFrame(history.assign(Df=abs(history["Df"])))
         history.attrs["heading"] = (
             "Stepwise Model Path \nAnalysis of Deviance Table\n\n"
-            f"Initial Model:\n{initial}\n\nFinal Model:\n{model.terms.formula}\n\n"
+            f"Initial Model:\n{initial}\n\nFinal Model:\n{model.full_formula}\n\n"
         )
     return replace(model, spec=spec, path=history)
 

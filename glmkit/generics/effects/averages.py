@@ -5,6 +5,7 @@ Each is returned as one array: its value, and then its gradient in the coefficie
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -22,8 +23,9 @@ from glmkit.families.links import Link
 from glmkit.formulas.frame import gaps_in
 from glmkit.formulas.syntax import Node
 from glmkit.formulas.values import Factor, Value
-from glmkit.model.capabilities import Predicts
+from glmkit.model.capabilities import HasMeans, Predicts
 from glmkit.model.predictor import Predictor
+from glmkit.model.quantity import Quantity
 
 _RELATIVE_STEP, _LEAST_STEP = 1e-5, 1e-4  # for a derivative: of the value, and of the spread
 _NODES = (24, 48)  # of the interpolation over many levels
@@ -40,13 +42,9 @@ def _sums_at(predictor: Predictor, raw: Array, shifts: Array, block: Block) -> t
     return tuple(found)
 
 
-class Averages:
-    def __init__(
-        self, model: Predicts, data: pd.DataFrame, shares: Array, link: Link | None = None
-    ) -> None:
-        self.info = model.rows.info
-        self.predictor = replace(model.predictor, link=link or model.predictor.link)
-        self.raw, self.data, self.shares = model.parameters.values, data, shares
+class AveragedRows(ABC):
+    def __init__(self, model: HasMeans, data: pd.DataFrame, shares: Array) -> None:
+        self.info, self.data, self.shares = model.rows.info, data, shares
         self.values = self.info.replayed(self.info.predictors, data)[0].values
         if gaps := gaps_in(self.values):
             raise GlmkitError(
@@ -59,6 +57,64 @@ class Averages:
     def with_columns(self, nodes: Mapping[str, Node], columns: Mapping[str, Any]) -> Block:
         """The rows with some columns changed, as far as these variables are concerned."""
         return self._block(self.info.replayed(nodes, self.data.assign(**columns))[0].values)
+
+    def _on_either_side(
+        self, nodes: Mapping[str, Node], name: str, spread: float
+    ) -> tuple[Block, Block, Array]:
+        """The rows with x a little higher and a little lower, and the distance between."""
+        x = self.data[name].to_numpy(float)
+        size = np.where(x == 0, spread, np.clip(np.abs(x), _LEAST_STEP * spread, spread))
+        step = _RELATIVE_STEP * size
+        above = self.with_columns(nodes, {name: x + step})
+        below = self.with_columns(nodes, {name: x - step})
+        return above, below, (x + step) - (x - step)
+
+    def _no_derivative(self, name: str, rate: Array) -> GlmkitError:
+        where = self.data[name].to_numpy(float)[~np.isfinite(rate)][0]
+        return GlmkitError(f"The model has no derivative in {name} at {where:g}. Use at=.")
+
+    @abstractmethod
+    def mean(self, block: Block) -> Array: ...
+
+    @abstractmethod
+    def slope(self, nodes: Mapping[str, Node], name: str, spread: float) -> Array: ...
+
+
+class OutcomeAverages(AveragedRows):
+    """Of one outcome of a model with several linear predictors."""
+
+    def __init__(
+        self, model: HasMeans, data: pd.DataFrame, shares: Array, quantity: Quantity, outcome: int
+    ) -> None:
+        super().__init__(model, data, shares)
+        self._quantity = quantity
+        self._sum = partial(quantity.weighted_sum, outcome)
+
+    def _total(self, block: Block, shares: Array) -> Array:
+        return MemoryRows(replace(block, y=shares)).total(self._sum)
+
+    def mean(self, block: Block) -> Array:
+        return self._total(block, self.shares)
+
+    def slope(self, nodes: Mapping[str, Node], name: str, spread: float) -> Array:
+        above, below, width = self._on_either_side(nodes, name, spread)
+        rate = self._total(above, self.shares / width) - self._total(below, self.shares / width)
+        if not np.isfinite(rate[0]):
+            raise self._no_derivative(
+                name, self._quantity.single(above) - self._quantity.single(below)
+            )
+        return rate
+
+
+class Averages(AveragedRows):
+    """Of a model with one linear predictor, where the link's own derivatives serve."""
+
+    def __init__(
+        self, model: Predicts, data: pd.DataFrame, shares: Array, link: Link | None = None
+    ) -> None:
+        super().__init__(model, data, shares)
+        self.predictor = replace(model.predictor, link=link or model.predictor.link)
+        self.raw = model.parameters.values
 
     def _shifted(self, block: Block, shifts: Array) -> Array:
         """A row for each shift of eta: the mean, its slope in the shift, and its gradient."""
@@ -121,18 +177,11 @@ class Averages:
 
     def slope(self, nodes: Mapping[str, Node], name: str, spread: float) -> Array:
         """The mean of d mu / dx = h'(eta) d eta / dx, through the variables that hold x."""
-        x, link = self.data[name].to_numpy(float), self.predictor.link
-        size = np.where(x == 0, spread, np.clip(np.abs(x), _LEAST_STEP * spread, spread))
-        step = _RELATIVE_STEP * size
-        width = (x + step) - (x - step)
-        here = self._block({})
-        above = self.with_columns(nodes, {name: x + step})
-        below = self.with_columns(nodes, {name: x - step})
+        link, here = self.predictor.link, self._block({})
+        above, below, width = self._on_either_side(nodes, name, spread)
         rate = (self._eta(above) - self._eta(below)) / width
         if not np.isfinite(rate).all():
-            raise GlmkitError(
-                f"The model has no derivative in {name} at {x[~np.isfinite(rate)][0]:g}. Use at=."
-            )
+            raise self._no_derivative(name, rate)
         eta = self._eta(here)
         u = self.shares * link.slope(eta)
         through_link = self._score(here, u * link.bend(eta) * rate)

@@ -9,16 +9,15 @@ import numpy as np
 from glmkit.base.types import Array
 from glmkit.data.results import PerRow
 from glmkit.engine.block import Block
-from glmkit.engine.free_directions import FreeDirections
 from glmkit.model.predictor import Predictor
 
 INTERVAL_COLUMNS = ("fit", "lwr", "upr")
 
 
-def where_fixed(free: FreeDirections | None, per_row: PerRow, block: Block) -> Array:
+def where_fixed(unfixed: PerRow | None, per_row: PerRow, block: Block) -> Array:
     """A result, with NaN for the rows whose linear predictor the data do not fix."""
     values = per_row(block)
-    return np.where(free.move_rows(block), np.nan, values.T).T if free else values
+    return np.where(unfixed(block), np.nan, values.T).T if unfixed else values
 
 
 @dataclass(frozen=True, eq=False)

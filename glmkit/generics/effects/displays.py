@@ -15,15 +15,16 @@ from glmkit.base.calls import method_of, public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.keywords import passes_on
 from glmkit.base.types import Array
+from glmkit.engine.block import Block
 from glmkit.families.distributions import NegativeBinomial
-from glmkit.families.links import Link
+from glmkit.families.links import LINKS, Link
 from glmkit.formulas.parse import parse
 from glmkit.formulas.syntax import names_in
 from glmkit.generics.effects.grid import Predictors, averaging, crossed
 from glmkit.generics.summary import summary
 from glmkit.generics.wald.chosen import chosen_covariance
 from glmkit.generics.wald.delta import delta_method
-from glmkit.model.capabilities import HasFamily, Predicts
+from glmkit.model.capabilities import HasFamily, HasMeans, Predicts, PredictsJointly
 from glmkit.model.model import Model, require
 from glmkit.printing.arrays import RFrame
 from glmkit.printing.labelled import LabelledArray
@@ -66,7 +67,15 @@ class EffectDisplay(Report):
     _link: Link
     _predictors: Predictors
     _covariance: Array | None
+    _outcomes: tuple[str, ...] = ()  # the categories of a response that has several
     _with_limits: bool = False
+
+    @property
+    def _response_levels(self) -> dict[str, pd.Series]:
+        if not self._outcomes:
+            return {}
+        name = self._predictors.model.terms.frame_names[0]
+        return {name: pd.Series(pd.Categorical(self._outcomes, self._outcomes))}
 
     def frame(self, type: str = "response") -> pd.DataFrame:
         fit = self.fit
@@ -78,24 +87,39 @@ class EffectDisplay(Report):
                 errors = np.abs(self._link.slope(fit)) * errors
                 ends = np.sort(self._link.mean(ends), axis=0)
                 fit = self._link.mean(fit)
-        table = crossed(self._levels).assign(fit=fit, se=errors, lower=ends[0], upper=ends[1])
+        table = crossed({**self._levels, **self._response_levels}).assign(
+            fit=fit, se=errors, lower=ends[0], upper=ends[1]
+        )
         return RFrame(table.set_axis(numbered(len(table))))
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame(self.frame())
 
-    def _table(self, column: str) -> str:
+    def _table(self, column: str, outcome: int = 0) -> str:
         shape = [len(values) for values in self._levels.values()]
         labels = [list(map(label_of, values)) for values in self._levels.values()]
         return repr(
             LabelledArray(
-                self.frame()[column].to_numpy().reshape(shape, order="F"),
+                self.frame()[column].to_numpy().reshape([*shape, -1], order="F")[..., outcome],
                 labels,
                 list(self._levels),
             )
         )
 
+    def _text_by_outcome(self) -> str:
+        percent = f"{format_number(100 * self.confidence_level)} Percent Confidence Limits"
+        titles = {"fit": f"{'*'.join(self._levels)} effect (probability)"}
+        if self._with_limits:
+            titles |= {"lower": f" Lower {percent}", "upper": f" Upper {percent}"}
+        return "\n".join(
+            f"\n{title} for {outcome}\n{self._table(column, j)}"
+            for column, title in titles.items()
+            for j, outcome in enumerate(self._outcomes)
+        )
+
     def _text(self) -> str:
+        if self._outcomes:
+            return self._text_by_outcome()
         offset = f"\noffset =  {format_number(self.offset)} \n\n" if self.offset else ""
         text = f"\n {'*'.join(self._levels)} effect\n{offset}{self._table('fit')}"
         for end in ("lower", "upper") if self._with_limits else ():
@@ -147,20 +171,50 @@ def _focal_levels(predictors: Predictors, name: str, xlevels: Any) -> pd.Series:
     )
 
 
-def _averaged_rows(predictors: Predictors, focal: Mapping[str, pd.Series]) -> Array:
+def _averaged_block(predictors: Predictors, focal: Mapping[str, pd.Series], offset: float) -> Block:
     """Other numbers are at their means, and other factors' levels are weighed by their shares."""
+    own = predictors.rows.block
+    # In these models a weight is a number of people.
+    people = own.prior if isinstance(predictors.model, PredictsJointly) else np.ones(len(own))
     levels = dict(focal)
     shares: list[Array] = [np.ones(len(values)) for values in focal.values()]
     for name in (name for name in predictors.names if name not in focal):
-        is_number = predictors.is_number(name)
-        levels[name] = predictors.mean(name) if is_number else predictors.distinct(name)
-        shares.append(
-            np.ones(1) if is_number else np.bincount(predictors.places(name, levels[name]) + 1)[1:]
-        )
-    rows = predictors.design(crossed(levels))[0]
-    return (
-        averaging(list(map(len, shares)), range(len(focal)), reduce(np.kron, shares[::-1])) @ rows
+        if predictors.is_number(name):
+            levels[name] = predictors.mean(name, people)
+            shares.append(np.ones(1))
+        else:
+            levels[name] = predictors.distinct(name)
+            shares.append(np.bincount(predictors.places(name, levels[name]) + 1, people)[1:])
+    mean = averaging(list(map(len, shares)), range(len(focal)), reduce(np.kron, shares[::-1]))
+    grid_rows = predictors.block(crossed(levels))
+    offsets = [offset, *map(_mean_offset, own.parts)]
+    first, *further = (
+        Block.of_columns((mean @ part.matrix().T).T, np.full(mean.shape[0], shift))
+        for part, shift in zip((grid_rows, *grid_rows.parts), offsets, strict=True)
     )
+    return replace(first, parts=further)
+
+
+def _mean_offset(block: Block) -> float:
+    return 0.0 if block.offset is None else float(np.mean(block.offset))
+
+
+def _on_link(model: HasMeans, block: Block) -> tuple[Array, Array, Link, tuple[str, ...]]:
+    """The fit on the scale of its intervals, its gradients, that scale's link, and any outcomes."""
+    if isinstance(model, PredictsJointly):
+        quantity = model.quantity("response")
+        link = LINKS[quantity.band_link].exact()
+        values, gradients = quantity.with_gradients(block)
+        eta = link.predictor(values)
+        gradients = np.where(np.isfinite(eta), gradients.T / link.slope(eta), np.nan).T
+        return eta, gradients, link, quantity.levels
+    eta = block.predictor(model.parameters.values, centred=False)
+    return eta, block.matrix().T, require(model, Predicts, "Effect()").predictor.link, ()
+
+
+def _interval_df(model: HasMeans) -> float:
+    law = model.family.distribution if isinstance(model, HasFamily) else None
+    return model.df_residual if isinstance(law, NegativeBinomial) else model.wald_df
 
 
 @public
@@ -192,7 +246,7 @@ def Effect(
     >>> as_data_frame(Effect("wool", m))["fit"].round(1).tolist()
     [30.3, 24.7]
     """
-    model = require(model, Predicts, "Effect()")
+    model = require(model, HasMeans, "Effect()")
     predictors = Predictors(model, "Effect()")
     predictors.known(xlevels if isinstance(xlevels, Mapping) else None, "xlevels")
     levels = {
@@ -200,26 +254,13 @@ def Effect(
     }
     if not levels:
         raise GlmkitError("Effect() needs the name of a predictor.")
-    rows = _averaged_rows(predictors, levels)
-    own = predictors.rows.block.offset
-    shift = (
-        checks.number("offset", offset)
-        if offset is not None
-        else 0.0
-        if own is None
-        else float(np.mean(own))
-    )
+    own_offset = _mean_offset(predictors.rows.block)
+    shift = own_offset if offset is None else checks.number("offset", offset)
+    eta, gradients, link, outcomes = _on_link(model, _averaged_block(predictors, levels, shift))
     covariance = chosen_covariance(model, vcov)
-    fit, errors = delta_method(
-        model, rows @ model.parameters.values + shift, rows, None, False, covariance
-    )
-    is_negative_binomial = isinstance(model, HasFamily) and isinstance(
-        model.family.distribution, NegativeBinomial
-    )
+    fit, errors = delta_method(model, eta, gradients, None, False, covariance)
     tails = checks.tail_areas(confidence_level, "confidence_level")
-    lower, upper = fit + np.outer(
-        quantile(tails, model.df_residual if is_negative_binomial else model.wald_df), errors
-    )
+    lower, upper = fit + np.outer(quantile(tails, _interval_df(model)), errors)
     return EffectDisplay(
         fit,
         errors,
@@ -228,9 +269,10 @@ def Effect(
         confidence_level,
         shift,
         levels,
-        model.predictor.link,
+        link,
         predictors,
         covariance,
+        outcomes,
     )
 
 
@@ -252,7 +294,7 @@ def effect(term: str, model: Model, **arguments: Any) -> EffectDisplay:
     >>> effect("wool:tension", m).to_frame().shape
     (6, 6)
     """
-    known = Predictors(require(model, Predicts, "effect()"), "effect()").names
+    known = Predictors(require(model, HasMeans, "effect()"), "effect()").names
     names = names_in(parse(term))
     return Effect([name for name in names if name in known] or names, model, **arguments)
 
@@ -272,19 +314,17 @@ def allEffects(model: Model, **arguments: Any) -> EffectList:
     >>> len(allEffects(lm("breaks ~ wool + tension", datasets.load("warpbreaks"))))
     2
     """
-    model = require(model, Predicts, "allEffects()")
+    model = require(model, HasMeans, "allEffects()")
     known = Predictors(model, "allEffects()").names
-    terms = model.terms
-    sets = [
-        [name for name in names_in(terms.node(j)) if name in known] for j in range(len(terms.terms))
-    ]
+    nodes = (terms.node(j) for terms in model.parts for j in range(len(terms.terms)))
+    sets = [[name for name in names_in(node) if name in known] for node in nodes]
     highest = {
         ":".join(own): own
         for own in sets
         if own and not any(set(own) < set(other) for other in sets)
     }
     return EffectList(
-        terms.formula,
+        model.full_formula,
         {label: Effect(names, model, **arguments) for label, names in highest.items()},
     )
 

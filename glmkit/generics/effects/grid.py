@@ -13,11 +13,12 @@ from scipy import sparse
 from glmkit.base import checks
 from glmkit.base.errors import GlmkitError, quoted, suggestion
 from glmkit.base.types import Array
+from glmkit.engine.block import Block
 from glmkit.formulas.columns import as_value
 from glmkit.formulas.frame import gaps_in
 from glmkit.formulas.syntax import names_in
 from glmkit.formulas.values import as_factor, numbers
-from glmkit.model.capabilities import Predicts
+from glmkit.model.capabilities import HasMeans
 from glmkit.printing.numbers import label_of
 from glmkit.rbase.arguments import numeric
 from glmkit.rbase.frames import expand_grid
@@ -26,7 +27,7 @@ _MOST_CELLS = 50_000_000  # of the grid's design
 _FACTOR_MAKERS = ("factor", "as.factor", "ordered", "as.character", "relevel", "C", "interaction")
 
 
-def is_coded(model: Predicts, name: str) -> bool:
+def is_coded(model: HasMeans, name: str) -> bool:
     """Whether the model takes a numeric column's values as levels, as in factor(k)."""
     nodes = model.rows.info.predictors.values()
     return any(getattr(x, "function", "") in _FACTOR_MAKERS and name in names_in(x) for x in nodes)
@@ -35,11 +36,11 @@ def is_coded(model: Predicts, name: str) -> bool:
 class Predictors:
     """The columns behind a model's terms and offsets, on the rows of its fit."""
 
-    def __init__(self, model: Predicts, purpose: str) -> None:
+    def __init__(self, model: HasMeans, purpose: str) -> None:
         self.model, self.rows = model, model.in_memory(purpose)
         self.seen = self.rows.predictor_rows()
         self.covariates = [name for name in self.rows.info.covariates if name in self.seen]
-        in_formula = [name for name in model.terms.formula.names if name in self.seen]
+        in_formula = [name for name in model.full_formula.names if name in self.seen]
         self.names = list(dict.fromkeys([*self.covariates, *in_formula]))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -67,9 +68,12 @@ class Predictors:
         codes = as_factor(as_value(column, name)).codes
         return column.iloc[np.unique(codes, return_index=True)[1]].reset_index(drop=True)
 
-    def mean(self, name: str) -> pd.Series:
-        mean = self.seen[name].mean()
-        return pd.Series([mean.normalize() if isinstance(mean, pd.Timestamp) else mean])
+    def mean(self, name: str, weights: Array | None = None) -> pd.Series:
+        column = self.seen[name]
+        if column.dtype.kind == "M":
+            return pd.Series([column.mean().normalize()])
+        weights = np.ones(len(column)) if weights is None else weights
+        return pd.Series([(column * weights).sum() / weights[column.notna()].sum()])
 
     def chosen(self, name: str, given: Any) -> pd.Series:
         """Values that a user gave. A level may be given as its label."""
@@ -88,9 +92,15 @@ class Predictors:
         return pd.Index(values.to_numpy(object)).get_indexer(self.seen[name].to_numpy(object))
 
     def design(self, settings: pd.DataFrame) -> tuple[Array, Array]:
-        """X and the offset. An `offset=` of the fit is held at its mean."""
+        """X and the offset."""
+        block = self.block(settings)
+        offset = np.zeros(len(settings)) if block.offset is None else np.asarray(block.offset)
+        return block.matrix().T, offset
+
+    def block(self, settings: pd.DataFrame) -> Block:
+        """An `offset=` of the fit is held at its mean."""
         info = self.rows.info
-        if len(settings) * info.layout.width > _MOST_CELLS:
+        if len(settings) * len(self.model.parameters) > _MOST_CELLS:
             raise GlmkitError(
                 f"The grid has {len(settings):,} rows. Fix some factors at a level or two."
             )
@@ -102,9 +112,7 @@ class Predictors:
             values["(offset)"] = np.full(
                 len(settings), numbers(self.rows.frame.values["(offset)"]).mean()
             )
-        block = info.predictor_block(values, len(settings))
-        offset = np.zeros(len(settings)) if block.offset is None else np.asarray(block.offset)
-        return block.matrix().T, offset
+        return info.predictor_block(values, len(settings))
 
 
 def crossed(levels: Mapping[str, pd.Series]) -> pd.DataFrame:

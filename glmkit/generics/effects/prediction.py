@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from glmkit.base import checks
-from glmkit.base.calls import public, warn
+from glmkit.base.calls import generic, warn
 from glmkit.base.errors import GlmkitError
 from glmkit.data.partitions import on_new_partitions
 from glmkit.data.results import PerRow, RowResult, gathered, in_r_manner, labelled, padded
@@ -23,6 +23,7 @@ from glmkit.generics.effects.contributions import Contributions
 from glmkit.generics.extractors import chosen_dispersion
 from glmkit.generics.wald.chosen import chosen_root
 from glmkit.model.capabilities import Predicts, PredictsResponses
+from glmkit.model.formula_model import FromFormula
 from glmkit.model.model import Model, refusal, require
 from glmkit.model.predictor import Predictor
 from glmkit.printing.arrays import MOST_ENTRIES, DoubtfulVector, Matrix, Vector
@@ -75,15 +76,15 @@ class Prediction(Report):
 class Target:
     """The rows to predict for: the model's own, new ones in memory, or new ones in partitions."""
 
-    def __init__(self, model: Predicts, newdata: Any) -> None:
+    def __init__(self, model: FromFormula, newdata: Any) -> None:
         self.model, self.data = model, newdata
         self.doubtful: list[int] = []  # positions, from 1, of the rows that the data do not fix
         if newdata is None or is_lazy(newdata):
             return
         self.data = DataTable.of(newdata, "newdata")
         self.block, self.complete = model.rows.info.new_block(self.data)
-        if model.parameters.aliasing:
-            arbitrary = gathered(self.block, model.parameters.aliasing.move_rows, None)
+        if model.unfixed_rows:
+            arbitrary = gathered(self.block, model.unfixed_rows, None)
             self.doubtful = (np.flatnonzero(padded(arbitrary, self.complete) == 1) + 1).tolist()
         if self.doubtful:
             warn(
@@ -123,7 +124,7 @@ class Target:
         if self.data is None:
             return self.model.per_row(per_row, columns)
         if is_lazy(self.data):  # no warning could reach the user, so an arbitrary value is NaN
-            fixed_only = partial(where_fixed, self.model.parameters.aliasing, per_row)
+            fixed_only = partial(where_fixed, self.model.unfixed_rows, per_row)
             result = RowResult(fixed_only, columns)
             return on_new_partitions(self.model.rows.info, result, self.data)
         values = padded(gathered(self.block, per_row, columns), self.complete)
@@ -199,7 +200,7 @@ def predict(
     pred_var: Any = None,
     vcov: Any = None,
 ) -> Prediction: ...
-@public
+@generic
 def predict(
     model: Model,
     newdata: Any = None,

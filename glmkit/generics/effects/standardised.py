@@ -19,11 +19,12 @@ from glmkit.families.links import LINKS
 from glmkit.formulas.columns import as_value
 from glmkit.formulas.values import as_factor
 from glmkit.generics.broom import tidy
-from glmkit.generics.effects.averages import Averages
+from glmkit.generics.effects.averages import AveragedRows
 from glmkit.generics.effects.display import event_of
 from glmkit.generics.effects.population import Population
 from glmkit.generics.wald.chosen import chosen_covariance, covariance_name
 from glmkit.generics.wald.delta import delta_method
+from glmkit.model.capabilities import Predicts
 from glmkit.model.model import Model
 from glmkit.printing import grid
 from glmkit.printing.arrays import cells_of
@@ -115,8 +116,10 @@ def _report(
     table = pd.DataFrame([labels for labels, _ in rows], numbered(len(rows))).assign(**results)
     letter = "z" if np.isinf(df) else "t"
     headings = _HEADINGS | {"statistic": letter, "p.value": f"Pr(>|{letter}|)"}
+    headings |= {name: name.capitalize() for name in population.outcomes}
     headings |= dict(zip(("conf.low", "conf.high"), percent_labels(tails), strict=True))
-    notes = [f"Type: {given['type']}", event_of(model.design), "Tested against 1" * bool(null)]
+    event = event_of(model.design) if isinstance(model, Predicts) else ""
+    notes = [f"Type: {given['type']}", event, "Tested against 1" * bool(null)]
     notes += [] if covariance is None else [f"Standard errors: {covariance_name(given['vcov'])}"]
     return Standardised(table, headings, [note for note in notes if note])
 
@@ -174,12 +177,15 @@ def avg_predictions(
         dict(zip(levels, each, strict=True)) for each in itertools.product(*levels.values())
     ]
     found: dict[tuple[Any, ...], list[Array]] = {}
-    for group, averages in population.groups([name for name in shown if name not in levels]):
+    groups = population.groups([name for name in shown if name not in levels])
+    shown = [*population.outcomes, *shown]
+    for group, averages in groups:
         for setting in settings:
             key = tuple((group | setting)[name] for name in shown)
             found.setdefault(key, []).append(population.mean_at(averages, setting))
     ranks = [
-        levels.get(name) or as_factor(as_value(population.data[name], name)).levels
+        (levels | population.outcomes).get(name)
+        or as_factor(as_value(population.data[name], name)).levels
         for name in shown
     ]
 
@@ -211,7 +217,7 @@ def _compared(before: Array, after: Array, comparison: str) -> Array:
 
 
 def _changes(
-    population: Population, averages: Averages, name: str, how: Any, comparison: str
+    population: Population, averages: AveragedRows, name: str, how: Any, comparison: str
 ) -> dict[str, Array]:
     predictors = population.predictors
     if not population.is_categorical(name) and not pd.api.types.is_list_like(how):
@@ -339,7 +345,7 @@ def avg_slopes(
     population = Population(model, given, "avg_slopes()")
     described = population.predictors.rows.info.variables
 
-    def effects(averages: Averages, name: str, how: Any) -> dict[str, Array]:
+    def effects(averages: AveragedRows, name: str, how: Any) -> dict[str, Array]:
         nodes = {
             k: node
             for k, node in population.nodes_with([name]).items()

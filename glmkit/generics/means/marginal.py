@@ -30,8 +30,8 @@ from glmkit.generics.means.layout import grouped_text, groups_of
 from glmkit.generics.means.result import SHOWING, Means, MeansList, Scale
 from glmkit.generics.wald.chosen import chosen_covariance
 from glmkit.generics.wald.statistic import wald_statistic
-from glmkit.model.capabilities import HasFamily, Predicts
-from glmkit.model.model import Model, require
+from glmkit.model.capabilities import HasFamily, HasMeans, Predicts, PredictsJointly
+from glmkit.model.model import Model, refusal, require
 from glmkit.printing.reports import Report
 from glmkit.rbase.frames import numbered
 from glmkit.rbase.tails import f_p
@@ -73,8 +73,10 @@ def _scale_of(model: Predicts) -> Scale | None:
     return Scale(LINKS["identity"], f"{link.name}[{title}]" if has_link else title, "", refusal)
 
 
-def _degrees_of_freedom(model: Predicts) -> float:
-    """emmeans takes t only for the normal and the gamma."""
+def _degrees_of_freedom(model: HasMeans) -> float:
+    """Among the families, emmeans takes t only for the normal and the gamma."""
+    if isinstance(model, PredictsJointly):
+        return model.means_df
     is_t = isinstance(model, HasFamily) and model.family.family in ("gaussian", "Gamma")
     return float(model.df_residual) if is_t else np.inf
 
@@ -83,7 +85,7 @@ class _Grid:
     """Every level of a factor, or of a number with two values. Other numbers are at their mean."""
 
     def __init__(self, model: Model, at: Any, vcov: Any, purpose: str) -> None:
-        self.model = require(model, Predicts, purpose)
+        self.model = require(model, HasMeans, purpose)
         self.predictors = Predictors(self.model, purpose)
         self.covariance = chosen_covariance(model, vcov)
         self.at = dict(at or {})
@@ -100,20 +102,40 @@ class _Grid:
             else distinct
         )
 
-    def cells(self, rows: Array, offset: Any) -> Means:
+    @property
+    def settings(self) -> pd.DataFrame:
+        return crossed({name: self.levels[name] for name in self.predictors.names})
+
+    def known(self, given: Any, argument: str) -> list[str]:
+        names = checks.one_or_more(given)
+        self.predictors.known([name for name in names if name not in self.levels], argument)
+        return names
+
+    def at_settings(self, settings: pd.DataFrame, offset: float | None) -> tuple[Array, Array]:
+        """The values and their gradients."""
+        rows, own_offset = self.predictors.design(settings)
+        shift = own_offset if offset is None else offset
+        return rows @ self.model.parameters.values + shift, rows
+
+    def naming(self) -> tuple[str, Scale | None]:
+        return "emmean", _scale_of(require(self.model, Predicts, "emmeans()"))
+
+    def cells(self, values: Array, gradients: Array) -> Means:
+        name, scale = self.naming()
         return Means(
             _model=self.model,
             _labels=crossed(self.levels),
-            _values=rows @ self.model.parameters.values + offset,
-            _gradients=rows,
+            _values=values,
+            _gradients=gradients,
             _covariance=self.covariance,
             _df=_degrees_of_freedom(self.model),
-            _name="emmean",
-            _scale=_scale_of(self.model),
+            _name=name,
+            _scale=scale,
         )
 
     def _totals(self, names: Sequence[str]) -> Array:
         """For each cell, the prior weight of the rows that share its values of these variables."""
+        names = [name for name in names if name in self.predictors.names]
         shape = [len(values) if name in names else 1 for name, values in self.levels.items()]
         places = [
             self.predictors.places(name, values)
@@ -135,7 +157,9 @@ class _Grid:
         counted = others + [
             k
             for k in kept
-            if kind == "cells" and (self.predictors.places(k, self.levels[k]) >= 0).any()
+            if kind == "cells"
+            and k in self.predictors.names
+            and (self.predictors.places(k, self.levels[k]) >= 0).any()
         ]
         shares = (
             np.ones(math.prod(shape)) if kind == "equal" or not others else self._totals(counted)
@@ -162,8 +186,37 @@ class _Grid:
 
     @property
     def terms(self) -> list[set[str]]:
-        terms = self.model.terms
-        return [set(names_in(terms.node(j))) & set(self.levels) for j in range(len(terms.terms))]
+        nodes = (terms.node(j) for terms in self.model.parts for j in range(len(terms.terms)))
+        return [set(names_in(node)) & set(self.levels) for node in nodes]
+
+
+class _OutcomeGrid(_Grid):
+    """For a model with several linear predictors. Its outcomes are the levels of a last factor."""
+
+    def __init__(self, model: PredictsJointly, at: Any, vcov: Any, purpose: str, mode: Any) -> None:
+        super().__init__(model, at, vcov, purpose)
+        self.quantity = model.quantity(checks.choice("mode", mode or model.modes[0], model.modes))
+        if self.quantity.levels:
+            levels = pd.Categorical(self.quantity.levels, self.quantity.levels)
+            self.levels[self.quantity.factor] = pd.Series(levels)
+
+    def at_settings(self, settings: pd.DataFrame, offset: float | None) -> tuple[Array, Array]:
+        block = self.predictors.block(settings)
+        if offset is not None:
+            block = replace(block, offset=np.full(len(block), offset))
+        return self.quantity.with_gradients(block)
+
+    def naming(self) -> tuple[str, Scale | None]:
+        link = self.quantity.link
+        return self.quantity.heading, link and Scale(link, link.name, "response")
+
+
+def _grid_of(model: Model, at: Any, vcov: Any, purpose: str, mode: str | None) -> _Grid:
+    if isinstance(model, PredictsJointly):
+        return _OutcomeGrid(model, at, vcov, purpose, mode)
+    if mode is not None:
+        raise refusal(model, PredictsJointly.supplies, "'mode'")
+    return _Grid(model, at, vcov, purpose)
 
 
 def _answer(
@@ -171,19 +224,13 @@ def _answer(
 ) -> Any:
     """The means that `specs` asks for, with their contrasts if it has a method on its left."""
     method = None
-    by = grid.predictors.known(choices.pop("by", None), "by")
+    by = grid.known(choices.pop("by", None), "by")
     if isinstance(specs, Formula) or (isinstance(specs, str) and "~" in specs):
         first, *rest = as_formula(specs).split()
         method = first.response and deparse(first.response)
         specs = names_in(first.right)
-        by = by or grid.predictors.known(
-            [k for part in rest for k in names_in(part.right)], "specs"
-        )
-    own = [
-        name
-        for name in grid.predictors.known([] if specs == "1" else specs, "specs")
-        if name not in by
-    ]
+        by = by or grid.known([k for part in rest for k in names_in(part.right)], "specs")
+    own = [name for name in grid.known([] if specs == "1" else specs, "specs") if name not in by]
     means = replace(grid.averaged(cells, [*own, *by], weights), _by=tuple(by))
     if method is None:
         return means.showing(**choices)
@@ -205,6 +252,7 @@ def emmeans(
     offset: float | None = None,
     regrid: str | None = None,
     vcov: Any = None,
+    mode: str | None = None,
     **choices: Any,
 ) -> Any:
     """Estimated marginal means: predictions over a grid, averaged on the scale of the link.
@@ -224,6 +272,10 @@ def emmeans(
         Transform before averaging.
     vcov : matrix, function or str, optional
         Another covariance, as in `coeftest`.
+    mode : str, optional
+        What to average of a `multinom` ("prob", "latent"), a `polr` ("latent", "prob",
+        "linear.predictor", "cum.prob", "exc.prob", "mean.class") or a two-part model ("response",
+        "count", "zero", "prob0"). The first is the default.
     **choices
         `type`, `infer`, `level`, `adjust`, `null` and `by`, as `summary` of the result takes them.
 
@@ -236,9 +288,9 @@ def emmeans(
     <BLANKLINE>
     Confidence level used: 0.95
     """
-    grid = _Grid(model, at, vcov, "emmeans()")
-    rows, own_offset = grid.predictors.design(crossed(grid.levels))
-    cells = grid.cells(rows, own_offset if offset is None else checks.number("offset", offset))
+    grid = _grid_of(model, at, vcov, "emmeans()", mode)
+    offset = None if offset is None else checks.number("offset", offset)
+    cells = grid.cells(*grid.at_settings(grid.settings, offset))
     return _answer(
         grid,
         cells if regrid is None else on_scale(cells, regrid),
@@ -258,6 +310,7 @@ def emtrends(
     at: Mapping[str, Any] | None = None,
     weights: str = "equal",
     vcov: Any = None,
+    mode: str | None = None,
     **choices: Any,
 ) -> Any:
     """Marginal means of the slope in one variable, on the scale of the link.
@@ -275,16 +328,17 @@ def emtrends(
     >>> emtrends(m, "~ 1", var="Girth").to_frame()["Girth.trend"].round(2).tolist()
     [5.07]
     """
-    grid = _Grid(model, at, vcov, "emtrends()")
+    grid = _grid_of(model, at, vcov, "emtrends()", mode)
     if not grid.predictors.is_number(grid.predictors.known(var, "var")[0]):
         raise GlmkitError(f"'var' must be a number, and {var} is a factor. Use emmeans() for it.")
-    settings = crossed(grid.levels)
+    settings = grid.settings
     step = _RELATIVE_STEP * grid.predictors.seen[var].std()
+    offset = 0.0 if isinstance(model, Predicts) else None  # which has no part in a slope
     above, below = (
-        grid.predictors.design(settings.assign(**{var: settings[var] + h}))[0]
-        for h in (step, -step)
+        grid.at_settings(settings.assign(**{var: settings[var] + h}), offset) for h in (step, -step)
     )
-    cells = replace(grid.cells((above - below) / (2 * step), 0), _name=f"{var}.trend", _scale=None)
+    slopes = ((high - low) / (2 * step) for high, low in zip(above, below, strict=True))
+    cells = replace(grid.cells(*slopes), _name=f"{var}.trend", _scale=None)
     return _answer(grid, cells, specs, weights, "emtrends", choices)
 
 
@@ -348,7 +402,7 @@ def joint_tests(model: Model, by: Any = None, vcov: Any = None) -> JointTests:
      model term df1 df2 F.ratio p.value
      wool         1  52   2.668  0.1084
     """
-    grid = _Grid(model, None, vcov, "joint_tests()")
+    grid = _Grid(require(model, Predicts, "joint_tests()"), None, vcov, "joint_tests()")
     groups = grid.predictors.known(by, "by")
     tested = [name for name in grid.predictors.covariates if name not in groups]
     for name in tested:

@@ -21,7 +21,7 @@ from glmkit.generics.means.adjustment import Adjustment, adjustment_note, method
 from glmkit.generics.means.layout import grouped_text, groups_of
 from glmkit.generics.summary import summary
 from glmkit.generics.wald.delta import Estimates, delta_method
-from glmkit.model.capabilities import Predicts
+from glmkit.model.capabilities import HasMeans
 from glmkit.printing.arrays import RList
 from glmkit.printing.numbers import format_number
 from glmkit.printing.reports import Report
@@ -48,7 +48,7 @@ class Scale:
 class Means(Report):
     """Functions of a model's coefficients, with a row of `_labels` and a gradient for each."""
 
-    _model: Predicts
+    _model: HasMeans
     _labels: pd.DataFrame
     _values: Array
     _gradients: Array

@@ -6,7 +6,9 @@ s = Z'u over the cluster's rows. Several clusterings combine by inclusion and ex
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -18,10 +20,11 @@ from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import EPSILON, Array
 from glmkit.data.groups import crossed_codes, group_codes
+from glmkit.data.memory import RowsInMemory
 from glmkit.engine.block import Block
 from glmkit.engine.triangles import triangle_of
-from glmkit.generics.wald.sandwich import with_bread
-from glmkit.model.capabilities import Scores
+from glmkit.generics.wald.sandwich import from_parameter_scores, with_bread
+from glmkit.model.capabilities import PredictsJointly, Scores
 from glmkit.model.model import Model, require
 from glmkit.model.predictor import Predictor
 from glmkit.printing.arrays import Matrix
@@ -60,11 +63,16 @@ def _sums(predictor: Predictor, rows: Block, clusters: Array) -> Array:
     return total @ predictor.factor
 
 
-def _meat(predictor: Predictor, scored: Block, clusters: Array, kind: str, adjust: bool) -> Array:
-    """`scored` has each row's score in place of its response, and its working weight."""
+def _count_of(clusters: Array) -> int:
     count = int(clusters.max()) + 1
     if count < 2:
         raise GlmkitError("'cluster' has only one value. Clustered standard errors need several.")
+    return count
+
+
+def _meat(predictor: Predictor, scored: Block, clusters: Array, kind: str, adjust: bool) -> Array:
+    """`scored` has each row's score in place of its response, and its working weight."""
+    count = _count_of(clusters)
     order = np.argsort(clusters, kind="stable")
     starts = np.append(0, np.cumsum(np.bincount(clusters)))
     scale = count / (count - 1) if adjust else 1.0
@@ -83,6 +91,30 @@ def _meat(predictor: Predictor, scored: Block, clusters: Array, kind: str, adjus
         sums = _sums(predictor, scored[members], clusters[members] - first)
         meat += sums.T @ sums
     return scale * meat
+
+
+def _joint_meat(model: PredictsJointly, rows: Block, clusters: Array, adjust: bool) -> Array:
+    count = _count_of(clusters)
+    sums = np.zeros((count, len(model.parameters)))
+    for part in rows.thin_slices(len(model.parameters)):
+        np.add.at(sums, clusters[part], model.parameter_scores(rows[part]))
+    return (count / (count - 1) if adjust else 1.0) * sums.T @ sums
+
+
+def _method(
+    model: Scores | PredictsJointly, rows: RowsInMemory, kind: str, adjust: bool
+) -> tuple[Callable[[Array], Any], Callable[[Any], Matrix]]:
+    """The meat of a clustering of the rows that have weight, and the way from a meat to V."""
+    block = rows.block
+    counted = slice(None) if block.prior.all() else block.prior > 0
+    if isinstance(model, PredictsJointly):
+        meat = partial(_joint_meat, model, block[counted], adjust=adjust)
+        return meat, partial(from_parameter_scores, model)
+    scores, weights = rows.gather(model.row_scores), rows.gather(model.working_weights)
+    scored = replace(block, y=scores, weights=weights)[counted]
+    return partial(_meat, model.predictor, scored, kind=kind, adjust=adjust), partial(
+        with_bread, model
+    )
 
 
 @public
@@ -115,26 +147,21 @@ def vcovCL(
     >>> round(float(vcovCL(m, cluster="~ Type").iloc[0, 0] ** 0.5), 5)
     0.33338
     """
-    model = require(model, Scores, "vcovCL()")
-    default = model.conventions.cluster_type
-    kind = checks.choice("type", type or default, ["HC0", "HC1", "HC2", "HC3", "HC"])
-    rows = model.in_memory("vcovCL()")
+    scored = model if isinstance(model, PredictsJointly) else require(model, Scores, "vcovCL()")
+    types = ["HC0", "HC1", "HC", *(["HC2", "HC3"] if isinstance(model, Scores) else [])]
+    kind = checks.choice("type", type or model.conventions.cluster_type, types)
+    rows = scored.in_memory("vcovCL()")
     ways = [np.arange(rows.count)] if cluster is None else group_codes(rows, cluster, "cluster")
-    scores = rows.gather(model.row_scores)
-    weights = rows.gather(model.working_weights)
-    scored = replace(rows.block, y=scores, weights=weights)
     counted = rows.block.prior > 0
-    if not counted.all():
-        scored, ways = scored[counted], [codes[counted] for codes in ways]
-
-    meat = np.zeros((model.rank, model.rank))
+    ways = [codes[counted] for codes in ways]
+    meat_of, with_its_bread = _method(scored, rows, kind, cadjust)
+    meat = 0.0
     for size in range(1, len(ways) + 1):
         for crossed in combinations(ways, size):
-            sign = (-1) ** (size + 1)
-            meat += sign * _meat(model.predictor, scored, crossed_codes(crossed), kind, cadjust)
+            meat = meat + (-1) ** (size + 1) * meat_of(crossed_codes(crossed))
     if kind == "HC1":
         meat *= (model.nobs - 1) / (model.df_residual or np.nan)
-    covariance = with_bread(model, meat)
+    covariance = with_its_bread(meat)
     if fix and np.isfinite(covariance.to_numpy()).all():
         variances, axes = np.linalg.eigh(covariance.to_numpy())
         covariance.iloc[:] = (axes * np.maximum(variances, 0)) @ axes.T

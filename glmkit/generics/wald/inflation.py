@@ -30,7 +30,7 @@ def vif(model: Model) -> Vector | Matrix:
     model = require(model, FromFormula, "vif()")
     model.parameters.require_full_rank()
     model.parameters.require_finite("vif()")
-    labels = model.terms.labels
+    labels = model.term_labels
     if len(labels) < 2:
         raise GlmkitError(
             "model contains fewer than 2 terms, so none can inflate another's variance."

@@ -11,7 +11,7 @@ import pandas as pd
 from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
-from glmkit.formulas.terms import Formula, as_formula, updated
+from glmkit.formulas.terms import Formula, as_formula
 from glmkit.generics.comparison.anova import model_list
 from glmkit.generics.comparison.same_rows import require_same_rows
 from glmkit.generics.wald.chosen import chosen_covariance
@@ -35,7 +35,7 @@ def _next_model(previous: FromFormula, change: Any) -> FromFormula:
         change = ". ~ . - " + " - ".join(
             checks.choice("term", x, previous.terms.labels) for x in names
         )
-    formula = updated(previous.terms.formula, as_formula(change)).simplified()
+    formula = previous.edited(as_formula(change))
     return previous.refit(formula, same_rows=True)
 
 

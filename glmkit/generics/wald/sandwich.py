@@ -5,6 +5,7 @@ The bread B is (X'WX)^-1, and the meat M is X' diag(u^2) X for the rows' scores 
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from glmkit.engine.block import Block
 from glmkit.formulas.libraries import is_lazy
 from glmkit.generics.checks.influence import Influence, hatvalues
 from glmkit.generics.wald.covariance import coefficient_matrix
-from glmkit.model.capabilities import Leverage, Scores
+from glmkit.model.capabilities import Leverage, PredictsJointly, Scores
 from glmkit.model.model import Model, require
 from glmkit.printing.arrays import Matrix
 
@@ -28,6 +29,17 @@ def with_bread(model: Scores, meat: Array) -> Matrix:
     """F M F', from a meat M in the basis where the bread is the identity."""
     factor = model.predictor.raw_factor
     return coefficient_matrix(model.parameters, factor @ meat @ factor.T, complete=False)
+
+
+def from_parameter_scores(model: Model, meat: Array) -> Matrix:
+    """V M V, from a meat M of the parameters' own scores."""
+    bread = model.covariance()
+    return coefficient_matrix(model.parameters, bread @ meat @ bread, complete=False)
+
+
+def _score_squares(model: PredictsJointly, block: Block) -> Array:
+    scores = map(model.parameter_scores, block.thin_parts(len(model.parameters)))
+    return np.sum([part.T @ part for part in scores], axis=0)
 
 
 def _inflation(kind: str, h: Array, n: int, k: int, largest: float) -> Any:
@@ -120,4 +132,6 @@ def sandwich(model: Model) -> Matrix:
     >>> sandwich(m).shape
     (2, 2)
     """
+    if isinstance(model, PredictsJointly):
+        return from_parameter_scores(model, model.rows.total(partial(_score_squares, model)))
     return vcovHC(require(model, Leverage, "sandwich()"), "HC0")

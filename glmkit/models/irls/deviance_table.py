@@ -10,7 +10,7 @@ import numpy as np
 from glmkit.base import checks
 from glmkit.base.calls import warn
 from glmkit.base.types import Array
-from glmkit.generics.comparison.anova import model_list
+from glmkit.generics.comparison.anova import falls, model_list
 from glmkit.generics.extractors import chosen_dispersion
 from glmkit.model.submodels import Refit, Refitter
 from glmkit.models.irls.model import IrlsModel
@@ -20,10 +20,6 @@ from glmkit.rbase.tails import chi_squared_p, f_p
 M = TypeVar("M", bound=IrlsModel)
 
 TESTS = ("Rao", "LRT", "Chisq", "F", "Cp")
-
-
-def falls(values: Any) -> Array:
-    return np.concatenate([[np.nan], -np.diff(np.asarray(values, dtype=float))])
 
 
 def largest_of(models: Sequence[M]) -> M:

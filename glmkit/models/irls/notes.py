@@ -10,9 +10,9 @@ from glmkit.base.calls import say, warn
 from glmkit.base.errors import GlmkitError, SeparationWarning, listing
 from glmkit.model.response import MOST_WARNINGS, NON_INTEGER
 from glmkit.models.irls.model import IrlsModel
+from glmkit.models.wording import infinite_estimates
 from glmkit.printing.numbers import format_number
 from glmkit.printing.options import fewer_digits
-from glmkit.printing.reports import paragraph
 
 _MOST_NAMED = 12
 
@@ -64,12 +64,9 @@ def _separation(model: IrlsModel) -> str:
             f"Separation: the response is constant ({constant}), so no finite estimate exists, "
             "and nothing can be learned of any effect. Check its coding, and any subset."
         )
-    words = {np.inf: "+Inf", -np.inf: "-Inf"}
-    names, signs = model.parameters.names, model.parameters.infinite
-    named = (f"{names[j]} ({words.get(sign, 'either sign')})" for j, sign in signs.items())
     return (
-        f"Separation: no finite estimate exists for {listing(named, _MOST_NAMED)}, because some "
-        "rows are fitted perfectly. Likelihood-ratio tests and confint() still hold."
+        f"{infinite_estimates(model.parameters.limits)}, because some rows are fitted perfectly. "
+        "Likelihood-ratio tests and confint() still hold."
     )
 
 
@@ -142,7 +139,3 @@ def summary_notes(model: IrlsModel) -> list[str]:
             "Standard errors and Wald tests do not hold there; prefer confint() and drop1()."
         )
     return found
-
-
-def note_lines(notes: Sequence[str]) -> list[str]:
-    return [paragraph(f"Note: {note}") + "\n" for note in notes]

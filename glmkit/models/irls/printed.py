@@ -5,15 +5,11 @@ from __future__ import annotations
 from glmkit.families.family import Family
 from glmkit.model.capabilities import Likelihood
 from glmkit.models.irls.model import IrlsModel
-from glmkit.models.irls.notes import departure_notes, note_lines
+from glmkit.models.irls.notes import departure_notes
+from glmkit.models.wording import note_lines, omitted_lines
 from glmkit.printing import grid
 from glmkit.printing.numbers import format_number, format_numbers, signif
 from glmkit.printing.options import fewer_digits
-
-
-def omitted_lines(count: int) -> list[str]:
-    plural = "s" if count > 1 else ""
-    return [f"  ({count} observation{plural} deleted due to missingness)"] if count else []
 
 
 def aic_text(family: Family, value: float, digits: int | None) -> str:

@@ -19,9 +19,9 @@ from glmkit.generics.wald.chosen import chosen_errors, chosen_root, covariance_n
 from glmkit.generics.wald.covariance import coefficient_matrix
 from glmkit.model.formula_model import codings_of
 from glmkit.models.irls.model import IrlsModel
-from glmkit.models.irls.notes import note_lines, summary_notes
-from glmkit.models.irls.printed import aic_text, omitted_lines
-from glmkit.printing import grid
+from glmkit.models.irls.notes import summary_notes
+from glmkit.models.irls.printed import aic_text
+from glmkit.models.wording import lower_triangle, note_lines, omitted_lines
 from glmkit.printing.arrays import Matrix, Vector
 from glmkit.printing.numbers import format_number, format_numbers
 from glmkit.printing.options import fewer_digits
@@ -118,16 +118,11 @@ class Summary(Report):
 
     def _correlation_lines(self) -> list[str]:
         names = self._parameters.names_of(self._parameters.kept)
-        size = len(names)
-        if not self._show_correlation or size < 2:
+        if not self._show_correlation or len(names) < 2:
             return []
         values = np.round(self.correlation.to_numpy(), 2)
-        cells = np.reshape(format_numbers(values.ravel(), fewer_digits(3), nsmall=2), (size, size))
-        lower = [
-            [str(cells[i, j]) if i > j else "" for i in range(1, size)] for j in range(size - 1)
-        ]
-        table = grid.matrix(names[1:], names[:-1], lower, right=False)
-        return ["", "Correlation of Coefficients:", table]
+        cells = format_numbers(values.ravel(), fewer_digits(3), nsmall=2)
+        return ["", "Correlation of Coefficients:", lower_triangle(names, cells)]
 
 
 class GlmSummary(Summary):

@@ -11,10 +11,10 @@ from glmkit.base.errors import GlmkitError
 from glmkit.data.memory import RowsInMemory
 from glmkit.generics.broom import leading_measures
 from glmkit.generics.summary import summarise
-from glmkit.models.irls.notes import constant_response, note_lines
-from glmkit.models.irls.printed import omitted_lines
+from glmkit.models.irls.notes import constant_response
 from glmkit.models.irls.summary import Deferred, Summary
 from glmkit.models.lm.model import Lm
+from glmkit.models.wording import note_lines, omitted_lines, quartile_lines
 from glmkit.printing import grid
 from glmkit.printing.arrays import MOST_ENTRIES, Vector
 from glmkit.printing.numbers import (
@@ -23,7 +23,6 @@ from glmkit.printing.numbers import (
     format_numbers,
     format_p_values,
     signif,
-    zapsmall,
 )
 from glmkit.printing.options import fewer_digits
 from glmkit.rbase.tails import f_p
@@ -64,20 +63,16 @@ class LmSummary(Summary):
 
     def _residual_lines(self) -> list[str]:
         if self._weighted is None:
-            return ["Residuals:", "(their quartiles need all rows in memory)"]
+            return ["Residuals:", quartile_lines(None, 0)]
         heading = "Weighted Residuals:" if self._weighted else "Residuals:"
         digits = fewer_digits(3)
         if not self.df_residual:
             return [heading, f"ALL {self.df[0]} residuals are 0: no residual degrees of freedom!"]
         if self.df_residual > _LISTED_UP_TO:
-            names = ["Min", "1Q", "Median", "3Q", "Max"]
-            quartiles = np.quantile(self.residuals.to_numpy(), np.linspace(0, 1, 5))
-            shown = zapsmall(quartiles.tolist(), digits + 1)
-        else:
-            listed = self.residuals.iloc[:MOST_ENTRIES]
-            names = [str(label) for label in listed.index]
-            shown = listed.tolist()
-        return [heading, grid.named_vector(names, format_numbers(shown, digits))]
+            return [heading, quartile_lines(self.residuals, digits, zapped=digits + 1)]
+        listed = self.residuals.iloc[:MOST_ENTRIES]
+        names = [str(label) for label in listed.index]
+        return [heading, grid.named_vector(names, format_numbers(listed, digits))]
 
     def _fit_lines(self) -> list[str]:
         digits = fewer_digits(3)

@@ -52,9 +52,7 @@ def _derivatives(fit: Fit, theta: float, block: Block) -> Array:
 
 
 def _log_likelihood(fit: Fit, theta: float, block: Block) -> float:
-    return float(
-        block.weighted(NegativeBinomial(theta).log_density(block.y, fit.mean(block))).sum()
-    )
+    return float(block.weighted(NegativeBinomial(theta).log_mass(block.y, fit.mean(block))).sum())
 
 
 def _moments(fit: Fit, block: Block) -> Array:

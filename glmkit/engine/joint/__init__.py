@@ -1,0 +1,1 @@
+"""Likelihoods in which each row has several linear predictors."""

@@ -1,0 +1,70 @@
+"""Newton's method on a system of equations.
+
+The step is H^-1 U. Where the likelihood is not concave, H's eigenvalues are replaced by their
+sizes, which keeps the step uphill (Nocedal and Wright 2006, Numerical Optimization, 3.4). The
+decrement U'H^-1 U is twice the gain that the step should bring.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from glmkit.base.types import Array
+from glmkit.engine.joint.system import Point, System
+from glmkit.engine.passes import Steps
+from glmkit.engine.triangles import cholesky, solve
+
+# Decrements for each unit of weight.
+CONVERGED = 1e-13
+_TOO_SMALL_TO_SEE = 1e-9  # rounding may hide a gain of this size, so the step is taken on trust
+
+_MOST_STEPS, _MOST_SHORTENINGS = 300, 50
+_LEAST_CURVATURE = 1e-14
+_WITHIN_REACH = 0.95  # the share of the longest move to which a step is cut
+
+
+def newton_step(point: Point) -> Array:
+    curvatures = np.diagonal(point.information)
+    triangle = cholesky(point.information) if (curvatures > _LEAST_CURVATURE).all() else None
+    if triangle is not None:
+        return solve(triangle, solve(triangle, point.score, transposed=True))
+    curvatures, axes = np.linalg.eigh(point.information)
+    sizes = np.abs(curvatures).clip(min=_LEAST_CURVATURE)
+    return axes @ (axes.T @ point.score / sizes)
+
+
+def _line_search(system: System, point: Point, step: Array) -> Steps[Point | None]:
+    """Shorten a step until it is within reach and gains."""
+    unseen = _TOO_SMALL_TO_SEE * system.weight
+    slack = unseen if step @ point.score < unseen else 0.0
+    move = system.whitening @ step
+    for _ in range(_MOST_SHORTENINGS):
+        trial, overreach = yield from system.visit(point.coefficients + move, move)
+        if overreach > 1:
+            move = move * _WITHIN_REACH / overreach
+        elif trial.log_likelihood >= point.log_likelihood - slack:
+            return trial
+        else:
+            move = move / 2
+    return None
+
+
+def climb(system: System, start: Array, tolerance: float = CONVERGED) -> Steps[tuple[Point, bool]]:
+    """From some centred coefficients to a maximum, and whether that was reached.
+
+    Where the maximum is at infinity, the climb ends once there is nothing left to gain.
+    """
+    point, _ = yield from system.visit(start)
+    if not np.isfinite(point.log_likelihood):
+        return point, False
+    for _ in range(_MOST_STEPS):
+        step = newton_step(point)
+        decrement = step @ point.score / system.weight
+        if decrement < tolerance:
+            last = point.coefficients + system.whitening @ step
+            return point._replace(coefficients=last), True
+        reached = yield from _line_search(system, point, step)
+        if reached is None:
+            break
+        point = reached
+    return point, bool(decrement < _TOO_SMALL_TO_SEE)

@@ -1,0 +1,1 @@
+"""What multinom and polr share."""

@@ -1,0 +1,180 @@
+"""A model of the probability of each category, and the functions that it answers alike."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from glmkit.base import checks
+from glmkit.base.calls import method_of
+from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Array
+from glmkit.data.results import PerRow
+from glmkit.draws.binomial import binomials
+from glmkit.draws.stream import Stream, drawing
+from glmkit.engine.block import Block
+from glmkit.formulas.libraries import is_lazy
+from glmkit.generics.checks.simulation import as_counts, as_factors, set_names, simulate
+from glmkit.generics.comparison.anova import analyse, falls
+from glmkit.generics.comparison.likelihood import AIC
+from glmkit.generics.effects.prediction import Target, predict
+from glmkit.generics.extractors import deviance, fitted
+from glmkit.model.model import refusal
+from glmkit.model.quantity import Quantity
+from glmkit.models.categorical.response import Categories
+from glmkit.models.joint.model import JointModel
+from glmkit.models.wording import ModelsTable
+from glmkit.printing.arrays import Matrix, Strings
+from glmkit.printing.numbers import format_number
+from glmkit.printing.reports import AnovaTable
+
+_TIED = 1e-12  # two probabilities
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class CategoryModel(JointModel):
+    advice = 'See predict(m, type="probs"), Anova(m) and plot_fit(m, x).'
+    comparison_title: ClassVar[str]
+    least_decimals: ClassVar[int] = 0  # of the printed deviance
+
+    categories: Categories
+
+    @abstractmethod
+    def probabilities(self, eta: Sequence[Array]) -> Array:
+        """Categories by rows."""
+
+    def quantity(self, mode: str) -> Quantity:
+        name = (
+            self.terms.frame_names[0] if self.design.variables[0].kind != "nmatrix" else "response"
+        )
+        return Quantity(
+            self.equations,
+            self.probabilities,
+            "prob",
+            name,
+            self.categories.labels,
+            band_link="logit",
+        )
+
+    def observed(self, block: Block) -> Array:
+        return self.categories.shares(block).T
+
+    def closing_lines(self) -> list[str]:
+        deviance, aic = (
+            format_number(x, nsmall=self.least_decimals) for x in (self.deviance, AIC(self))
+        )
+        return ["", f"Residual Deviance: {deviance} ", f"AIC: {aic} "]
+
+    @property
+    def compared_df(self) -> float:
+        """The residual degrees of freedom that anova() shows."""
+        return self.df_residual
+
+    def by_category(self, evaluate: Callable[..., Any], per_row: PerRow) -> Any:
+        """A column for each category or, of two, a vector for the second."""
+        if len(self.categories) == 2 and self.design.variables[0].kind != "nmatrix":
+            return evaluate(lambda block: per_row(block)[:, 1])
+        return evaluate(per_row, self.categories.labels)
+
+    # R's fields.
+
+    @property
+    def lev(self) -> Strings:
+        """The categories."""
+        return Strings(self.categories.labels)
+
+    @property
+    def fitted_values(self) -> Any:
+        """The probability of each category."""
+        return self.by_category(partial(self.per_row, fill=None), self.quantity("response").values)
+
+
+def _likeliest(probabilities: PerRow, block: Block) -> Array:
+    p = probabilities(block)
+    return (p >= p.max(axis=1, keepdims=True) - _TIED).argmax(axis=1).astype(float)
+
+
+def _as_labels(codes: pd.Series, dtype: pd.CategoricalDtype) -> pd.Series:
+    return pd.Series(
+        pd.Categorical.from_codes(codes.fillna(-1).astype(int), dtype=dtype), codes.index
+    )
+
+
+@method_of(predict, CategoryModel)
+def _predict(model: CategoryModel, newdata: Any = None, type: str = "class") -> Any:
+    kind = checks.choice("type", type, ["class", "probs"])
+    target, probabilities = Target(model, newdata), model.quantity("response").values
+    if kind == "probs":
+        return model.by_category(target, probabilities)
+    codes = target(partial(_likeliest, probabilities))
+    dtype = pd.CategoricalDtype(model.categories.labels)
+    if is_lazy(codes):
+        return codes.map_partitions(_as_labels, dtype, meta=_as_labels(codes._meta, dtype))
+    return _as_labels(codes, dtype)
+
+
+@method_of(fitted, CategoryModel)
+def _fitted(model: CategoryModel) -> Any:
+    return model.by_category(model.per_row, model.quantity("response").values)
+
+
+@method_of(deviance, CategoryModel)
+def _deviance(model: CategoryModel) -> float:
+    return model.deviance
+
+
+def _drawn_counts(stream: Stream, trials: Array, probabilities: Array) -> Array:
+    """Each category's count is binomial among those that the earlier ones have left."""
+    left, counts = trials, []
+    remaining = np.cumsum(probabilities[:, ::-1], axis=1)[:, ::-1]
+    for share in np.nan_to_num(probabilities / remaining).T:
+        counts.append(binomials(stream, left, share))
+        left = left - counts[-1]
+    return np.column_stack(counts)
+
+
+@method_of(simulate, CategoryModel)
+def _simulate(model: CategoryModel, nsim: int = 1, seed: int | None = None) -> Matrix:
+    """A category for each row, whatever its weight, or new counts for a row of counts."""
+    rows, names = model.in_memory("simulate()"), set_names(nsim)
+    probabilities = rows.gather(model.quantity("response").values)
+    labels, trials = model.categories.labels, rows.block.trials
+    with drawing(seed) as stream:
+        if trials is not None:
+            sets = [_drawn_counts(stream, np.rint(trials), probabilities) for _ in names]
+            return as_counts(rows, np.stack(sets, axis=1), names, labels)
+        uniforms = stream.uniforms(rows.count * len(names)).reshape(len(names), -1).T
+    below = np.cumsum(probabilities, axis=1).T[:-1]
+    codes = np.sum([uniforms > end[:, None] for end in below], axis=0)
+    dtype = pd.CategoricalDtype(labels, ordered=model.design.variables[0].ordered)
+    return as_factors(rows, codes, names, dtype)
+
+
+@analyse.register
+def _anova(
+    model: CategoryModel, others: Sequence[CategoryModel], test: Any, dispersion: float | None
+) -> AnovaTable:
+    if not others:
+        raise GlmkitError(
+            f"anova() of {model.title} compares two or more models. To test each term of one, use "
+            'Anova(m) or drop1(m, test="Chisq").'
+        )
+    if dispersion is not None:
+        raise refusal(model, "a dispersion", "'dispersion'")
+    checks.choice("test", test or "Chisq", ["Chisq", "LRT"])
+    models = sorted([model, *others], key=lambda each: each.edf)
+    df = [each.compared_df for each in models]
+    deviances = [each.deviance for each in models]
+    columns = {
+        "Resid. df": df,
+        "Resid. Dev": deviances,
+        "   Df": falls(df),
+        "LR stat.": falls(deviances),
+    }
+    return ModelsTable(f"Likelihood ratio tests of {model.comparison_title}", models, columns)

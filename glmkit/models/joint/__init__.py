@@ -1,0 +1,1 @@
+"""What the models with several linear predictors share."""

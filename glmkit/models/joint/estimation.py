@@ -1,0 +1,107 @@
+"""From a likelihood to the results that a model holds."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from glmkit.base.calls import warn
+from glmkit.base.errors import GlmkitError, SeparationWarning
+from glmkit.base.types import Array
+from glmkit.data.rows import ModelRows
+from glmkit.engine.free_directions import FreeDirections
+from glmkit.engine.joint.likelihood import RowLikelihood, layout_of
+from glmkit.engine.joint.maximum import Maximum, maximise
+from glmkit.engine.joint.system import System
+from glmkit.model.parameters import Parameters
+from glmkit.model.quantity import Equations
+from glmkit.model.specification import Specification
+from glmkit.models.joint.model import NOT_CONVERGED, JointModel
+
+_MOST_COEFFICIENTS = 4000
+
+
+@dataclass(frozen=True, eq=False)
+class Reported:
+    """The parameters that R reports, as combinations of the equations' coefficients."""
+
+    names: Sequence[str]
+    combinations: Array
+    columns: Array  # as in JointModel
+    terms: Sequence[int]
+
+
+def maximum_of(rows: ModelRows, likelihood: RowLikelihood) -> Maximum:
+    layouts = rows.info.layouts
+    size = sum(layout_of(part, layouts).width for part in likelihood.parts)
+    if not 0 < size <= _MOST_COEFFICIENTS:
+        raise GlmkitError(
+            f"The model would have {size:,} coefficients in {len(likelihood.parts):,} equation(s), "
+            f"and it needs from 1 to {_MOST_COEFFICIENTS:,}. Change its terms, or merge levels."
+        )
+    return rows.run(maximise(rows.run(System.of(likelihood, layouts, rows.count))))
+
+
+def _as_reported(free: FreeDirections | None, combinations: Array) -> FreeDirections | None:
+    if free is None:
+        return None
+    scale = np.abs(combinations) @ free.scale
+    return FreeDirections(combinations @ free.directions, scale, np.zeros(len(scale)))
+
+
+def limits_among(rows: ModelRows, maximum: Maximum, combinations: Array) -> dict[int, float]:
+    """The limit of each combination of the coefficients that is not finite."""
+    if maximum.limit is None:
+        return {}
+    unbounded = np.flatnonzero(maximum.limit.free.move(combinations))
+    limits = rows.run(maximum.limit.of_combinations(combinations[unbounded]))
+    return dict(zip(unbounded.tolist(), limits.tolist(), strict=True))
+
+
+def joint_fields(
+    spec: Specification, rows: ModelRows, maximum: Maximum, reported: Reported
+) -> dict[str, Any]:
+    """The fields of a JointModel, but for `nobs`."""
+    system, combinations = maximum.system, reported.combinations
+    is_aliased = ~combinations[:, system.is_free].any(axis=1)
+    parameters = Parameters(
+        tuple(reported.names),
+        combinations @ maximum.coefficients,
+        aliased=tuple(np.flatnonzero(is_aliased).tolist()),
+        infinite=limits_among(rows, maximum, combinations),
+        terms=tuple(reported.terms),
+        aliasing=_as_reported(system.aliasing(), combinations),
+        separation=_as_reported(maximum.limit and maximum.limit.free, combinations),
+    )
+    per_parameter = np.linalg.solve(combinations @ combinations.T, combinations).T.round()
+    equations = Equations(
+        system.likelihood.parts, system.places, maximum.coefficients, per_parameter
+    )
+    return {
+        "spec": spec,
+        "rows": rows,
+        "parameters": parameters,
+        "deviance": max(-2 * maximum.log_likelihood, 0.0),
+        "edf": int(system.is_free.sum()),
+        "converged": maximum.converged,
+        "likelihood": system.likelihood,
+        "equations": equations,
+        "root": combinations @ maximum.root,
+        "columns": reported.columns,
+        "aliasing_by_part": {
+            b.part: b.problem.aliasing for b in system.bases if b.problem.aliasing
+        },
+        "limit": maximum.limit,
+    }
+
+
+def announce_fit(model: JointModel) -> None:
+    if model.terms.dropped_response:
+        warn("the response appeared on the right-hand side and was dropped")
+    if not model.converged:
+        warn(NOT_CONVERGED)
+    if words := model.separation_words():
+        warn(" ".join(words), SeparationWarning)

@@ -1,0 +1,144 @@
+"""A fit of several equations by maximum likelihood."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+
+from glmkit.base.types import Array
+from glmkit.data.rows import ModelRows
+from glmkit.engine.block import Block
+from glmkit.engine.free_directions import FreeDirections
+from glmkit.engine.joint.likelihood import RowLikelihood, design_of
+from glmkit.engine.joint.limit import Limit
+from glmkit.generics.terms_shown import ShownRow, rows_of_design, shown_rows
+from glmkit.model.capabilities import Likelihood, LogLik, PredictsJointly, Submodels
+from glmkit.model.parameters import Parameters
+from glmkit.model.quantity import Equations
+from glmkit.model.submodels import Changes, Refit, Refitter
+from glmkit.models.joint.refits import JointRefitter
+from glmkit.models.methods import WithMethods
+from glmkit.models.wording import infinite_estimates
+from glmkit.rbase.tails import chi_squared_p
+
+_AT_LIMIT = 1e-9  # where estimates are infinite, a smaller probability or mean is zero
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class JointModel(WithMethods, Likelihood, Submodels, PredictsJointly):
+    single_term_tests: ClassVar[tuple[str, ...]] = ("none", "Chisq", "LRT")
+
+    parameters: Parameters
+    nobs: int
+    deviance: float  # -2 log likelihood
+    edf: int  # the rank, with any parameter that is not reported
+    converged: bool
+    likelihood: RowLikelihood
+    equations: Equations
+    root: Array
+    columns: Array  # each parameter's column of its design; a lone parameter has -1
+    aliasing_by_part: Mapping[int, FreeDirections]
+    limit: Limit | None
+
+    def covariance_root(self) -> Array:
+        return self.root
+
+    def covariance(self) -> Array:
+        return self.root @ self.root.T
+
+    def log_likelihood(self) -> LogLik:
+        return LogLik.of(-self.deviance / 2, self.edf, self.nobs)
+
+    @property
+    def df_residual(self) -> int:
+        return self.nobs - self.edf
+
+    def limits_of(self, combinations: Array) -> Array:
+        if self.limit is None:
+            return super().limits_of(combinations)
+        to_raw = np.linalg.pinv(self.equations.per_parameter)
+        return self.rows.run(self.limit.of_combinations(combinations @ to_raw))
+
+    def at_limit(self, values: Array) -> Array:
+        """Probabilities or means, with zero for those that the climb left just short of it."""
+        return np.where(values < _AT_LIMIT, 0, values) if self.parameters.infinite else values
+
+    def parameters_on(self, columns: Array) -> Array:
+        return np.append(columns, False)[self.columns]
+
+    @property
+    def unfixed_rows(self) -> Callable[[Block], Array] | None:
+        return partial(_unfixed, self.aliasing_by_part) if self.aliasing_by_part else None
+
+    def parameter_scores(self, block: Block) -> Array:
+        scores = self.likelihood.derivatives(block, self.equations(block)).scores
+        pairs = zip(self.equations.parts, scores, strict=True)
+        raw = np.vstack([design_of(part, block).matrix() * block.weighted(u) for part, u in pairs])
+        return raw.T @ self.equations.per_parameter
+
+    def equation_labels(self) -> list[tuple[str, str, int]]:
+        """For each equation on a design: its heading, its names' prefix, and its part."""
+        raise NotImplementedError
+
+    def separation_words(self) -> list[str]:
+        """What the warning and the note say where estimates are infinite."""
+        if not self.parameters.infinite:
+            return []
+        return [
+            f"{infinite_estimates(self.parameters.limits)}, because some outcomes never occur in "
+            "some rows. The other estimates, the predictions and likelihood-ratio tests are those "
+            "of the limit."
+        ]
+
+    def notes(self) -> list[str]:
+        found = [f"{words} R prints wherever it stops." for words in self.separation_words()]
+        return found if self.converged else [*found, NOT_CONVERGED]
+
+    # Submodels.
+
+    def refitter(self, wider: ModelRows | None = None, for_scores: bool = False) -> Refitter:
+        own = Refit(self.deviance, self.rank, self.parameters.values)
+        hidden = self.edf - self.rank
+        return JointRefitter(wider or self.rows, self.likelihood, own, hidden, len(self.parts) > 1)
+
+    @property
+    def deviance_scale(self) -> Hashable:
+        return type(self)
+
+    def change_columns(
+        self, changes: Changes, test: str, k: float, scale: float
+    ) -> dict[str, Array]:
+        edf = changes.ranks + self.edf - self.rank
+        columns = {"Df": changes.df, "AIC": changes.deviances + k * edf}
+        if test == "none":
+            return columns
+        statistic = changes.gain(changes.deviances).clip(min=0)
+        return columns | {"LRT": statistic, "Pr(>Chi)": chi_squared_p(statistic, changes.df)}
+
+
+NOT_CONVERGED = (
+    "Newton's method did not reach the maximum of the likelihood, so the estimates cannot be "
+    "trusted. Try a smaller model."
+)
+
+
+def _unfixed(aliasing: Mapping[int, FreeDirections], block: Block) -> Array:
+    return np.any(
+        [free.move_rows(design_of(part, block)) for part, free in aliasing.items()], axis=0
+    )
+
+
+@shown_rows.register
+def _by_equation(model: JointModel) -> list[ShownRow]:
+    rows = []
+    for heading, prefix, part in model.equation_labels():
+        for row in rows_of_design(model.rows.info.designs[part]):
+            if row.is_reference or prefix + row.name in model.parameters.names:
+                label = f"{heading}: {row.variable}" if heading else row.variable
+                rows.append(row._replace(name=prefix + row.name, variable=label))
+    lone = model.parameters.names_of(np.flatnonzero(model.columns < 0))
+    return rows + [ShownRow(name, name) for name in lone]

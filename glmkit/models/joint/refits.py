@@ -1,0 +1,45 @@
+"""Submodels: the same likelihood on some of the columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from glmkit.base.calls import warn
+from glmkit.base.types import Array
+from glmkit.data.rows import ModelRows
+from glmkit.engine.joint.likelihood import RowLikelihood
+from glmkit.engine.joint.maximum import highest
+from glmkit.engine.joint.system import System
+from glmkit.engine.passes import Steps, together
+from glmkit.model.submodels import Refit, Refitter
+
+
+@dataclass
+class JointRefitter(Refitter):
+    rows: ModelRows
+    likelihood: RowLikelihood
+    own: Refit
+    hidden: int  # parameters that do not count in a rank
+    by_part: bool  # whether columns are numbered through the parts, or stand for each part alike
+
+    def _of_each_part(self, columns: Array) -> list[Array]:
+        layouts = self.rows.info.layouts
+        if not self.by_part:
+            return [columns] * len(layouts)
+        first = layouts[0].width
+        return [columns[columns < first], columns[columns >= first] - first]
+
+    def _steps(self, columns: Array) -> Steps[Refit]:
+        free = self._of_each_part(columns)
+        system = yield from System.of(
+            self.likelihood, self.rows.info.layouts, self.rows.count, free
+        )
+        point, converged = yield from highest(system)
+        if not converged:
+            warn("One of the models compared did not converge.")
+        rank = len(point.score) - self.hidden
+        return Refit(-2 * point.log_likelihood, rank, system.raw(point.coefficients))
+
+    def on_columns(self, column_sets: Iterable[Array]) -> list[Refit]:
+        return self.rows.run(together(map(self._steps, column_sets), len(self.own.coefficients)))

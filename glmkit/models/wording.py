@@ -1,0 +1,89 @@
+"""Lines that the prints of several kinds share."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.base.errors import listing
+from glmkit.formulas.deparse import deparse
+from glmkit.model.formula_model import FromFormula
+from glmkit.printing import grid
+from glmkit.printing.numbers import format_numbers, zapsmall
+from glmkit.printing.reports import AnovaTable, paragraph
+from glmkit.rbase.tails import chi_squared_p
+
+_MOST_NAMED = 12
+
+
+def omitted_lines(count: int) -> list[str]:
+    plural = "s" if count > 1 else ""
+    return [f"  ({count} observation{plural} deleted due to missingness)"] if count else []
+
+
+def note_lines(notes: Sequence[str]) -> list[str]:
+    return [paragraph(f"Note: {note}") + "\n" for note in notes]
+
+
+def infinite_estimates(limits: Mapping[str, float]) -> str:
+    """The opening of a warning of separation. A limit of NaN may be of either sign."""
+    words = {np.inf: "+Inf", -np.inf: "-Inf"}
+    named = (f"{name} ({words.get(limit, 'either sign')})" for name, limit in limits.items())
+    return f"Separation: no finite estimate exists for {listing(named, _MOST_NAMED)}"
+
+
+def quartile_lines(residuals: Any, digits: int, zapped: int | None = None) -> str:
+    """The five numbers that head a summary, or why they cannot be had."""
+    if residuals is None:
+        return "(their quartiles need all rows in memory)"
+    quartiles = np.quantile(np.asarray(residuals), np.linspace(0, 1, 5)).tolist()
+    cells = format_numbers(zapsmall(quartiles, zapped) if zapped else quartiles, digits)
+    return grid.named_vector(["Min", "1Q", "Median", "3Q", "Max"], cells)
+
+
+def lower_triangle(names: Sequence[str], cells: Sequence[str]) -> str:
+    """The entries of a square of formatted cells that lie below its diagonal."""
+    size = len(names)
+    lower = [
+        [cells[i * size + j] if i > j else "" for i in range(1, size)] for j in range(size - 1)
+    ]
+    return grid.matrix(names[1:], names[:-1], lower, right=False)
+
+
+class ModelsTable(AnovaTable):
+    """Likelihood-ratio tests in the manner of MASS and nnet, beside each model's terms."""
+
+    def __init__(
+        self, heading: str, models: Sequence[FromFormula], columns: dict[str, Any]
+    ) -> None:
+        """`columns` ends with the df and the statistic. A heading may be padded with spaces."""
+        *_, df, statistic = columns.values()
+        # R takes one minus the lower tail, so it shows 0 for what is below 1e-16.
+        columns = columns | {"Pr(Chi)": 1 - (1 - chi_squared_p(statistic.clip(min=0), df))}
+        heading += f"\n\nResponse: {models[0].terms.frame_names[0]}"
+        rows = [str(j + 1) for j in range(len(models))]
+        super().__init__(heading, rows, {name.strip(): x for name, x in columns.items()})
+        self._headings = list(columns)
+        self._formulas = [deparse(model.full_formula.right) for model in models]
+
+    def __getitem__(self, column: Any) -> Any:
+        return super().__getitem__(column.strip() if isinstance(column, str) else column)
+
+    def to_frame(self) -> pd.DataFrame:
+        frame = super().to_frame()
+        frame.insert(0, "Model", self._formulas)
+        return frame
+
+    def _body(self) -> str:
+        cells = [self._formulas, *(format_numbers(x, na="") for x in self._columns.values())]
+        headings = ["Model", *self._headings]
+        cells.insert(-3, ["", *(f"{j} vs {j + 1}" for j in range(1, len(self)))])
+        headings.insert(-3, "Test")
+        return grid.matrix(self._rows, headings, cells)
+
+
+def with_note_lines(lines: Sequence[str], notes: Sequence[str]) -> str:
+    return "\n".join([*lines, "", *note_lines(notes)] if notes else lines)

@@ -1,0 +1,212 @@
+"""The likelihoods of the two-part models (Zeileis, Kleiber and Jackman 2008, JSS 27).
+
+Both give P(y) = c f(y) for y > 0, where f is the count distribution. With pi from the zero part,
+
+    zero-inflated:  P(0) = pi + (1 - pi) f(0),   c = 1 - pi;
+    hurdle:         P(0) = 1 - pi,               c = pi / (1 - f(0)).
+"""
+
+from __future__ import annotations
+
+import itertools
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import ClassVar
+
+import numpy as np
+
+from glmkit.base.merging import merge
+from glmkit.base.types import Array
+from glmkit.engine.block import Block
+from glmkit.engine.joint.ascent import climb
+from glmkit.engine.joint.likelihood import (
+    CONSTANT,
+    Climbable,
+    Derivatives,
+    Margin,
+    RowLikelihood,
+    offset_totals,
+)
+from glmkit.engine.joint.system import System
+from glmkit.engine.passes import Steps
+from glmkit.families.links import Link
+from glmkit.models.zeros.counts import COUNT, SHAPE, ZERO, Counts, LogChance
+
+_ROUGHLY = 1e-4  # the decrement, for each unit of weight, at which a start is good enough
+
+
+def _either_way(link: Link, eta: Array) -> tuple[LogChance, LogChance]:
+    """log pi and log(1 - pi)."""
+    lower, upper, density = link.log_tails(eta)
+    bend = link.bend(eta)
+    yes, no = (
+        LogChance(value, {ZERO: score}, {(ZERO, ZERO): score * (score - bend)})
+        for value, score in ((lower, np.exp(density - lower)), (upper, -np.exp(density - upper)))
+    )
+    return yes, no
+
+
+def _binary(link: Link, eta: Array, is_event: Array) -> LogChance:
+    yes, no = _either_way(link, eta)
+    score = np.where(is_event, yes.scores[ZERO], no.scores[ZERO])
+    weight = np.where(is_event, yes.weights[ZERO, ZERO], no.weights[ZERO, ZERO])
+    return LogChance(np.where(is_event, yes.value, no.value), {ZERO: score}, {(ZERO, ZERO): weight})
+
+
+def _added(*terms: LogChance) -> LogChance:
+    return LogChance(*reduce(merge, map(tuple, terms)))
+
+
+def _as_derivatives(terms: LogChance) -> Derivatives:
+    return Derivatives(
+        terms.value, [terms.scores[k] for k in sorted(terms.scores)], terms.weights.items()
+    )
+
+
+@dataclass(eq=False)
+class TwoParts(RowLikelihood):
+    longest_move: ClassVar[float] = 4.0
+
+    dist: str
+    link: Link
+
+    def __post_init__(self) -> None:
+        self.parts = (0, 1, CONSTANT) if self.dist == "negbin" else (0, 1)
+
+    @abstractmethod
+    def is_event(self, y: Array) -> Array:
+        """What the zero part is first fitted to."""
+
+    @abstractmethod
+    def log_scale(self, counts: Counts, eta: Array) -> Array:
+        """log c, from the zero part's predictor."""
+
+    @abstractmethod
+    def log_zero(self, counts: Counts, eta: Array) -> Array:
+        """log P(0)."""
+
+    def starts(self, system: System) -> Steps[list[Array]]:
+        """R's: a Poisson and a binomial regression, with theta = 1."""
+
+        def totals(block: Block) -> Array:
+            return np.array([block.prior @ block.y, block.prior @ self.is_event(block.y)])
+
+        sums = yield lambda block: np.append(totals(block), offset_totals(block))
+        mean, share, _, count_offset, zero_offset = sums / sums[2]
+        constants = [np.log(mean) - count_offset, self.link.predictor(share) - zero_offset, 0.0]
+        start = system.centre(system.constants_at(constants[: len(self.parts)]))
+        point, _ = yield from climb(replace(system, stand_in=_Apart(self)), start, _ROUGHLY)
+        return [system.raw(point.coefficients)]
+
+
+class _Apart(Climbable):
+    """The two regressions that give a start, side by side."""
+
+    def __init__(self, whole: TwoParts) -> None:
+        self.whole = whole
+
+    def derivatives(self, block: Block, eta: Sequence[Array]) -> Derivatives:
+        terms = [Counts("poisson", eta).at(block.y)]
+        terms.append(_binary(self.whole.link, eta[ZERO], self.whole.is_event(block.y)))
+        if len(eta) > SHAPE:  # log theta stays at zero
+            zeros = np.zeros(len(block))
+            terms.append(LogChance(zeros, {SHAPE: zeros}, {(SHAPE, SHAPE): zeros + 1}))
+        return _as_derivatives(_added(*terms))
+
+
+def _shape_margin(counts: Counts, matters: Array, negligible: Array) -> Margin:
+    """Theta is on its way to infinity once 1 / theta, the extra variance, is negligible."""
+    return Margin.of({SHAPE: 1.0}, matters, 1.0 * (1 / counts.theta < negligible))
+
+
+class Inflated(TwoParts):
+    def is_event(self, y: Array) -> Array:
+        return y == 0
+
+    def log_scale(self, counts: Counts, eta: Array) -> Array:
+        return self.link.log_tails(eta)[1]
+
+    def log_zero(self, counts: Counts, eta: Array) -> Array:
+        extra, rest, _ = self.link.log_tails(eta)
+        return np.logaddexp(extra, rest + counts.log_zero)
+
+    def derivatives(self, block: Block, eta: Sequence[Array]) -> Derivatives:
+        """For l = log(exp(A) + exp(B)), with a and b the shares of the two in the sum,
+
+        l' = a A' + b B',   l'' = a A'' + b B'' + a b (A' - B')(A' - B')^T.
+        """
+        extra, rest = _either_way(self.link, eta[ZERO])
+        counted = _added(rest, Counts(self.dist, eta).at(block.y))
+        log_extra = np.where(block.y == 0, extra.value, -np.inf)
+        value = np.logaddexp(log_extra, counted.value)
+        a, b = np.exp(log_extra - value), np.exp(counted.value - value)
+        gaps = {k: extra.scores.get(k, 0.0) - score for k, score in counted.scores.items()}
+        scores = {
+            k: a * extra.scores.get(k, 0.0) + b * score for k, score in counted.scores.items()
+        }
+        weights = {}
+        for pair in itertools.combinations_with_replacement(sorted(scores), 2):
+            own = a * extra.weights.get(pair, 0.0) + b * counted.weights.get(pair, 0.0)
+            weights[pair] = own - a * b * gaps[pair[0]] * gaps[pair[1]]
+        return _as_derivatives(LogChance(value, scores, weights))
+
+    def margins(self, block: Block, eta: Sequence[Array], negligible: Array) -> Iterator[Margin]:
+        """A zero is certain as pi nears 1 or the mean nears 0. The other is then of no account."""
+        counts, is_zero = Counts(self.dist, eta), block.y == 0
+        log_extra, log_rest, _ = self.link.log_tails(eta[ZERO])
+        rest = np.exp(log_rest)
+        is_certain = is_zero & (rest * counts.positive < negligible)
+        by_zero_part = is_certain & (rest < np.sqrt(negligible))
+        by_count_part = is_certain & (counts.positive < np.sqrt(negligible))
+        not_inflated = ~is_certain & (log_extra - is_zero * counts.log_zero < np.log(negligible))
+        yield Margin({ZERO: 1.0}, ~is_certain & ~not_inflated, 1.0 * by_zero_part - not_inflated)
+        yield Margin({COUNT: 1.0}, ~is_certain, -1.0 * by_count_part)
+        if counts.has_shape:
+            yield _shape_margin(counts, ~is_certain, negligible)
+
+
+class Hurdled(TwoParts):
+    def is_event(self, y: Array) -> Array:
+        return y > 0
+
+    def log_scale(self, counts: Counts, eta: Array) -> Array:
+        return self.link.log_tails(eta)[0] - np.log(counts.positive)
+
+    def log_zero(self, counts: Counts, eta: Array) -> Array:
+        return self.link.log_tails(eta)[1]
+
+    def informative(self, part: int, block: Block) -> Array:
+        return block.prior * (block.y > 0) if part == COUNT else block.prior
+
+    def derivatives(self, block: Block, eta: Sequence[Array]) -> Derivatives:
+        """With g = log f(0) and odds q = f(0) / (1 - f(0)), truncation adds -log(1 - exp(g)),
+
+        whose derivatives are q g' and q g'' + q (1 + q) g' g'^T.
+        """
+        counts, is_positive = Counts(self.dist, eta), block.y > 0
+        own, zero = counts.at(block.y), counts.at(np.zeros(len(block)))
+        odds = 1 / np.expm1(-zero.value)
+        value = np.where(is_positive, own.value - np.log(counts.positive), 0)
+        scores = {k: is_positive * (own.scores[k] + odds * g) for k, g in zero.scores.items()}
+        weights = {}
+        for (j, k), w in zero.weights.items():
+            product = (odds * zero.scores[j]) * ((1 + odds) * zero.scores[k])
+            weights[j, k] = is_positive * (own.weights[j, k] + odds * w - product)
+        truncated = LogChance(value, scores, weights)
+        return _as_derivatives(_added(truncated, _binary(self.link, eta[ZERO], is_positive)))
+
+    def margins(self, block: Block, eta: Sequence[Array], negligible: Array) -> Iterator[Margin]:
+        """A count of 1 is certain as the mean nears 0. As theta does, only mu / theta matters."""
+        counts, is_positive = Counts(self.dist, eta), block.y > 0
+        is_certain = -_binary(self.link, eta[ZERO], is_positive).value < negligible
+        yield Margin({ZERO: 1.0}, ~is_certain, is_certain * (2.0 * is_positive - 1))
+        only_ones = (block.y == 1) & (counts.mu * (1 + 1 / counts.theta) < negligible)
+        is_series = counts.has_shape and counts.theta < negligible.max()
+        contrast = {COUNT: 1.0, SHAPE: -1.0} if is_series else {COUNT: 1.0}
+        yield Margin.of(contrast, is_positive, -1.0 * only_ones)
+        if is_series:
+            yield Margin.of({SHAPE: 1.0}, is_positive & ~only_ones, np.full(len(block), -1.0))
+        elif counts.has_shape:
+            yield _shape_margin(counts, is_positive & ~only_ones, negligible)
