@@ -114,13 +114,15 @@ from glmkit.models.irls.summary import Summary as Summary
 from glmkit.models.lm.model import Lm as Lm
 from glmkit.models.lm.model import lm
 from glmkit.models.loglinear.model import loglm
-from glmkit.models.multinom.model import Multinom, multinom
+from glmkit.models.multinom.model import Multinom as Multinom
+from glmkit.models.multinom.model import multinom
 from glmkit.models.negbin.model import NegBin as NegBin
 from glmkit.models.negbin.model import glm_nb
 from glmkit.models.polr.brant import poTest
-from glmkit.models.polr.model import Polr, polr
+from glmkit.models.polr.model import Polr as Polr
+from glmkit.models.polr.model import polr
 from glmkit.models.zeros.fitting import hurdle, zeroinfl
-from glmkit.models.zeros.model import TwoPart
+from glmkit.models.zeros.model import TwoPart as TwoPart
 from glmkit.plots.conditional import visreg
 from glmkit.plots.diagnostic import glm_diag_plots
 from glmkit.plots.dispatch import plot
@@ -231,10 +233,7 @@ __all__ = [
     "Gamma",
     "GlmkitError",
     "GlmkitWarning",
-    "Multinom",
-    "Polr",
     "SeparationWarning",
-    "TwoPart",
     "add1",
     "addmargins",
     "addterm",

@@ -53,14 +53,14 @@ def bfgs(
         if not trial_deviance <= deviance + _ROUNDING * (abs(deviance) + 1):
             fraction /= 2
             continue
-        covariance = _corrected(covariance, fraction * step, score - trial_score)
+        covariance = corrected(covariance, fraction * step, score - trial_score)
         coefficients, deviance, score = trial, trial_deviance, trial_score
         path.append(deviance)
         fraction = 1.0
     return Descent(coefficients, deviance, path, False)
 
 
-def _corrected(covariance: Array, step: Array, change: Array) -> Array:
+def corrected(covariance: Array, step: Array, change: Array) -> Array:
     """The BFGS update of an inverse information V, after a step s lowered the score by y:
 
     V + (1 + y'Vy / s'y) ss' / s'y - (Vys' + sy'V) / s'y.

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from glmkit.base import checks
-from glmkit.base.calls import public, unwarned
+from glmkit.base.calls import generic, unwarned
 from glmkit.base.errors import GlmkitError, quoted
 from glmkit.base.types import Array
 from glmkit.data.results import gathered, padded
@@ -20,7 +20,7 @@ from glmkit.formulas.deparse import deparse
 from glmkit.formulas.syntax import Call, Name, Node, Number, Operation, call, names_in, total
 from glmkit.formulas.terms import Formula
 from glmkit.generics.effects.bands import Bands, where_fixed
-from glmkit.model.capabilities import HasFamily
+from glmkit.model.capabilities import HasFamily, HasMeans
 from glmkit.model.model import Model, require
 from glmkit.plots import canvas
 from glmkit.plots.predictors import Axis, jitter
@@ -188,7 +188,7 @@ class Picture:
         canvas.points(ax, x + 0.08 * bool(self.x.levels) * across, heights, color)
 
 
-def _held(model: HasFamily, varying: list[str], at: Mapping[str, Any]) -> dict[str, Any]:
+def held_values(model: HasMeans, varying: list[str], at: Mapping[str, Any]) -> dict[str, Any]:
     names = list(model.in_memory("plot_fit()").predictor_rows().columns)
     if varying[0] not in names:
         raise GlmkitError(
@@ -224,16 +224,18 @@ def _keys(marks: str, smooth: bool, adjusted: bool) -> dict[str, Any]:
     return keys | ({"spline smooth": Line2D([], [], color="0.4", linestyle="--")} if smooth else {})
 
 
+def title_of_held(values: Mapping[str, Any]) -> str:
+    held = [f"{k} = {v:.4g}" if isinstance(v, float) else f"{k} = {v}" for k, v in values.items()]
+    return canvas.plain("at " + ", ".join(held[:4] + ["..."] * (len(held) > 4)) if held else "")
+
+
 def _finish(ax: Any, picture: Picture, entries: dict[str, Any], by: Axis | None) -> None:
     ax.set_ylabel(canvas.plain(picture.heading()))
     picture.x.label(ax)
-    held = [
-        f"{k} = {v:.4g}" if isinstance(v, float) else f"{k} = {v}"
-        for k, v in picture.held.items()
-        if (not by or k != by.name) and not (picture.per_unit and k in _exposures(picture.model))
-    ]
-    title = "at " + ", ".join(held[:4] + ["..."] * (len(held) > 4)) if held else ""
-    ax.set_title(canvas.plain(title), fontsize=9)
+    unshown = [by and by.name, *(_exposures(picture.model) if picture.per_unit else [])]
+    ax.set_title(
+        title_of_held({k: v for k, v in picture.held.items() if k not in unshown}), fontsize=9
+    )
     if len(entries) > 1:
         # Beside the axes a key would lie under the next panel, unless the figure makes room.
         figure = ax.figure.figure
@@ -243,7 +245,7 @@ def _finish(ax: Any, picture: Picture, entries: dict[str, Any], by: Axis | None)
         canvas.legend(ax, entries, title=canvas.plain(by.name) if by else None, **place)
 
 
-def _groups(model: HasFamily, by: str | None, x: str) -> Axis | None:
+def groups_of_curves(model: HasMeans, by: str | None, x: str) -> Axis | None:
     if by is None:
         return None
     groups = Axis.of(model, by, as_levels=True)
@@ -285,7 +287,7 @@ def _draw_group(
     return curve
 
 
-@public
+@generic
 def plot_fit(
     model: Model,
     x: str,
@@ -339,9 +341,9 @@ def plot_fit(
     scale = checks.choice("type", type, ["response", "link"])
     marks = checks.choice("points", points or "none", ["binned", "jitter", "none"])
     along = Axis.of(model, x)
-    groups = _groups(model, by, x)
+    groups = groups_of_curves(model, by, x)
     bins = None if bins is None else checks.whole("bins", bins, 1)
-    picture = Picture(model, along, _held(model, [x, by or x], at or {}), scale, level, bins)
+    picture = Picture(model, along, held_values(model, [x, by or x], at or {}), scale, level, bins)
     picture.per_unit = _is_per_unit(model, [*(at or {}), x])
     spline = _spline_model(model, along, groups) if smooth else None
     names = [f"{label or ''} {k}".strip() for k in groups.levels] if groups else [label or "fit"]

@@ -1,11 +1,26 @@
-# Times R's glm, fastglm or fixest on one workload, for run.py. Prints seconds, megabytes and the values.
+# Times one of R's fitters on one workload, for run.py. Prints seconds, megabytes and the values.
 arguments <- commandArgs(trailingOnly = TRUE)
 frame <- read.csv(arguments[1], stringsAsFactors = TRUE)
-family <- get(arguments[3])()
-if (arguments[5] != "R") suppressMessages(library(arguments[5], character.only = TRUE))
+family <- if (nzchar(arguments[3])) get(arguments[3])()
+if (arguments[5] %in% c("fastglm", "fixest")) suppressMessages(library(arguments[5], character.only = TRUE))
+
+# Each gives its fit, and then the estimates that can be compared.
+others <- list(
+  multinom = list(function(f) nnet::multinom(f, frame, Hess = TRUE, trace = FALSE), coef),
+  polr = list(function(f) MASS::polr(f, frame, Hess = TRUE), coef),
+  clm = list(function(f) ordinal::clm(f, data = frame), coef),
+  zeroinfl = list(function(f) pscl::zeroinfl(f, frame, dist = "negbin"), coef),
+  gam = list(function(f) mgcv::gam(f, family, frame, method = "REML"), function(m) coef(m)[1:m$nsdf]),
+  bam = list(function(f) mgcv::bam(f, family, frame, discrete = TRUE), function(m) coef(m)[2:m$nsdf]),
+  glmer = list(function(f) lme4::glmer(f, frame, family), function(m) lme4::fixef(m)))
 
 job <- function() {
   formula <- as.formula(arguments[2])
+  if (arguments[5] %in% names(others)) {
+    fit <- others[[arguments[5]]][[1]](formula)
+    capture.output(print(summary(fit)))
+    return(others[[arguments[5]]][[2]](fit))
+  }
   if (arguments[5] == "fastglm") {
     rows <- model.frame(formula, frame)
     fit <- fastglm(model.matrix(formula, rows), model.response(rows), family = family, method = 2)

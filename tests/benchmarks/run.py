@@ -26,17 +26,14 @@ SECONDS_OF_REPEATS = 4
 def glmkit_job(workload, frame, formula):
     import glmkit
 
-    model = glmkit.glm(formula, family=workload.family, data=frame)
+    family = {"family": workload.family} if workload.family else {}
+    model = getattr(glmkit, workload.fitter)(formula, data=frame, **family, **workload.arguments)
     if workload.job == "confint":
         return glmkit.confint(model).to_numpy()[:, 0]
     if workload.job == "step":
         return glmkit.coef(glmkit.step(model, trace=0)).to_numpy()
-    repr(report := glmkit.summary(model))
-    return (
-        report.coefficients["Estimate"].to_numpy()
-        if len(frame) > 100
-        else model.parameters.estimates
-    )
+    repr(glmkit.summary(model))
+    return model.parameters.estimates
 
 
 def glum_job(workload, frame, formula):
@@ -60,7 +57,30 @@ def statsmodels_job(workload, frame, formula):
     return result.params.to_numpy()
 
 
-PYTHON_JOBS = {"glmkit": glmkit_job, "glum": glum_job, "statsmodels": statsmodels_job}
+def sklearn_job(workload, frame, formula):
+    """It gives no standard errors."""
+    import pandas as pd
+    from sklearn.linear_model import LogisticRegression
+
+    design = pd.get_dummies(frame.drop(columns="y"), drop_first=True, dtype=float)
+    model = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-8).fit(design, frame["y"])
+    return (model.coef_[1:] - model.coef_[0]).ravel()
+
+
+PYTHON_JOBS = {
+    "glmkit": glmkit_job,
+    "glum": glum_job,
+    "statsmodels": statsmodels_job,
+    "sklearn": sklearn_job,
+}
+# The peers of the other kinds of model. Those in R are named as in peers.R.
+PEERS = {
+    "multinom": ("sklearn", "multinom"),
+    "polr": ("clm", "polr"),
+    "zeroinfl": ("zeroinfl",),
+    "gam": ("gam", "bam"),
+    "glmer": ("glmer",),
+}
 
 
 def megabytes(field):
@@ -116,7 +136,7 @@ def time_r(tool, name):
 def installed():
     tools = [tool for tool in PYTHON_JOBS if importlib.util.find_spec(tool)]
     if shutil.which("Rscript"):
-        tools.append("R")
+        tools += ["R", *(x for peers in PEERS.values() for x in peers if x not in PYTHON_JOBS)]
         for package in ("fastglm", "fixest"):
             probe = subprocess.run(["Rscript", "-e", f"library({package})"], capture_output=True)
             tools += [package] * (probe.returncode == 0)
@@ -124,6 +144,10 @@ def installed():
 
 
 def takes_part(tool, name):
+    if WORKLOADS[name].fitter != "glm":
+        return tool in ("glmkit", *PEERS[WORKLOADS[name].fitter])
+    if any(tool in peers for peers in PEERS.values()):
+        return False
     if tool == "fixest":
         return name in ("insurance", "wide", "no_claims")
     if name == "no_claims":  # the others stop at large numbers, and take minutes to
@@ -135,7 +159,7 @@ def takes_part(tool, name):
 
 def compare(names, tools):
     print(
-        f"{'workload':10} {'tool':12} {'seconds':>9} {'x glmkit':>9} {'MB':>6}  largest "
+        f"{'workload':11} {'tool':12} {'seconds':>9} {'x glmkit':>9} {'MB':>6}  largest "
         "gap in coefficients"
     )
     agreed = True
@@ -153,10 +177,10 @@ def compare(names, tools):
                 .min(axis=1)
                 .max()
             )
-            agreed &= bool(gap < 1e-3)
+            agreed &= bool(gap < (1e-3 if WORKLOADS[name].fitter == "glm" else 1e-2))
             ratio = found["seconds"] / ours["seconds"]
             print(
-                f"{name:10} {tool:12} {found['seconds']:9.4f} {ratio:9.1f} "
+                f"{name:11} {tool:12} {found['seconds']:9.4f} {ratio:9.1f} "
                 f"{found['megabytes']:6.0f}  {gap:.1e}",
                 flush=True,
             )
@@ -164,7 +188,7 @@ def compare(names, tools):
 
 
 def scaling(names):
-    for name in (name for name in names if name in ("dense", "insurance", "wide")):
+    for name in (name for name in names if name not in ("classroom", "confint", "step")):
         small, large = (in_child("glmkit", name, WORKLOADS[name].rows * k) for k in (1, 10))
         growth = {
             key: f"{large[key]:.2f} ({large[key] / small[key]:.1f} x)"

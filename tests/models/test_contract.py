@@ -6,7 +6,9 @@ separate fit, and a model that lacks what a function needs must get the standard
 
 import inspect
 import pickle
+import re
 import warnings
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -20,6 +22,7 @@ from glmkit.model.capabilities import (
     Leverage,
     Likelihood,
     Predicts,
+    PredictsJointly,
     Profiles,
     Scores,
     Submodels,
@@ -53,6 +56,11 @@ KINDS = {
     "negative binomial": lambda d: g.glm_nb("count" + TERMS, d),
     "linear": lambda d: g.lm("size" + TERMS, d, weights="w"),
     "firth": lambda d: g.glm("y" + TERMS, g.binomial, d, method="firth"),
+    "multinom": lambda d: g.multinom("grade" + TERMS, d, weights="w"),
+    "multinom of counts": lambda d: g.multinom("cbind(hit, n - hit, w)" + TERMS, d),
+    "polr": lambda d: g.polr("grade" + TERMS, d, method="cloglog"),
+    "zeroinfl": lambda d: g.zeroinfl("visits" + TERMS, d, offset="log(t)"),
+    "hurdle": lambda d: g.hurdle("visits" + TERMS, d, dist="negbin", weights="w"),
 }
 A, B = {"x": 1, "g": "a", "t": 1}, {"x": 0, "g": "a", "t": 1}
 NEEDS = {}  # each function's capabilities, and the further arguments that it takes
@@ -66,6 +74,19 @@ def model(kind):
 
 def has(kind, capabilities):
     return all(isinstance(model(kind), each) for each in capabilities)
+
+
+def one_equation(m):
+    return not isinstance(m, PredictsJointly)
+
+
+def of(m, column):
+    """The name of a column's first parameter."""
+    return next(name for name in m.parameters.names if re.fullmatch(rf"(.*[:_])?{column}", name))
+
+
+def estimate(m):
+    return g.coeftest(m)["Estimate"][of(m, "x")]
 
 
 def check(functions, *capabilities, where=lambda m: True, arguments=()):
@@ -104,11 +125,11 @@ def pearson(m):
 
 
 def phi(m):
-    return g.summary(m).dispersion
+    return g.summary(m).dispersion if one_equation(m) else 1
 
 
 def se(m):
-    return np.sqrt(g.vcov(m).loc["x", "x"])
+    return np.sqrt(g.vcov(m).loc[of(m, "x"), of(m, "x")])
 
 
 def of_x(m, matrix):
@@ -128,7 +149,10 @@ def refitted(m, change, **changes):
     return g.update(g.glm(g.formula(m), m.family, m.data), change, **changes)
 
 
-def deviances(table):
+def deviances(table, m):
+    if not one_equation(m):  # whose tables have only the AIC
+        signs = 1 if "additions" in table.heading else -1
+        return table["AIC"] - 2 * (g.logLik(m).df + signs * table["Df"])
     return table[next(name for name in ("Deviance", "RSS") if name in table.columns)]
 
 
@@ -137,7 +161,7 @@ def binomial(m):
 
 
 def has_distribution(m):
-    return m.family.distribution is not None
+    return not isinstance(m, HasFamily) or m.family.distribution is not None
 
 
 def true_binomial(m):
@@ -148,7 +172,25 @@ def finite(m):
     return not m.parameters.infinite
 
 
+def outcomes(m, rows=None):
+    """The predicted probabilities or mean, as rows by outcomes."""
+    found = g.predict(m, rows, "probs" if hasattr(m, "lev") else "response").to_numpy()
+    return found.reshape(len(found), -1)
+
+
+def joint_log_densities(m):
+    d = m.data
+    if isinstance(m, g.TwoPart):
+        chances = g.predict(m, type="prob").to_numpy()[np.arange(len(d)), m.y.astype(int)]
+        return g.weights(m) * np.log(chances)
+    if m.formula.response == g.formula("grade ~ 1").response:
+        return g.weights(m) * np.log(outcomes(m)[np.arange(len(d)), d["grade"].cat.codes])
+    return np.column_stack([d["hit"], d["n"] - d["hit"], d["w"]]) * np.log(outcomes(m))
+
+
 def log_densities(m):
+    if not one_equation(m):
+        return joint_log_densities(m)
     y, mu, w = (used(m, v) for v in (m.y, m.fitted_values, m.prior_weights))
     spread = m.deviance / len(y)  # R's estimate of the dispersion, in a likelihood
     if binomial(m):
@@ -166,7 +208,7 @@ def log_densities(m):
 # Every model
 
 
-@check("coef", g.Model)
+@check("coef", g.Model, where=one_equation)
 def test_there_is_a_coefficient_for_each_column(m):
     assert list(g.coef(m).index) == list(g.model_matrix(m).columns)
 
@@ -176,38 +218,38 @@ def test_the_covariance_is_the_inverse_information(m):
     close(se(m) ** 2, phi(m) * of_x(m, bread(m)))
 
 
-@check("summary", FromFormula)
+@check("summary", FromFormula, where=one_equation)
 def test_the_summary_shows_the_errors_of_the_covariance(m):
     close(g.summary(m).coefficients.loc["x", "Std. Error"], se(m))
 
 
-@check("nobs", g.Model)
+@check("nobs", g.Model, where=one_equation)
 def test_rows_of_no_weight_are_not_counted(m):
     assert g.nobs(m) == (m.prior_weights > 0).sum()
 
 
-@check("df_residual", g.Model)
+@check("df_residual", g.Model, where=one_equation)
 def test_the_residual_df_are_the_rows_less_the_rank(m):
     assert g.df_residual(m) == len(design(m)) - np.linalg.matrix_rank(design(m))
 
 
 @check("confint_default", g.Model)
 def test_a_wald_interval_is_normal(m):
-    close(g.confint_default(m, "x").iloc[0], stats.norm.interval(0.95, g.coef(m)["x"], se(m)))
+    close(g.confint_default(m, of(m, "x")).iloc[0], stats.norm.interval(0.95, estimate(m), se(m)))
 
 
 @check("linearHypothesis", g.Model)
 def test_one_restriction_is_the_square_of_z(m):
-    table = g.linearHypothesis(m, "2 * x = 1", test="Chisq")
-    close(table["Chisq"].iloc[1], ((g.coef(m)["x"] - 0.5) / se(m)) ** 2)
+    table = g.linearHypothesis(m, f"2 * {of(m, 'x')} = 1", test="Chisq")
+    close(table["Chisq"].iloc[1], ((estimate(m) - 0.5) / se(m)) ** 2)
 
 
 @check("coeftest", g.Model)
 def test_a_supplied_covariance_sets_the_errors(m):
-    close(g.coeftest(m, 4 * g.vcov(m))["Std. Error"]["x"], 2 * se(m))
+    close(g.coeftest(m, 4 * g.vcov(m))["Std. Error"][of(m, "x")], 2 * se(m))
 
 
-@check("tidy", g.Model)
+@check("tidy", g.Model, where=one_equation)
 def test_tidy_has_the_summarys_tests(m):
     table = g.tidy(m).set_index("term")
     close(table.loc["x"], g.summary(m).coefficients.loc["x"])
@@ -215,8 +257,8 @@ def test_tidy_has_the_summarys_tests(m):
 
 @check("confint", g.Model)
 def test_the_interval_is_near_walds(m):
-    lower, upper = np.ravel(g.confint(m, "x"))
-    assert lower < g.coef(m)["x"] < upper and 0.8 < (upper - lower) / (3.92 * se(m)) < 1.25
+    lower, upper = np.ravel(g.confint(m, "x" if isinstance(m, g.Multinom) else of(m, "x")))[:2]
+    assert lower < estimate(m) < upper and 0.8 < (upper - lower) / (3.92 * se(m)) < 1.25
 
 
 @check("", g.Model)
@@ -246,13 +288,13 @@ def test_an_update_is_of_the_same_kind_with_the_same_fit(m):
     close(g.coef(g.update(m)), g.coef(m))
 
 
-@check("vif", FromFormula, where=lambda m: np.isfinite(g.coef(m)).all())
+@check("vif", FromFormula, where=lambda m: one_equation(m) and np.isfinite(g.coef(m)).all())
 def test_inflation_is_the_diagonal_of_the_inverse_correlation(m):
     covariance = g.vcov(m).drop(index="(Intercept)", columns="(Intercept)", errors="ignore")
     close(g.vif(m)["GVIF"]["x"], np.linalg.inv(covariance)[0, 0] * covariance.iloc[0, 0])
 
 
-@check("Anova", FromFormula)
+@check("Anova", FromFormula, where=lambda m: not isinstance(m, g.TwoPart))
 def test_a_type_two_test_has_the_terms_df(m):
     assert g.Anova(m)["Df"]["g"] == g.drop1(m)["Df"]["g"]
 
@@ -267,13 +309,15 @@ def test_the_log_likelihood_is_the_sum_of_log_densities(m):
 
 @check("AIC", Likelihood, where=has_distribution)
 def test_aic_counts_each_estimated_parameter(m):
-    extra = hasattr(m, "theta") or not m.family.distribution.discrete
+    extra = bool(getattr(m, "theta", None)) or (
+        one_equation(m) and not m.family.distribution.discrete
+    )
     close(g.AIC(m), 2 * (m.rank + extra) - 2 * log_densities(m).sum())
 
 
 @check("BIC", Likelihood, where=has_distribution)
 def test_bic_is_aic_with_a_penalty_of_log_n(m):
-    close(g.BIC(m), g.AIC(m, k=np.log(len(m.y))))
+    close(g.BIC(m), g.AIC(m, k=np.log(len(m.y) if one_equation(m) else g.nobs(m))))
 
 
 @check("extractAIC", Likelihood, where=has_distribution)
@@ -298,19 +342,19 @@ def test_selection_never_ends_on_a_worse_model(m, select):
 # Submodels
 
 
-@check("anova", Submodels)
+@check("anova", Submodels, where=one_equation)
 def test_the_sequence_shares_out_the_df(m):
     assert g.anova(m)["Df"].drop("Residuals", errors="ignore").sum() == m.df_null - m.df_residual
 
 
 @check("drop1", Submodels, where=lambda m: isinstance(m, Likelihood))
 def test_dropping_a_term_gives_the_deviance_of_a_separate_fit(m):
-    close(deviances(g.drop1(m))["g"], refitted(m, ". ~ . - g").deviance)
+    close(deviances(g.drop1(m), m)["g"], refitted(m, ". ~ . - g").deviance)
 
 
 @check("add1", Submodels, Likelihood, arguments=["~ . + z"])
 def test_adding_a_term_gives_the_deviance_of_a_separate_fit(m):
-    close(deviances(g.add1(m, "~ . + z"))["z"], refitted(m, ". ~ . + z").deviance)
+    close(deviances(g.add1(m, "~ . + z"), m)["z"], refitted(m, ". ~ . + z").deviance)
 
 
 @check("", Profiles, Likelihood, where=lambda m: not m.parameters.aliased)
@@ -390,7 +434,7 @@ def test_simulated_responses_average_to_the_fit(m):
 
 @check("terms", FromFormula)
 def test_terms_carry_the_design_to_new_rows(m):
-    rows = m.data.loc[m.prior_weights.index[:3]]
+    rows = at(m).iloc[:3]
     close(g.model_matrix(g.terms(m), rows), g.model_matrix(m).iloc[:3])
 
 
@@ -410,7 +454,7 @@ def finite(m):
 
 def at(m, **changes):
     """The fit's rows with some columns changed."""
-    return m.data.loc[m.prior_weights.index].assign(**changes)
+    return m.data.loc[g.weights(m).dropna().index].assign(**changes)
 
 
 @check("sandwich coefci", Leverage, where=finite, arguments=[])
@@ -425,13 +469,16 @@ NEEDS["coefci"] = ((), ())
 
 @check("deltaMethod glht", where=finite, arguments=["x"])
 def test_functions_of_one_coefficient_have_its_error(m):
-    error = np.sqrt(g.vcov(m).loc["x", "x"])
-    close(g.deltaMethod(m, "exp(x)")["SE"], np.exp(g.coef(m)["x"]) * error)
+    close(g.deltaMethod(m, f"exp(`{of(m, 'x')}`)")["SE"], np.exp(estimate(m)) * se(m))
     if not m.parameters.aliased:
-        close(g.summary(g.glht(m, "x = 0"))["Std. Error"], error)
+        close(g.summary(g.glht(m, f"{of(m, 'x')} = 0"))["Std. Error"], se(m))
 
 
-@check("waldtest", FromFormula, where=lambda m: finite(m) and not m.parameters.aliased)
+@check(
+    "waldtest",
+    FromFormula,
+    where=lambda m: one_equation(m) and finite(m) and not m.parameters.aliased,
+)
 def test_dropping_one_column_squares_its_statistic(m):
     close(g.waldtest(m, "x")["F"].iloc[1], g.coeftest(m).coefficients.iloc[:, 2]["x"] ** 2)
 
@@ -598,6 +645,72 @@ def test_clusters_of_one_give_the_plain_sandwich(m):
     close(g.vcovCL(m, type="HC0", cadjust=False).loc["x", "x"], hc0(m))
 
 
+# Several linear predictors
+
+
+@check("", PredictsJointly)
+def test_the_covariance_inverts_the_curvature_of_the_likelihood(m):
+    """Along any direction, minus twice the log likelihood rises by its squared length in V^-1."""
+    direction = 1e-3 * m.covariance_root() @ np.random.default_rng(1).normal(size=m.root.shape[1])
+    fit = m.equations
+
+    def deviance(sign):
+        moved = replace(fit, coefficients=fit.coefficients + sign * fit.per_parameter @ direction)
+        return -2 * np.sum(np.asarray(log_densities(replace(m, equations=moved))))
+
+    rise = (deviance(1) + deviance(-1)) / 2 - m.deviance
+    if not getattr(m, "theta", None):  # which would have to move too
+        close(rise, direction @ np.linalg.solve(g.vcov(m), direction), 1e-3)
+    assert abs(deviance(1) - deviance(-1)) < 0.01 * rise
+
+
+@check("", PredictsJointly)
+def test_averages_and_means_are_those_of_the_predictions(m):
+    x, mode = m.data["x"], "prob" if hasattr(m, "lev") else "response"
+
+    def mean(**changes):
+        return outcomes(m, at(m, **changes)).mean(axis=0)
+
+    close(g.avg_predictions(m)["estimate"], mean())
+    close(g.avg_comparisons(m, "x")["estimate"], mean(x=x + 1) - mean())
+    close(g.avg_slopes(m, "x")["estimate"], (mean(x=x + 1e-5) - mean(x=x - 1e-5)) / 2e-5, 1e-4)
+    cell = {"x": [1], "g": ["b"]}
+    factor = m.quantity(mode).factor or "1"
+    means = g.emmeans(m, f"~ {factor}", at=cell, mode=mode, offset=0).to_frame()
+    close(means.iloc[:, 1], mean(x=1, g="b", t=1))
+    close(g.Effect(["x", "g"], m, cell, offset=0).to_frame()["fit"], mean(x=1, g="b", t=1))
+    close(g.Effect(["x", "g"], m, cell, offset=0).to_frame()["se"], means["SE"])
+
+
+@check("", PredictsJointly)
+def test_draws_average_to_the_predictions(m):
+    sims = g.simulate(m, 300, seed=1)
+    if sims.columns.nlevels == 2:
+        totals = sims.T.groupby(level=1, sort=False).sum().T.to_numpy()
+        means = totals / totals.sum(axis=1, keepdims=True)
+    elif hasattr(m, "lev"):
+        means = np.column_stack([(sims == level).mean(axis=1) for level in m.lev])
+    else:
+        means = sims.mean(axis=1).to_numpy()[:, None]
+    np.testing.assert_allclose(means, outcomes(m), rtol=0.25, atol=0.1)
+
+
+@check("", PredictsJointly)
+def test_every_parameter_is_in_the_tables_and_every_outcome_in_the_plot(m):
+    table = g.regression_table(m).to_frame()
+    close(table.loc[~table["reference"], "estimate"], g.tidy(m)["estimate"])
+    close(g.glance(m)["AIC"], g.AIC(m))
+    assert len(g.plot_fit(m, "x").lines) == outcomes(m).shape[1]
+    close(g.vcovCL(m, cadjust=False), g.sandwich(m))
+
+
+@check("poTest", g.Polr)
+def test_brants_test_is_only_for_the_logistic(m):
+    assert g.poTest(g.update(m, method="logistic")).df == 3
+    with pytest.raises(g.GlmkitError, match="logistic"):
+        g.poTest(m)
+
+
 # Binary data
 
 
@@ -656,9 +769,26 @@ def test_every_function_of_a_model_is_under_the_contract():
     assert of_a_model <= set(NEEDS)
 
 
+# What some kinds answer in their own way, without the capability that the others need.
+_JOINT = (
+    "predict fitted simulate glance sandwich vcovCL plot_fit emmeans emtrends emmip allEffects "
+    "avg_predictions avg_comparisons avg_slopes"
+)
+OWN_WAY = {
+    g.Multinom: f"{_JOINT} deviance residuals resid",
+    g.Polr: f"{_JOINT} deviance",
+    g.TwoPart: f"{_JOINT} residuals resid rootogram simulateResiduals",
+}
+
+
 @pytest.mark.parametrize(
     ("name", "kind"),
-    [(name, kind) for name, (needs, _) in NEEDS.items() for kind in KINDS if not has(kind, needs)],
+    [
+        (name, kind)
+        for name, (needs, _) in NEEDS.items()
+        for kind in KINDS
+        if not has(kind, needs) and name not in OWN_WAY.get(type(model(kind)), "").split()
+    ],
 )
 def test_a_model_without_the_capability_is_refused(name, kind):
     with pytest.raises(g.GlmkitError, match=f"needs .*, which {model(kind).title} does not have"):

@@ -18,7 +18,7 @@ from glmkit.engine.triangles import cholesky, solve
 CONVERGED = 1e-13
 _TOO_SMALL_TO_SEE = 1e-9  # rounding may hide a gain of this size, so the step is taken on trust
 
-_MOST_STEPS, _MOST_SHORTENINGS = 300, 50
+_MOST_STEPS, _MOST_SHORTENINGS = 200, 50
 _LEAST_CURVATURE = 1e-14
 _WITHIN_REACH = 0.95  # the share of the longest move to which a step is cut
 

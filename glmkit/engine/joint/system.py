@@ -103,6 +103,7 @@ class System:
     likelihood: RowLikelihood
     bases: Sequence[Basis]  # one for each equation; those of one part share theirs
     places: Sequence[slice]
+    rows: int
     weight: float  # of all the rows
     stand_in: Climbable | None = None  # a simpler objective, climbed to find a start
 
@@ -124,7 +125,7 @@ class System:
         weight, *found = yield from together([one_pass(_total_weight), *searches])
         bases = {basis.part: basis for basis in found}
         places = places_of(likelihood.parts, layouts)
-        return cls(likelihood, [bases[part] for part in likelihood.parts], places, weight)
+        return cls(likelihood, [bases[part] for part in likelihood.parts], places, rows, weight)
 
     @property
     def _objective(self) -> Climbable:

@@ -174,17 +174,15 @@ def _focal_levels(predictors: Predictors, name: str, xlevels: Any) -> pd.Series:
 def _averaged_block(predictors: Predictors, focal: Mapping[str, pd.Series], offset: float) -> Block:
     """Other numbers are at their means, and other factors' levels are weighed by their shares."""
     own = predictors.rows.block
-    # In these models a weight is a number of people.
-    people = own.prior if isinstance(predictors.model, PredictsJointly) else np.ones(len(own))
     levels = dict(focal)
     shares: list[Array] = [np.ones(len(values)) for values in focal.values()]
     for name in (name for name in predictors.names if name not in focal):
         if predictors.is_number(name):
-            levels[name] = predictors.mean(name, people)
+            levels[name] = predictors.mean(name)
             shares.append(np.ones(1))
         else:
             levels[name] = predictors.distinct(name)
-            shares.append(np.bincount(predictors.places(name, levels[name]) + 1, people)[1:])
+            shares.append(np.bincount(predictors.places(name, levels[name]) + 1)[1:])
     mean = averaging(list(map(len, shares)), range(len(focal)), reduce(np.kron, shares[::-1]))
     grid_rows = predictors.block(crossed(levels))
     offsets = [offset, *map(_mean_offset, own.parts)]
@@ -199,7 +197,7 @@ def _mean_offset(block: Block) -> float:
     return 0.0 if block.offset is None else float(np.mean(block.offset))
 
 
-def _on_link(model: HasMeans, block: Block) -> tuple[Array, Array, Link, tuple[str, ...]]:
+def on_band_scale(model: HasMeans, block: Block) -> tuple[Array, Array, Link, tuple[str, ...]]:
     """The fit on the scale of its intervals, its gradients, that scale's link, and any outcomes."""
     if isinstance(model, PredictsJointly):
         quantity = model.quantity("response")
@@ -256,7 +254,9 @@ def Effect(
         raise GlmkitError("Effect() needs the name of a predictor.")
     own_offset = _mean_offset(predictors.rows.block)
     shift = own_offset if offset is None else checks.number("offset", offset)
-    eta, gradients, link, outcomes = _on_link(model, _averaged_block(predictors, levels, shift))
+    eta, gradients, link, outcomes = on_band_scale(
+        model, _averaged_block(predictors, levels, shift)
+    )
     covariance = chosen_covariance(model, vcov)
     fit, errors = delta_method(model, eta, gradients, None, False, covariance)
     tails = checks.tail_areas(confidence_level, "confidence_level")

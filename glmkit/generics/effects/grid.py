@@ -68,12 +68,9 @@ class Predictors:
         codes = as_factor(as_value(column, name)).codes
         return column.iloc[np.unique(codes, return_index=True)[1]].reset_index(drop=True)
 
-    def mean(self, name: str, weights: Array | None = None) -> pd.Series:
-        column = self.seen[name]
-        if column.dtype.kind == "M":
-            return pd.Series([column.mean().normalize()])
-        weights = np.ones(len(column)) if weights is None else weights
-        return pd.Series([(column * weights).sum() / weights[column.notna()].sum()])
+    def mean(self, name: str) -> pd.Series:
+        mean = self.seen[name].mean()
+        return pd.Series([mean.normalize() if isinstance(mean, pd.Timestamp) else mean])
 
     def chosen(self, name: str, given: Any) -> pd.Series:
         """Values that a user gave. A level may be given as its label."""

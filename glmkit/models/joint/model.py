@@ -23,6 +23,7 @@ from glmkit.model.submodels import Changes, Refit, Refitter
 from glmkit.models.joint.refits import JointRefitter
 from glmkit.models.methods import WithMethods
 from glmkit.models.wording import infinite_estimates
+from glmkit.plots import outcome_curves  # noqa: F401  (it registers plot_fit)
 from glmkit.rbase.tails import chi_squared_p
 
 _AT_LIMIT = 1e-9  # where estimates are infinite, a smaller probability or mean is zero

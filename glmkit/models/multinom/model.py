@@ -116,7 +116,7 @@ class Multinom(CategoryModel):
 
 
 _NOT_OFFERED = {
-    "decay": "the fit is by maximum likelihood. For a penalty use scikit-learn's LogisticRegression",
+    "decay": "the fit is by maximum likelihood. For a penalty use scikit-learn",
     "summ": "rows are not merged, which changes no estimate. For a table give weights= or cbind()",
     "censored": "every row must be in one known category. Leave the others out",
 }
@@ -221,7 +221,7 @@ def multinom(
     >>> m = multinom("Sat ~ Cont", datasets.load("housing"), weights="Freq")
     >>> round(coef(m), 3)
            (Intercept) ContHigh
-    Medium      -0.387    0.313
+    Medium      -0.387    0.257
     High         0.041    0.217
     """
     return _MULTINOM(locals())

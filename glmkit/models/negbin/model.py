@@ -6,8 +6,11 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from glmkit.base import checks
-from glmkit.base.calls import public
+from glmkit.base.calls import public, warn
+from glmkit.base.errors import SeparationWarning
 from glmkit.base.keywords import passes_on
 from glmkit.families.catalog import poisson, with_shape
 from glmkit.formulas.syntax import Name, Number
@@ -23,6 +26,11 @@ from glmkit.models.irls.notes import announce
 from glmkit.models.irls.printed import glm_text
 from glmkit.models.irls.profile import IrlsProfile
 from glmkit.models.negbin.theta import negative_binomial_fit
+
+INFINITE_THETA = (
+    "No finite estimate exists for theta (+Inf): no overdispersion is left, so the counts are "
+    "Poisson. The theta shown is where R's search stops. Fit glm() with family=poisson."
+)
 
 
 def _as_mass_shows(theta: float) -> float:
@@ -48,6 +56,12 @@ class NegBin(MaximumLikelihood, Profiles):
     SE_theta: float
     twologlik: float
     theta_warning: str
+    theta_is_infinite: bool
+
+    @property
+    def infinite(self) -> dict[str, float]:
+        """The estimates that are infinite, each with `inf` or `-inf`."""
+        return super().infinite | ({"Log(theta)": np.inf} if self.theta_is_infinite else {})
 
     def __repr__(self) -> str:
         return glm_text(self)
@@ -93,8 +107,11 @@ def _fit(spec: Specification) -> NegBin:
         SE_theta=shape.standard_error,
         twologlik=shape.twice_log_likelihood,
         theta_warning=shape.warning,
+        theta_is_infinite=shape.is_infinite,
     )
     announce(model, about_response=[])
+    if shape.is_infinite:
+        warn(INFINITE_THETA, SeparationWarning)
     return model
 
 

@@ -12,7 +12,7 @@ from glmkit.generics.comparison.anova import analyse, falls
 from glmkit.generics.summary import summarise
 from glmkit.models.irls.deviance_table import chosen_test, sequential_table
 from glmkit.models.irls.summary import GlmSummary
-from glmkit.models.negbin.model import NegBin
+from glmkit.models.negbin.model import INFINITE_THETA, NegBin
 from glmkit.models.wording import ModelsTable
 from glmkit.printing.numbers import format_number
 from glmkit.printing.reports import AnovaTable
@@ -50,6 +50,7 @@ class NegBinSummary(GlmSummary):
         super().__init__(model, dispersion, correlation)
         self.theta, self.SE_theta, self.twologlik = model.theta, model.SE_theta, model.twologlik
         self._warning = model.theta_warning
+        self._notes += [INFINITE_THETA] if model.theta_is_infinite else []
 
     def _closing_lines(self) -> list[str]:
         error = self.SE_theta

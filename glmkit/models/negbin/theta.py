@@ -24,11 +24,12 @@ from glmkit.engine.passes import Steps
 from glmkit.engine.problem import Control, Problem
 from glmkit.engine.response_summary import summarise_response
 from glmkit.families.catalog import with_shape
-from glmkit.families.distributions import NegativeBinomial
+from glmkit.families.distributions import NegativeBinomial, Poisson
 
 _LEAST_THETA, _MOST_THETA = 1e-8, 1e6
 _NEWTON_TOLERANCE = EPSILON**0.25  # MASS's
 _BISECTION_TOLERANCE = 1e-9  # in log theta
+_ROUNDING = 1e-8  # of a log likelihood at a large theta, relative to itself
 _SAME_THETA = 1e-3  # in standard errors
 
 
@@ -38,6 +39,7 @@ class ThetaEstimate:
     standard_error: float
     warning: str = ""
     twice_log_likelihood: float = np.nan
+    is_infinite: bool = False  # if so, `theta` is where MASS stops
 
 
 def _derivatives(fit: Fit, theta: float, block: Block) -> Array:
@@ -53,6 +55,15 @@ def _derivatives(fit: Fit, theta: float, block: Block) -> Array:
 
 def _log_likelihood(fit: Fit, theta: float, block: Block) -> float:
     return float(block.weighted(NegativeBinomial(theta).log_mass(block.y, fit.mean(block))).sum())
+
+
+def _poisson_likelihood(fit: Fit, block: Block) -> float:
+    return float(block.weighted(Poisson().log_mass(block.y, fit.mean(block))).sum())
+
+
+def _excess_variance(fit: Fit, block: Block) -> float:
+    """Twice the score for 1 / theta at zero."""
+    return float(block.weighted((block.y - fit.mean(block)) ** 2 - block.y).sum())
 
 
 def _moments(fit: Fit, block: Block) -> Array:
@@ -139,4 +150,8 @@ def negative_binomial_fit(
         departure = "R's search for theta fails on this model"
     warnings = fit.warnings + ((shape.warning,) if shape.warning else ())
     fit = replace(fit, warnings=warnings, departure=fit.departure or departure)
-    return fit, replace(shape, twice_log_likelihood=2 * likelihood)
+    excess = yield partial(_excess_variance, fit)
+    is_infinite = excess <= 0 and (
+        yield partial(_poisson_likelihood, fit)
+    ) >= likelihood - _ROUNDING * abs(likelihood)
+    return fit, replace(shape, twice_log_likelihood=2 * likelihood, is_infinite=is_infinite)

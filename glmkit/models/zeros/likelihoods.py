@@ -33,8 +33,11 @@ from glmkit.engine.joint.system import System
 from glmkit.engine.passes import Steps
 from glmkit.families.links import Link
 from glmkit.models.zeros.counts import COUNT, SHAPE, ZERO, Counts, LogChance
+from glmkit.models.zeros.other_peak import variable_metric_end
 
-_ROUGHLY = 1e-4  # the decrement, for each unit of weight, at which a start is good enough
+_ROUGHLY, _AS_GLM = 1e-4, 1e-8  # decrements, for each unit of weight, at which a start will do
+_SHARP = 4.0  # a peak with this much information in every direction is taken to be the only one
+_MOST_ROWS_TO_FOLLOW = 20_000
 
 
 def _either_way(link: Link, eta: Array) -> tuple[LogChance, LogChance]:
@@ -88,7 +91,14 @@ class TwoParts(RowLikelihood):
         """log P(0)."""
 
     def starts(self, system: System) -> Steps[list[Array]]:
-        """R's: a Poisson and a binomial regression, with theta = 1."""
+        return [(yield from self.regressions(system, _ROUGHLY))]
+
+    def for_zero_part(self, negligible: Array) -> Array:
+        """The Cauchy's tails are so heavy that the climb ends well short of its limits."""
+        return np.sqrt(negligible) if self.link.name == "cauchit" else negligible
+
+    def regressions(self, system: System, tolerance: float) -> Steps[Array]:
+        """R's start: a Poisson and a binomial regression, with theta = 1."""
 
         def totals(block: Block) -> Array:
             return np.array([block.prior @ block.y, block.prior @ self.is_event(block.y)])
@@ -97,8 +107,8 @@ class TwoParts(RowLikelihood):
         mean, share, _, count_offset, zero_offset = sums / sums[2]
         constants = [np.log(mean) - count_offset, self.link.predictor(share) - zero_offset, 0.0]
         start = system.centre(system.constants_at(constants[: len(self.parts)]))
-        point, _ = yield from climb(replace(system, stand_in=_Apart(self)), start, _ROUGHLY)
-        return [system.raw(point.coefficients)]
+        point, _ = yield from climb(replace(system, stand_in=_Apart(self)), start, tolerance)
+        return system.raw(point.coefficients)
 
 
 class _Apart(Climbable):
@@ -122,6 +132,19 @@ def _shape_margin(counts: Counts, matters: Array, negligible: Array) -> Margin:
 
 
 class Inflated(TwoParts):
+    def starts(self, system: System) -> Steps[list[Array]]:
+        """Where the first peak is broad there may be others, and R's search is followed too."""
+        start = yield from self.regressions(system, _ROUGHLY)
+        peak, _ = yield from climb(system, system.centre(start))
+        found = [system.raw(peak.coefficients)]
+        if not np.isfinite(peak.log_likelihood):
+            return found
+        least_information = np.linalg.eigvalsh(peak.information).min(initial=np.inf) * system.rows
+        if least_information < _SHARP and system.rows <= _MOST_ROWS_TO_FOLLOW:
+            start = yield from self.regressions(system, _AS_GLM)
+            found.append((yield from variable_metric_end(system, start)))
+        return found
+
     def is_event(self, y: Array) -> Array:
         return y == 0
 
@@ -157,6 +180,7 @@ class Inflated(TwoParts):
         counts, is_zero = Counts(self.dist, eta), block.y == 0
         log_extra, log_rest, _ = self.link.log_tails(eta[ZERO])
         rest = np.exp(log_rest)
+        shape_negligible, negligible = negligible, self.for_zero_part(negligible)
         is_certain = is_zero & (rest * counts.positive < negligible)
         by_zero_part = is_certain & (rest < np.sqrt(negligible))
         by_count_part = is_certain & (counts.positive < np.sqrt(negligible))
@@ -164,7 +188,7 @@ class Inflated(TwoParts):
         yield Margin({ZERO: 1.0}, ~is_certain & ~not_inflated, 1.0 * by_zero_part - not_inflated)
         yield Margin({COUNT: 1.0}, ~is_certain, -1.0 * by_count_part)
         if counts.has_shape:
-            yield _shape_margin(counts, ~is_certain, negligible)
+            yield _shape_margin(counts, ~is_certain, shape_negligible)
 
 
 class Hurdled(TwoParts):
@@ -200,7 +224,9 @@ class Hurdled(TwoParts):
     def margins(self, block: Block, eta: Sequence[Array], negligible: Array) -> Iterator[Margin]:
         """A count of 1 is certain as the mean nears 0. As theta does, only mu / theta matters."""
         counts, is_positive = Counts(self.dist, eta), block.y > 0
-        is_certain = -_binary(self.link, eta[ZERO], is_positive).value < negligible
+        is_certain = -_binary(self.link, eta[ZERO], is_positive).value < self.for_zero_part(
+            negligible
+        )
         yield Margin({ZERO: 1.0}, ~is_certain, is_certain * (2.0 * is_positive - 1))
         only_ones = (block.y == 1) & (counts.mu * (1 + 1 / counts.theta) < negligible)
         is_series = counts.has_shape and counts.theta < negligible.max()

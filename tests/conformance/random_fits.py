@@ -1,0 +1,181 @@
+"""Compare the maxima of seeded random models with those of live R.
+
+python tests/conformance/random_fits.py multinom 300 [FIRST SEED]
+
+Our criterion, on the scale of -2 log likelihood, must never be above R's. Where R reaches the same
+finite maximum, the estimates must agree.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import warnings
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+import glmkit as g
+
+SAME_CRITERION = 1e-4
+TERMS = ("x", "x + a", "x + z + b", "a * b", "a * x + z", "poly(x, 2) + b", "log(z) + a + b")
+
+
+class Case(NamedTuple):
+    data: pd.DataFrame
+    python: str  # fits a model to d
+    r: str  # does the same
+
+
+def predictors(rng, sizes=(40, 80, 200, 600)):
+    """A table, and a function that makes a linear predictor from it."""
+    n = rng.choice(sizes)
+    d = pd.DataFrame({"x": rng.normal(size=n).round(3), "z": rng.uniform(1, 9, n).round(2)})
+    d["a"] = rng.choice(list("pqrs"), n, p=rng.dirichlet(np.full(4, 4.0)))
+    d["b"], d["w"] = rng.choice(list("uv"), n), rng.integers(1, 4, n)
+    columns = np.column_stack([d["x"], (d["z"] - 5) / 3, d["a"] == "q", d["b"] == "v"])
+    return d, lambda spread: columns @ rng.normal(0, spread, 4)
+
+
+def both(function, formula, options, r_only=""):
+    python = "".join(f", {k.replace('.', '_')}={v!r}" for k, v in options.items())
+    r = "".join(f", {k} = {v if k == 'weights' else json.dumps(v)}" for k, v in options.items())
+    r = r.replace("true", "TRUE").replace("false", "FALSE")
+    return f"{function}({formula!r}, data=d{python})", f"{function}({formula}, data = d{r}{r_only})"
+
+
+def weights(rng):
+    return {"weights": "w"} if rng.random() < 0.25 else {}
+
+
+def multinom(rng):
+    d, eta = predictors(rng)
+    utilities = [eta(0.7) + rng.gumbel(size=len(d)) for _ in range(rng.integers(2, 6))]
+    d["y"] = np.array(list("ABCDE"))[np.argmax(utilities, axis=0)]
+    tight = ", trace = FALSE, maxit = 2000, reltol = 1e-14"
+    python, r = both("multinom", f"y ~ {rng.choice(TERMS)}", weights(rng), tight)
+    return Case(d, python, f"nnet::{r}")  # mgcv has a multinom too
+
+
+def polr(rng):
+    d, eta = predictors(rng)
+    latent = eta(1.2) + rng.logistic(size=len(d))
+    shares = np.cumsum(rng.dirichlet(np.full(rng.integers(3, 7), 6.0)))[:-1]
+    d["y"] = np.searchsorted(np.quantile(latent, shares), latent)
+    options = weights(rng) | {
+        "method": str(rng.choice(["logistic", "probit", "cloglog", "loglog"]))
+    }
+    tight = ", control = list(reltol = 1e-14, maxit = 2000)"
+    return Case(d, *both("polr", f"factor(y) ~ {rng.choice(TERMS)}", options, tight))
+
+
+def two_part(function, rng):
+    d, eta = predictors(rng)
+    mean, theta = np.exp(rng.normal(0.8, 0.5) + eta(0.3)), rng.choice([0.7, 3, 1e6])
+    kept = rng.random(len(d)) > expit(rng.normal(-0.7, 0.7) + eta(0.6))
+    d["y"] = kept * rng.poisson(mean * rng.gamma(theta, 1 / theta, len(d)))
+    options = weights(rng) | {
+        "dist": str(rng.choice(["poisson", "negbin", "geometric"], p=[0.45, 0.45, 0.1])),
+        "link": str(rng.choice(["logit", "probit", "cloglog", "cauchit"], p=[0.7, 0.1, 0.1, 0.1])),
+    }
+    formula = f"y ~ {rng.choice(TERMS)}{rng.choice(['', ' | 1', ' | x', ' | b + z'])}"
+    return Case(d, *both(function, formula, options))
+
+
+class Kind(NamedTuple):
+    make: object
+    ours: object  # the criterion, and the numbers to compare
+    theirs: str  # the same in R, of m
+    tolerance: float = 2e-3  # relative to the larger of 1 and a number's size
+
+
+def likelihood_and_estimates(m):
+    return -2 * g.logLik(m), m.parameters.estimates[m.parameters.kept]
+
+
+# pscl takes 1 - exp(-mu), whose rounding can raise its likelihood. This is that of its estimates.
+HURDLE = """{
+  mu <- predict(m, type = 'count')
+  size <- c(m$theta, if (m$dist$count == 'poisson') Inf else 1)[1]
+  w <- if (is.null(m$weights)) 1 else m$weights
+  log_f <- function(y) if (size > 1e7) dpois(y, mu, TRUE) else dnbinom(y, size, mu = mu, log = TRUE)
+  passes <- m$linkinv(drop(model.matrix(m, 'zero') %*% coef(m, 'zero')))
+  each <- ifelse(m$y > 0, log(passes) + log_f(m$y) - log(-expm1(log_f(0))), log1p(-passes))
+  c(-2 * sum(w * each), coef(m))
+}"""
+KINDS = {
+    "multinom": Kind(multinom, likelihood_and_estimates, "c(deviance(m), t(coef(m)))"),
+    "polr": Kind(polr, likelihood_and_estimates, "c(deviance(m), coef(m), m$zeta)"),
+    **{
+        name: Kind(
+            lambda rng, name=name: two_part(name, rng),
+            likelihood_and_estimates,
+            answer,
+            0.02,
+        )
+        for name, answer in (("zeroinfl", "c(-2 * logLik(m), coef(m))"), ("hurdle", HURDLE))
+    },
+}
+
+
+def in_r(cases, answer):
+    with tempfile.TemporaryDirectory() as folder:
+        lines = [
+            "for (p in c('nnet', 'MASS', 'pscl', 'mgcv', 'lme4')) library(p, character.only = TRUE)"
+        ]
+        for j, case in enumerate(cases):
+            case.data.to_csv(path := Path(folder, f"{j}.csv"), index=False)
+            lines.append(f"d <- read.csv('{path.as_posix()}', stringsAsFactors = TRUE)")
+            fit = f"tryCatch({{m <- {case.r}; {answer}}}, error = function(e) NaN)"
+            lines.append(f"cat('=', sprintf('%.12g', {fit}), '\\n')")
+        (script := Path(folder, "fits.R")).write_text("\n".join(lines))
+        done = subprocess.run(["Rscript", script], capture_output=True, text=True, check=True)
+    answers = (line.split()[1:] for line in done.stdout.splitlines() if line.startswith("="))
+    return [np.array([x.replace("NA", "nan") for x in answer], dtype=float) for answer in answers]
+
+
+def verdict(kind, case, theirs):
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        try:
+            m = eval(case.python, vars(g) | {"d": case.data})
+        except g.GlmkitError as error:
+            return "refused by both" if np.isnan(theirs[0]) else f"! refused: {error}"
+    kinds = (g.SeparationWarning,)
+    others = [
+        str(w.message)
+        for w in caught
+        if w.category not in kinds and "rank-def" not in str(w.message)
+    ]
+    if others:
+        return f"! warned: {others[0]}"
+    criterion, numbers = kind.ours(m)
+    if not np.isfinite(theirs[0]):
+        return "fails only in R"
+    if criterion > theirs[0] + SAME_CRITERION:
+        return f"! worse than R by {criterion - theirs[0]:.2g}"
+    if caught or m.parameters.aliased:
+        return "infinite or aliased, and no worse than R"
+    if criterion < theirs[0] - SAME_CRITERION:
+        return "better than R"
+    gap = np.max(np.abs(numbers - theirs[1:]) / np.maximum(np.abs(numbers), 1), initial=0)
+    return "same" if gap < kind.tolerance else f"! same criterion, but numbers differ by {gap:.2g}"
+
+
+def main(name, count, first=0):
+    kind, seeds = KINDS[name], range(int(first), int(first) + int(count))
+    cases = [kind.make(np.random.default_rng(seed)) for seed in seeds]
+    tally = Counter()
+    for seed, case, theirs in zip(seeds, cases, in_r(cases, kind.theirs), strict=True):
+        found = verdict(kind, case, theirs)
+        tally[found.partition(" by ")[0] if found.startswith("!") else found] += 1
+        if found.startswith("!"):
+            print(seed, len(case.data), case.python, found)
+    print(name, dict(tally))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
