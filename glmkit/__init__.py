@@ -108,6 +108,9 @@ from glmkit.model.model import Model as Model
 from glmkit.model.settings import glm_control, na_exclude, na_fail, na_omit
 from glmkit.model.updating import update
 from glmkit.models.firth.model import Firth as Firth
+from glmkit.models.gam.check import gam_check
+from glmkit.models.gam.fitting import gam
+from glmkit.models.gam.model import Gam as Gam
 from glmkit.models.glm.fitting import glm
 from glmkit.models.glm.model import Glm as Glm
 from glmkit.models.irls.summary import Summary as Summary
@@ -312,6 +315,8 @@ __all__ = [
     "fitted",
     "formula",
     "ftable",
+    "gam",
+    "gam_check",
     "gamma_dispersion",
     "gamma_shape",
     "gaussian",

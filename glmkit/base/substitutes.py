@@ -15,13 +15,21 @@ _SUBSTITUTES = {
     "as_factor": "Use factor().",
     "mvrnorm": "Use numpy.random.default_rng().multivariate_normal. Its draws are not R's.",
     "glmnet cv_glmnet": "Use the package glum.",
+    "bam": "Use gam(), which is exact and about as quick.",
+    "gamm gamm4": 'Use gam() with s(group, bs = "re").',
+    "nb negbin": "Use negative_binomial(theta), with the theta of glm_nb().",
+    "tw Tweedie": "Use tweedie(var_power, link_power=0).",
+    "betar betareg": "Use family=quasibinomial for a proportion.",
     "glm_fit": "Use glm() with a matrix in the formula.",
     "attach with_": "Pass the table as data=.",
     "library require": "Everything comes with: from glmkit import *",
 }
 
 
+def substitute_for(name: str) -> str:
+    return next((cure for names, cure in _SUBSTITUTES.items() if name in names.split()), "")
+
+
 def no_function(name: str, known: Iterable[str]) -> AttributeError:
-    cures = (f" {cure}" for names, cure in _SUBSTITUTES.items() if name in names.split())
-    hint = "" if name.startswith("_") else next(cures, "") or suggestion(name, known)
-    return AttributeError(f"module 'glmkit' has no attribute {name!r}.{hint}".rstrip())
+    hint = "" if name.startswith("_") else substitute_for(name) or suggestion(name, known).strip()
+    return AttributeError(f"module 'glmkit' has no attribute {name!r}. {hint}".rstrip())

@@ -15,7 +15,7 @@ from glmkit.base.types import Array
 from glmkit.data.source import Source
 from glmkit.engine.block import Block, typical_values
 from glmkit.engine.layout import Layout
-from glmkit.formulas.deparse import deparse
+from glmkit.formulas.deparse import deparse, frame_name
 from glmkit.formulas.design import Design, build_design
 from glmkit.formulas.evaluate import Scope
 from glmkit.formulas.frame import Frame, Request, gaps_in, of_length, refuse_infinities
@@ -159,11 +159,12 @@ class DesignInfo:
         return weights
 
     def _term_variables(self) -> dict[str, Node]:
-        return {
+        in_terms = {
             terms.frame_names[v]: terms.variables[v]
             for terms in self.request.parts
             for v in sorted({v for term in terms.terms for v in term})
         }
+        return in_terms | {frame_name(node): node for node in self.request.bare}
 
     @property
     def predictors(self) -> dict[str, Node]:

@@ -37,6 +37,14 @@ class RowsInMemory(ModelRows):
         self.left_out = source.left_out or own
         self._frame, self._blocks = frame, MemoryRows(block)
 
+    def over_frames(self, task: Callable[[Frame, Block], Any]) -> Any:
+        return task(self.frame, self.block)
+
+    def with_info(self, info: DesignInfo) -> RowsInMemory:
+        rows = copy.copy(self)
+        rows.info, rows._blocks = info, MemoryRows(info.block(self._frame)[0])
+        return rows
+
     def join_blocks(self) -> None:
         self._blocks.join_blocks()
 

@@ -102,6 +102,13 @@ def _on_partition(reader: _Reader, info: DesignInfo, task: Task, partition: pd.D
     return total, len(block), fingerprint, dict.fromkeys(warnings, 1)
 
 
+def _on_frame(
+    reader: _Reader, info: DesignInfo, task: Callable[[Frame, Block], Any], partition: pd.DataFrame
+) -> Any:
+    frame = reader.frame(partition)
+    return task(frame, info.block(frame)[0]) if len(frame) else None
+
+
 def _row_result(
     reader: _Reader, info: DesignInfo, result: RowResult, na_action: str, partition: pd.DataFrame
 ) -> Any:
@@ -156,6 +163,14 @@ class PartitionedRows(ModelRows):
     def passes(self) -> Iterator[Callable[[Task], Any]]:
         with single_threaded_blas():
             yield self._total
+
+    def over_frames(self, task: Callable[[Frame, Block], Any]) -> Any:
+        return dask_tasks.over(self._partitions, partial(_on_frame, self._reader, self.info, task))
+
+    def with_info(self, info: DesignInfo) -> PartitionedRows:
+        rows = copy.copy(self)
+        rows.info, rows._fingerprint = info, None
+        return rows
 
     def verify(self) -> None:
         if first_time(self):

@@ -10,7 +10,9 @@ from glmkit.base.errors import GlmkitError
 from glmkit.data.design_info import DesignInfo
 from glmkit.data.results import RowResult
 from glmkit.data.source import LeftOut, Source
+from glmkit.engine.block import Block
 from glmkit.engine.passes import Rows, Task
+from glmkit.formulas.frame import Frame
 
 
 class ModelRows(Rows):
@@ -24,6 +26,14 @@ class ModelRows(Rows):
         raise NotImplementedError
 
     def per_row(self, result: RowResult) -> Any:
+        raise NotImplementedError
+
+    def over_frames(self, task: Callable[[Frame, Block], Any]) -> Any:
+        """A summary of the variables themselves, merged over the rows."""
+        raise NotImplementedError
+
+    def with_info(self, info: DesignInfo) -> ModelRows:
+        """The same rows in another design, which a kind has made from their variables."""
         raise NotImplementedError
 
     def fitted_only(self) -> ModelRows:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -40,6 +40,13 @@ class LeftOut:
     padding: Padding | None = None
 
 
+class Reading(NamedTuple):
+    """What a formula asks to be read."""
+
+    parts: Sequence[Formula]  # one for each design; the first has the response
+    bare: Sequence[Node] = ()  # as in a Request
+
+
 @dataclass(frozen=True, eq=False)
 class Source:
     formula: Formula
@@ -51,8 +58,7 @@ class Source:
     na_action: str = "na.omit"
     contrasts: Mapping[str, Any] = field(default_factory=dict)
     default_contrasts: tuple[str, str] = field(default_factory=lambda: settings.contrasts)
-    # Makes a formula for each design that a kind of model needs. The first has the response.
-    parts_of: Callable[[Formula], Sequence[Formula]] | None = None
+    reading_of: Callable[[Formula], Reading] | None = None  # where a kind has a syntax of its own
     keeps_empty_levels: bool = False
     learned: Mapping[Hashable, Any] = field(default_factory=dict)  # by an earlier fit
 
@@ -77,7 +83,9 @@ class Source:
         return [str(name) for name in self.table.columns]
 
     def request(self) -> Request:
-        formulas = self.parts_of(self.formula) if self.parts_of else [self.formula]
+        formulas, bare = (
+            self.reading_of(self.formula) if self.reading_of else Reading([self.formula])
+        )
         first, *further = (expand(formula, self.columns) for formula in formulas)
         return Request(
             first,
@@ -86,6 +94,7 @@ class Source:
             na_fail=self.na_action == "na.fail",
             keeps_empty_levels=self.keeps_empty_levels,
             further_parts=tuple(further),
+            bare=tuple(bare),
         )
 
     def scope(self) -> Scope:

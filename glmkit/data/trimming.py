@@ -44,11 +44,11 @@ def needed_only(source: Source, info: DesignInfo) -> tuple[Source, DesignInfo]:
     plain = _plain_factors(info)
     owners = (parts | names) - {*plain, *plain.values()}
     learned: dict[Hashable, Any] = {k: v for k, v in info.learned.items() if _owner(k) in owners}
-    in_subset = names_in(source.subset) if source.subset else []
+    mentioned = source.formula.names + (names_in(source.subset) if source.subset else [])
     outside = {
         name: value
         for name, value in source.outside.items()
-        if name in names or (name in in_subset and np.isscalar(value))
+        if name in names or (name in mentioned and np.isscalar(value))
     }
     return (
         replace(source, env={}, outside=outside, learned=learned),

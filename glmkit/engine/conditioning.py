@@ -64,7 +64,7 @@ def _remainder_products(
 
 def normal_equations(problem: Problem, weigh: Weighing) -> Steps[NormalEquations]:
     layout, columns, centred = problem.layout, problem.columns, problem.centred
-    all_free = len(columns) == layout.width
+    all_free = len(columns) == layout.width and not (columns[1:] < columns[:-1]).any()
     picked = None if all_free or layout.groups else columns
     replaced = directions = None
     if problem.basis is not None:
@@ -88,6 +88,9 @@ def normal_equations(problem: Problem, weigh: Weighing) -> Steps[NormalEquations
         gram[:, replaced] = layout.score(with_others)[columns]
         gram[replaced] = gram[:, replaced].T
         gram[np.ix_(replaced, replaced)] = among
+    if problem.ridge is not None:
+        ridge, basis = problem.ridge[columns], problem.basis
+        gram = gram + (np.diag(ridge) if basis is None else basis.T * ridge @ basis)
     return NormalEquations(summary, score, gram)
 
 

@@ -60,6 +60,8 @@ def _by_qr(
     problem: Problem, weigh: Weighing, rank_tolerance: float | None
 ) -> Steps[tuple[Any, Regression | None]]:
     summary, triangle = yield partial(_stacked_triangle, problem, weigh)
+    if problem.ridge is not None:
+        triangle += Triangle(np.diag(np.append(np.sqrt(problem.ridge[problem.columns]), 0)))
     stacked = triangle.r
     if not np.isfinite(stacked).all():
         return summary, None
@@ -77,7 +79,8 @@ def least_squares(
 ) -> Steps[tuple[Any, Regression | None]]:
     """Regress the working residuals. Aliased columns are dropped if a tolerance is given.
 
-    There is no regression where the weights or the residuals are not finite.
+    A ridge is added to X'WX, and not to the score. There is no regression where the
+    weights or the residuals are not finite.
     """
     if rank_tolerance and problem.basis is not None:
         problem = replace(problem, basis=None)  # rank is judged on the columns as they are

@@ -48,7 +48,7 @@ class Place:
     """The objective's two parts, and their scores, at some coefficients."""
 
     coefficients: Array
-    deviance: float  # infinite outside the domain
+    deviance: float  # with any penalty; infinite outside the domain
     barrier: float
     eta: Span
     score: Array
@@ -72,6 +72,9 @@ def place_at(problem: Problem, coefficients: Array) -> Steps[Place]:
 
     deviance, eta, score_parts, total, push_parts = yield sums
     score = problem.layout.score(score_parts)[problem.columns]
+    if problem.ridge is not None:
+        deviance += problem.ridge @ coefficients**2
+        score -= (problem.ridge * coefficients)[problem.columns]
     push = np.zeros(len(score))
     if push_parts is not None:
         push = problem.layout.score(push_parts)[problem.columns]
@@ -119,7 +122,7 @@ def _newton_step(
     score = place.score + weight * place.barrier_score
     effects = moves = solve(positive.triangle, score, transposed=True)
     if any_negative and np.isfinite(effects).all():
-        plain = replace(problem, basis=None)
+        plain = replace(problem, basis=None, ridge=None)
         negative = yield from normal_equations(plain, partial(_negative_part, problem, place))
         inverse = inverse_triangle(positive.triangle)
         middle = np.eye(len(inverse)) - np.nan_to_num(inverse.T @ negative.gram @ inverse)

@@ -49,6 +49,7 @@ class Problem:
     is_refit: bool = False  # R's refits see proportions, and take the prior weights for the trials
     aliasing: FreeDirections | None = None  # left by the columns that were dropped as aliased
     basis: Array | None = None  # of the free columns, where they need one: see conditioning.py
+    ridge: Array | None = None  # s, for a penalty of sum_j s_j beta_j^2 on the deviance
 
     @classmethod
     def of(cls, layout: Layout, family: Family, rows: int) -> Problem:

@@ -44,7 +44,9 @@ _CONSTANTS: dict[str, Any] = {
 }
 _DEFAULTS: dict[str, Value] = {"T": _TRUE, "F": _FALSE, "pi": np.array([np.pi])}
 _SUBSTITUTES = {
-    **dict.fromkeys(("s", "te", "lo", "rcs"), " For a smooth term use ns(x, df = 4)."),
+    "s": " A smooth is a term of its own in gam(). For a fixed curve here, use ns(x, df = 4).",
+    **dict.fromkeys(("te", "ti", "t2"), " For a surface, use s(x, z) in gam(), on like scales."),
+    **dict.fromkeys(("lo", "rcs"), " For a curve use ns(x, df = 4), or s(x) in gam()."),
     "unclass": " Use as.numeric() for a factor's codes.",
     "Q": " Put backticks around a name that has spaces.",
     "center": " Use scale(x, scale = FALSE).",

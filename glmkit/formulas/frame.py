@@ -30,6 +30,7 @@ class Request:
     na_fail: bool = False
     keeps_empty_levels: bool = False  # as R's model.matrix() does
     further_parts: tuple[Terms, ...] = ()  # of a formula such as y ~ x | z
+    bare: tuple[Node, ...] = ()  # predictors that the kind codes for itself, as in s(x) or (1 | g)
 
     @property
     def parts(self) -> tuple[Terms, ...]:
@@ -40,7 +41,7 @@ class Request:
         nodes: dict[str, Node] = {}
         for terms in self.parts:
             nodes.update(zip(terms.frame_names, terms.variables, strict=True))
-        return nodes | dict(self.extras)
+        return nodes | {frame_name(node): node for node in self.bare} | dict(self.extras)
 
     @cached_property
     def picks_rows(self) -> bool:
@@ -53,7 +54,7 @@ class Request:
 
     @property
     def names(self) -> list[str]:
-        others = (*self.extras.values(), *([self.subset] if self.subset else []))
+        others = (*self.bare, *self.extras.values(), *([self.subset] if self.subset else []))
         in_formula = [name for terms in self.parts for name in terms.formula.names]
         return in_formula + [name for node in others for name in names_in(node)]
 

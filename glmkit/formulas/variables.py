@@ -28,6 +28,7 @@ class Variable:
     ordered: bool = False
     text: bool = False
     coding: Coding | None = None
+    admits_new: bool = False  # whether new data may bring new levels, as for a random effect
 
     @property
     def is_categorical(self) -> bool:
@@ -188,7 +189,7 @@ def conformed(value: Value, variable: Variable, name: str, frame: Frame) -> Valu
     if not variable.is_categorical:
         return value if variable.kind == "nmatrix" else numbers(value)
     factor = as_factor(value).extending(variable.levels)
-    if factor.unseen:
+    if factor.unseen and not variable.admits_new:
         new = factor.levels[-factor.unseen :]
         raise GlmkitError(
             f"factor {name} has new level{'s' if len(new) > 1 else ''} {listing(new)}: "

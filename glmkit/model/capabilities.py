@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Hashable
-from typing import ClassVar, Self
+from collections.abc import Hashable, Sequence
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from glmkit.model.predictor import Predictor, Residuals
 from glmkit.model.quantity import Quantity
 from glmkit.model.submodels import Changes, Profile, Refitter
 from glmkit.printing.numbers import format_number
+from glmkit.printing.reports import AnovaTable
 
 
 class LogLik(float):
@@ -184,6 +185,15 @@ class Draws(FromFormula):
     @abstractmethod
     def mean_of_draws(self, block: Block) -> Array:
         """What simulated residuals are plotted against."""
+
+
+class LeadsComparisons(FromFormula):
+    """anova() of several models is laid out by this one, wherever it stands among them."""
+
+    @abstractmethod
+    def comparison(
+        self, models: Sequence[Model], test: Any, dispersion: float | None
+    ) -> AnovaTable: ...
 
 
 class Profiles(Model):

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from glmkit.base.calls import warn
 from glmkit.base.errors import GlmkitError, quoted
 from glmkit.base.types import Array
 from glmkit.data.design_info import Response, numeric_extra, refuse_values
@@ -120,3 +122,14 @@ class FamilyResponse:
         eta = numeric_extra(frame.values, "(etastart)")
         mu = numeric_extra(frame.values, "(mustart)")
         return self.family.link_function.predictor(mu) if eta is None and mu is not None else eta
+
+
+def warn_of_response(warnings: Sequence[str]) -> None:
+    """Give R's warnings, with those of fractional counts as one."""
+    fractions = [warning for warning in warnings if warning.startswith(NON_INTEGER)]
+    for warning in warnings:
+        if warning not in fractions:
+            warn(warning)
+    if fractions:
+        cure = "Model the counts with an offset for the exposure, or use family=quasipoisson."
+        warn(f"{'; '.join(fractions[:MOST_WARNINGS])}. {cure}")

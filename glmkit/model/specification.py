@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from glmkit.base.caller import Caller, Variable
 from glmkit.base.errors import GlmkitError
 from glmkit.data.arguments import with_per_row, with_table
-from glmkit.data.source import Source
+from glmkit.data.source import Reading, Source
 from glmkit.formulas.libraries import frozen
 from glmkit.formulas.syntax import Node
 from glmkit.formulas.terms import Formula, as_formula
@@ -27,7 +27,7 @@ class Fitter:
     function: str  # R's name for it
     arguments: tuple[str, ...]  # in the order of R's Call: line
     fit: Callable[[Specification], Any]
-    parts_of: Callable[[Formula], Sequence[Formula]] | None = None  # as in a Source
+    reading_of: Callable[[Formula], Reading] | None = None  # as in a Source
     passed_on: tuple[str, ...] = CONTROL_ARGUMENTS
     call_width: int = CALL_WIDTH
     quotes_link: bool = False  # as in link = "logit", where glm.nb has link = log
@@ -37,7 +37,7 @@ class Fitter:
         given = {**given, **given.get("control_arguments", {})}
         given.pop("control_arguments", None)
         formula = as_formula(given["formula"])
-        blank = Specification(self, {}, Source(formula, parts_of=self.parts_of))
+        blank = Specification(self, {}, Source(formula, reading_of=self.reading_of))
         chosen = {k: v for k, v in given.items() if v is not None and not isinstance(v, Default)}
         return self.fit(blank.changed(chosen))
 

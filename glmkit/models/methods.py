@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
+
 from glmkit.generics.comparison.anova import anova
 from glmkit.generics.comparison.intervals import confint
 from glmkit.generics.comparison.single_terms import add1, drop1
@@ -11,10 +13,11 @@ from glmkit.generics.comparison.stepwise import step
 from glmkit.generics.design_matrix import model_matrix
 from glmkit.generics.effects.prediction import predict
 from glmkit.generics.summary import summary
+from glmkit.model.capabilities import HasFamily
 from glmkit.model.formula_model import FromFormula
 from glmkit.model.updating import update
 from glmkit.plots.dispatch import plot
-from glmkit.printing.arrays import Matrix
+from glmkit.printing.arrays import Matrix, Vector
 from glmkit.printing.reports import shortened_field
 
 _METHODS = ("summary", "anova", "confint", "predict", "step", "drop1", "add1", "update", "plot")
@@ -56,3 +59,44 @@ class WithMethods(FromFormula):
         def __getattr__(self, name: str) -> Any:
             fields = (field for field in dir(self) if field not in _METHODS)
             return shortened_field(self, name, fields, _HINTS)
+
+
+class FamilyFields(WithMethods, HasFamily):
+    """R's fields with a value for each row. Each gives a fresh copy."""
+
+    @property
+    def residuals(self) -> Vector:
+        """The working residuals."""
+        return self.per_row(self.row_residuals.working, fill=None)
+
+    @property
+    def fitted_values(self) -> Vector:
+        """The fitted means."""
+        return self.per_row(self.predictor.mean, fill=None)
+
+    @property
+    def linear_predictors(self) -> Vector:
+        """The fit on the scale of the link, with the offset."""
+        return self.per_row(self.predictor.eta, fill=None)
+
+    @property
+    def weights(self) -> Vector:
+        """The working weights of the last iteration."""
+        return self.per_row(self.working_weights, fill=None)
+
+    @property
+    def prior_weights(self) -> Vector:
+        """The weights given, times any numbers of trials."""
+        return self.per_row(lambda block: block.prior, fill=None)
+
+    @property
+    def y(self) -> Vector:
+        """The response as it was fitted: a proportion for binomial data."""
+        return self.per_row(lambda block: block.y, fill=None)
+
+    @property
+    def offset(self) -> Vector | None:
+        """The sum of the offsets, or None."""
+        if not self.rows.info.has_offset:
+            return None
+        return self.per_row(lambda block: np.asarray(block.offset), fill=None)

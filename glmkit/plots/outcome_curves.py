@@ -110,7 +110,7 @@ def _of_outcomes(
     outcomes, response = model.quantity("response").levels, model.terms.frame_names[0]
     names = groups.levels if groups else ("",)
     with canvas.panels(len(names) if outcomes else 1, ax) as axes:
-        entries = {}
+        entries: dict[str, Any] = {}
         for j, name in enumerate(names):
             panel = axes[j if outcomes else 0]
             own = {groups.name: groups.example(j)} if groups else {}

@@ -17,7 +17,7 @@ from glmkit.formulas.terms import as_formula, updated
 from glmkit.formulas.values import as_factor, numbers
 from glmkit.generics.checks.influence import cooks_distance, hatvalues, rstudent
 from glmkit.generics.checks.outliers import curvature_test
-from glmkit.generics.effects.contributions import Contributions
+from glmkit.generics.effects.contributions import contributions_of
 from glmkit.generics.wald.functions import CoefficientMatrix
 from glmkit.model.capabilities import HasFamily, Leverage, PredictsResponses, Submodels
 from glmkit.model.model import Model, require
@@ -77,7 +77,7 @@ def _variable_axis(model: HasFamily, term: int) -> Axis:
 
 def _shares(model: HasFamily) -> tuple[Array, Array, Array]:
     """Each term's centred contribution, its standard error, and the working residuals."""
-    rows, shares = model.in_memory("A plot"), Contributions(model)
+    rows, shares = model.in_memory("A plot"), contributions_of(model)
     errors = rows.gather(lambda block: shares.errors(model.dispersion(), block))
     return rows.gather(shares.values), errors, rows.gather(model.row_residuals.working)
 

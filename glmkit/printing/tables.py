@@ -46,7 +46,7 @@ def _assemble(
     cells: list[list[str]],
     digits: int,
     gaps: list[list[str]],
-    with_legend: bool = True,
+    stars: str = "with legend",
 ) -> str:
     """Finish a table. A column beyond those in `cells` holds p-values; `gaps` is each cell's NA."""
     headings, values = list(columns), list(columns.values())
@@ -56,12 +56,15 @@ def _assemble(
         [gap if x != x else text for x, text, gap in zip(*column, strict=True)]
         for column in zip(values, cells, gaps, strict=True)
     ]
-    if not (tested and settings.show_signif_stars and any(p < 0.1 for p in values[-1])):
+    is_marked = tested and settings.show_signif_stars and stars != "none"
+    if not (is_marked and any(p < 0.1 for p in values[-1])):
         return grid.matrix(rows, headings, cells)
-    stars = [next((mark for cut, mark in _STARS if p <= cut), "") for p in values[-1]]
-    width = max(map(len, stars))
-    cells.append([mark.ljust(width) for mark in stars])
-    return grid.matrix(rows, [*headings, ""], cells) + (f"\n{legend()}" if with_legend else "")
+    marks = [next((mark for cut, mark in _STARS if p <= cut), "") for p in values[-1]]
+    width = max(map(len, marks))
+    cells.append([mark.ljust(width) for mark in marks])
+    return grid.matrix(rows, [*headings, ""], cells) + (
+        f"\n{legend()}" if stars == "with legend" else ""
+    )
 
 
 def coefficient_table(
@@ -69,22 +72,25 @@ def coefficient_table(
     columns: Columns,
     digits: int,
     gap: str | None = None,
-    with_legend: bool = True,
-    after_statistic: int = 0,
+    stars: str = "with legend",
+    plain: Sequence[str] = (),
 ) -> str:
-    """As R's printCoefmat: estimates and errors, one statistic, any counts, and any p-values."""
-    plain = [x for name, x in columns.items() if not name.startswith("Pr(")]
-    *estimates, statistic = plain[: len(plain) - after_statistic]
-    shared = _estimates([x for column in estimates for x in column], digits)
+    """As R's printCoefmat: estimates and errors, then one statistic, then any p-values.
+
+    `plain` names columns that are none of these. `stars` may also be "alone" or "none".
+    """
+    numbers = {name: x for name, x in columns.items() if not name.startswith(("Pr(", "p-value"))}
+    *estimates, statistic = (name for name in numbers if name not in plain)
+    shared = _estimates([x for name in estimates for x in numbers[name]], digits)
     n = len(rows)
-    cells = [
-        *(shared[j * n : (j + 1) * n] for j in range(len(estimates))),
-        _statistics(statistic, digits),
-        *(format_numbers(column, digits) for column in plain[len(estimates) + 1 :]),
-    ]
+    cells = {name: shared[j * n : (j + 1) * n] for j, name in enumerate(estimates)}
+    cells[statistic] = _statistics(numbers[statistic], digits)
+    cells |= {name: format_numbers(numbers[name], digits) for name in plain}
     first = next(iter(columns.values()))
     gaps = [("NaN" if math.isfinite(x) else "NA") if gap is None else gap for x in first]
-    return _assemble(rows, columns, cells, digits, [gaps] * len(columns), with_legend)
+    return _assemble(
+        rows, columns, [cells[k] for k in numbers], digits, [gaps] * len(columns), stars
+    )
 
 
 def _anova_gaps(heading: str, columns: Columns, count: int) -> list[str]:

@@ -7,8 +7,8 @@ from samples import counts
 import glmkit as g
 from glmkit.data.arguments import snapshot_of
 from glmkit.data.reading import read_rows
-from glmkit.data.source import Source
-from glmkit.formulas.terms import Formula, as_formula
+from glmkit.data.source import Reading, Source
+from glmkit.formulas.terms import as_formula
 
 
 def test_each_part_of_a_formula_has_its_design_on_the_same_rows():
@@ -20,7 +20,9 @@ def test_each_part_of_a_formula_has_its_design_on_the_same_rows():
         return tuple(part.matrix().sum(axis=1) for part in (block, *block.parts))
 
     for table in (d, dd.from_pandas(d, npartitions=3)):
-        rows = read_rows(Source(formula, snapshot_of(table), parts_of=Formula.split))
+        rows = read_rows(
+            Source(formula, snapshot_of(table), reading_of=lambda f: Reading(f.split()))
+        )
         for found, wanted in zip(rows.total(column_sums), expected, strict=True):
             np.testing.assert_allclose(found, wanted)
         assert rows.total(lambda b: [(b.offset is None, b.parts[0].offset is None)])[0] == (

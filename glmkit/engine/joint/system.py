@@ -188,7 +188,7 @@ class System:
 
     def products(self, block: Block, weights: Iterable[tuple[Pair, Array]]) -> dict[Pair, Any]:
         """X_k'W_kl X_l for each pair of equations, in parts that `information` puts together."""
-        found = {}
+        found: dict[Pair, Any] = {}
         for (first, second), w in weights:
             rows, centred = self.bases[first].summed_rows(block)
             if self.bases[first] is self.bases[second]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from glmkit.base import checks
 from glmkit.base.calls import generic
-from glmkit.generics.effects.contributions import Contributions
+from glmkit.generics.effects.contributions import contributions_of
 from glmkit.model.capabilities import HasFamily
 from glmkit.model.model import Model, require
 from glmkit.model.predictor import RESIDUAL_TYPES
@@ -38,7 +38,7 @@ def residuals(model: Model, type: str | None = None) -> Vector | Matrix:
         return model.per_row(lambda block: np.zeros(len(block)))
     if kind != "partial":
         return model.per_row(getattr(of_rows, kind))
-    shares = Contributions(model)
+    shares = contributions_of(model)
     partials = model.per_row(
         lambda block: shares.values(block) + of_rows.working(block)[:, None], shares.labels
     )

@@ -12,7 +12,7 @@ from glmkit.base.calls import generic
 from glmkit.base.errors import GlmkitError, listing
 from glmkit.base.types import Array
 from glmkit.generics.comparison.same_rows import require_same_rows
-from glmkit.model.capabilities import HasFamily, Submodels
+from glmkit.model.capabilities import HasFamily, LeadsComparisons, Submodels
 from glmkit.model.formula_model import FromFormula
 from glmkit.model.model import Model, refusal, require
 from glmkit.printing.reports import AnovaTable
@@ -72,6 +72,9 @@ def anova(
     """
     if any(isinstance(other, str) for other in others):
         raise GlmkitError('anova() takes models. Name the test, as in anova(m, test="Chisq").')
+    leader = next((x for x in (model, *others) if isinstance(x, LeadsComparisons)), None)
+    if leader and others:
+        return leader.comparison([model, *others], test, dispersion)
     models = [require(item, Submodels, "anova()") for item in (model, *others)]
     _require_one_scale(models)
     require_same_rows(models, "anova()")

@@ -132,9 +132,13 @@ class Averages(AveragedRows):
     def at_each_level(self, variable: str) -> Array:
         """The mean with every row put at each level of a factor in turn."""
         count = len(self.info.variables[variable].levels)
-        terms = self.info.request.terms
-        holding = [term for term in terms.terms if terms.frame_names.index(variable) in term]
-        if count > _NODES[-1] and [len(term) for term in holding] == [1]:
+        request = self.info.request
+        names = request.terms.frame_names
+        holding = [term for term in request.terms.terms if variable in (names[v] for v in term)]
+        is_main_effect = [len(term) for term in holding] == [1] and request.variables[
+            variable
+        ] not in request.bare
+        if count > _NODES[-1] and is_main_effect:
             means = self._interpolated(variable)
             if means is not None:
                 return means

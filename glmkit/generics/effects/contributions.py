@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
@@ -13,18 +15,19 @@ from glmkit.printing.arrays import AnnotatedMatrix, Matrix
 
 
 class Contributions:
-    """Each term's columns times their coefficients, centred if the model has an intercept."""
+    """Each term's columns times their coefficients, less their means if `centred`."""
 
-    def __init__(self, model: Predicts) -> None:
+    def __init__(self, model: Predicts, masks: Mapping[str, Array], centred: bool) -> None:
         layout = model.predictor.layout
-        self.labels = model.terms.labels
-        self.masks = [model.design.assign == term + 1 for term in range(len(self.labels))]
+        self.labels, self.masks = list(masks), list(masks.values())
         self.raw, self.factor = model.parameters.values, model.predictor.raw_factor
         self.means = np.zeros(layout.width)
-        if layout.intercept:
+        if centred:
             sums = model.rows.total(lambda block: block.score(np.ones(len(block)), False))
             self.means = layout.score(sums) / model.rows.count
-        self.constant = float(self.means @ self.raw)
+        self.constant = float(
+            self.means @ self.raw if centred else self.raw[:1].sum() * layout.intercept
+        )
 
     def values(self, block: Block) -> Array:
         owns = (self.raw * mask for mask in self.masks)
@@ -45,3 +48,10 @@ class Contributions:
         annotated = AnnotatedMatrix(result)
         annotated.attrs["constant"] = self.constant
         return annotated
+
+
+@singledispatch
+def contributions_of(model: Predicts) -> Contributions:
+    labels = model.terms.labels
+    masks = {label: model.design.assign == term for term, label in enumerate(labels, 1)}
+    return Contributions(model, masks, centred=model.terms.intercept)

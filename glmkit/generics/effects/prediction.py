@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial, singledispatch
@@ -19,7 +20,7 @@ from glmkit.data.source import Source
 from glmkit.formulas.libraries import is_lazy
 from glmkit.formulas.table import DataTable
 from glmkit.generics.effects.bands import INTERVAL_COLUMNS, Bands, where_fixed
-from glmkit.generics.effects.contributions import Contributions
+from glmkit.generics.effects.contributions import contributions_of
 from glmkit.generics.extractors import chosen_dispersion
 from glmkit.generics.wald.chosen import chosen_root
 from glmkit.model.capabilities import Predicts, PredictsResponses
@@ -40,7 +41,7 @@ class Prediction(Report):
 
     fit: Any
     se_fit: Any
-    residual_scale: float
+    residual_scale: float | None
     df: int | None = None
     _errors_named: bool = True
 
@@ -61,15 +62,16 @@ class Prediction(Report):
         return fit if is_lazy(fit) else pd.DataFrame(fit)
 
     def as_columns(self) -> pd.DataFrame:
-        df = {} if self.df is None else {"df": self.df}
-        return self.to_frame().assign(**df, **{"residual.scale": self.residual_scale})
+        further = {"df": self.df, "residual.scale": self.residual_scale}
+        return self.to_frame().assign(**{k: v for k, v in further.items() if v is not None})
 
     def _text(self) -> str:
         parts = {"fit": repr(self.fit), "se.fit": repr(self.se_fit)}
         if not self._errors_named and len(self.se_fit) <= MOST_ENTRIES:
             parts["se.fit"] = plain_vector(format_numbers(self.se_fit))
         parts |= {} if self.df is None else {"df": f"[1] {self.df}"}
-        parts["residual.scale"] = f"[1] {format_number(self.residual_scale, na='NaN')}"
+        if self.residual_scale is not None:
+            parts["residual.scale"] = f"[1] {format_number(self.residual_scale, na='NaN')}"
         return "\n".join(f"${name}\n{text}\n" for name, text in parts.items())
 
 
@@ -163,7 +165,7 @@ def as_printed(model: Predicts, prediction: Prediction, own_rows: bool) -> Predi
 def _of_terms(
     model: Predicts, target: Target, scale: float, se_fit: bool, wanted: Any
 ) -> tuple[Any, Any]:
-    shares = Contributions(model)
+    shares = contributions_of(model)
     shown = list(shares.labels)
     if wanted is not None:
         shown = [checks.choice("terms", x, shown) for x in checks.one_or_more(wanted)]
@@ -293,3 +295,6 @@ def predict(
     named = through_link or not isinstance(errors, pd.Series) or min(len(errors), model.rank) > 1
     prediction = Prediction(values, errors, scale**0.5, _errors_named=named)
     return as_printed(model, prediction, newdata is None)
+
+
+predict_linear = inspect.unwrap(predict)  # for a kind's own method to fall back on

@@ -208,7 +208,7 @@ class _OutcomeGrid(_Grid):
 
     def naming(self) -> tuple[str, Scale | None]:
         link = self.quantity.link
-        return self.quantity.heading, link and Scale(link, link.name, "response")
+        return self.quantity.heading, Scale(link, link.name, "response") if link else None
 
 
 def _grid_of(model: Model, at: Any, vcov: Any, purpose: str, mode: str | None) -> _Grid:

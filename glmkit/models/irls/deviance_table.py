@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -20,6 +20,7 @@ from glmkit.rbase.tails import chi_squared_p, f_p
 M = TypeVar("M", bound=IrlsModel)
 
 TESTS = ("Rao", "LRT", "Chisq", "F", "Cp")
+_OF_SQUARES = {"Resid. Df": "Res.Df", "Resid. Dev": "RSS", "Deviance": "Sum of Sq"}
 
 
 def largest_of(models: Sequence[M]) -> M:
@@ -56,7 +57,8 @@ def _test_columns(
         family = largest.family
         culprit = f"a '{family.family}' family" if family.fixed_dispersion else "a fixed dispersion"
         warn(f"using F test with {culprit} is inappropriate")
-    return {"F": per_df, "Pr(>F)": f_p(per_df, abs(df), largest.wald_df)}
+    error_df = np.inf if np.isinf(largest.wald_df) else table["Resid. Df"].min()
+    return {"F": per_df, "Pr(>F)": f_p(per_df, abs(df), error_df)}
 
 
 def nested_sets(model: IrlsModel) -> list[Array]:
@@ -103,10 +105,11 @@ def table_of_models(
     deviances: Sequence[float],
     test: str | None,
     dispersion: float | None,
-    headings: Mapping[str, str] | None = None,
+    residual_df: Array | None = None,
 ) -> AnovaTable:
-    """`headings` renames some columns."""
-    residual_df = np.array([model.df_residual for model in models])
+    """It is headed as the first model would head it. The df are the models' own unless given."""
+    if residual_df is None:
+        residual_df = np.array([model.df_residual for model in models])
     table = {"Resid. Df": residual_df, "Resid. Dev": np.array(deviances)}
     table |= {"Df": falls(residual_df), "Deviance": falls(deviances)}
     if test == "Rao":
@@ -114,7 +117,12 @@ def table_of_models(
         for a, b, df in zip(models, models[1:], table["Df"][1:], strict=False):
             scores.append(a.score_against(b) if df > 0 else (-1 if df else 1) * b.score_against(a))
         table["Rao"] = np.array(scores)
-    table |= _test_columns(table, test, largest_of(models), dispersion)
-    table = {(headings or {}).get(name, name): values for name, values in table.items()}
+    largest = models[int(residual_df.argmin())]
+    is_linear = models[0].conventions.objective == "Variance"
+    if is_linear and dispersion is None and residual_df.min():
+        dispersion = largest.deviance / residual_df.min() or None
+    table |= _test_columns(table, test, largest, dispersion)
+    if is_linear:
+        table = {_OF_SQUARES.get(name, name): values for name, values in table.items()}
     rows = [str(j + 1) for j in range(len(models))]
     return AnovaTable(f"{title(models[0])}\n\n{model_list(models)}", rows, table)

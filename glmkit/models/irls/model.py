@@ -16,15 +16,14 @@ from glmkit.engine.problem import Control
 from glmkit.engine.response_summary import ResponseSummary
 from glmkit.families.family import Family
 from glmkit.generics.comparison.likelihood import AIC
-from glmkit.model.capabilities import HasFamily, Likelihood, Submodels
+from glmkit.model.capabilities import Likelihood, Submodels
 from glmkit.model.parameters import Parameters
 from glmkit.model.predictor import Predictor
-from glmkit.models.methods import WithMethods
-from glmkit.printing.arrays import Vector
+from glmkit.models.methods import FamilyFields
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class IrlsModel(WithMethods, HasFamily, Submodels):
+class IrlsModel(FamilyFields, Submodels):
     FIELDS: ClassVar[tuple[str, ...]] = (
         *("coefficients", "residuals", "fitted_values", "linear_predictors", "deviance"),
         *("null_deviance", "aic", "iter", "weights", "prior_weights", "df_residual", "df_null"),
@@ -92,43 +91,6 @@ class IrlsModel(WithMethods, HasFamily, Submodels):
         return type(self), self.family.variance
 
     # R's fields.
-
-    @property
-    def residuals(self) -> Vector:
-        """The working residuals."""
-        return self.per_row(self.row_residuals.working, fill=None)
-
-    @property
-    def fitted_values(self) -> Vector:
-        """The fitted means."""
-        return self.per_row(self.predictor.mean, fill=None)
-
-    @property
-    def linear_predictors(self) -> Vector:
-        """The fit on the scale of the link, with the offset."""
-        return self.per_row(self.predictor.eta, fill=None)
-
-    @property
-    def weights(self) -> Vector:
-        """The working weights of the last iteration."""
-        return self.per_row(self.working_weights, fill=None)
-
-    @property
-    def prior_weights(self) -> Vector:
-        """The weights given, times any numbers of trials."""
-        return self.per_row(lambda block: block.prior, fill=None)
-
-    @property
-    def y(self) -> Vector:
-        """The response as it was fitted: a proportion for binomial data."""
-        return self.per_row(lambda block: block.y, fill=None)
-
-    @property
-    def offset(self) -> Vector | None:
-        """The sum of the offsets, or None."""
-        if not self.rows.info.has_offset:
-            return None
-        return self.per_row(lambda block: np.asarray(block.offset), fill=None)
 
     @property
     def iter(self) -> int:

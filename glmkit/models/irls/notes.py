@@ -8,7 +8,7 @@ import numpy as np
 
 from glmkit.base.calls import say, warn
 from glmkit.base.errors import GlmkitError, SeparationWarning, listing
-from glmkit.model.response import MOST_WARNINGS, NON_INTEGER
+from glmkit.model.response import warn_of_response
 from glmkit.models.irls.model import IrlsModel
 from glmkit.models.wording import infinite_estimates
 from glmkit.printing.numbers import format_number
@@ -33,13 +33,7 @@ def announce(model: IrlsModel, about_response: Sequence[str]) -> None:
             say(f"Deviance = {shown} Iterations - {number}")
     if model.terms.dropped_response:
         warn("the response appeared on the right-hand side and was dropped")
-    fractions = [warning for warning in about_response if warning.startswith(NON_INTEGER)]
-    for warning in (*about_response, *model.optimum.warnings):
-        if warning not in fractions:
-            warn(warning)
-    if fractions:
-        cure = "Model the counts with an offset for the exposure, or use family=quasipoisson."
-        warn(f"{'; '.join(fractions[:MOST_WARNINGS])}. {cure}")
+    warn_of_response([*about_response, *model.optimum.warnings])
     if model.parameters.infinite:
         warn(_separation(model), SeparationWarning)
 

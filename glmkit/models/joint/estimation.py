@@ -74,7 +74,7 @@ def joint_fields(
         infinite=limits_among(rows, maximum, combinations),
         terms=tuple(reported.terms),
         aliasing=_as_reported(system.aliasing(), combinations),
-        separation=_as_reported(maximum.limit and maximum.limit.free, combinations),
+        separation=_as_reported(maximum.limit.free if maximum.limit else None, combinations),
     )
     per_parameter = np.linalg.solve(combinations @ combinations.T, combinations).T.round()
     equations = Equations(

@@ -32,7 +32,6 @@ from glmkit.printing.reports import AnovaTable
 from glmkit.rbase.tails import f_p
 
 _PERFECT_FIT = 1e-10  # a residual sum of squares this share of the response's
-_HEADINGS = {"Resid. Df": "Res.Df", "Resid. Dev": "RSS", "Deviance": "Sum of Sq"}
 
 
 def _variance_table(model: Lm) -> AnovaTable:
@@ -57,7 +56,7 @@ def _anova(model: Lm, others: Sequence[Lm], test: Any, dispersion: float | None)
     test = chosen_test(largest_of(models), test, dispersion)
     if not others:
         return _variance_table(model)
-    return table_of_models(models, [each.deviance for each in models], test, dispersion, _HEADINGS)
+    return table_of_models(models, [each.deviance for each in models], test, dispersion)
 
 
 @marginal_table.register

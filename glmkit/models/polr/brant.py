@@ -70,7 +70,7 @@ class ProportionalOddsTest(Report):
     def _text(self) -> str:
         table = self.to_frame()
         columns = {name: values.tolist() for name, values in table.items()}
-        body = coefficient_table(list(table.index), columns, 3, gap="", after_statistic=1)
+        body = coefficient_table(list(table.index), columns, 3, gap="", plain=["df"])
         return f"\nTests for Proportional Odds\n{self.call}\n\n{body}"
 
 

@@ -17,6 +17,7 @@ from glmkit.base.keywords import passes_on
 from glmkit.base.types import Array
 from glmkit.data.reading import read_rows
 from glmkit.data.rows import ModelRows
+from glmkit.data.source import Reading
 from glmkit.formulas.design import Design
 from glmkit.formulas.syntax import Number, total
 from glmkit.formulas.terms import Formula, expand
@@ -145,12 +146,12 @@ def _latent(eta: Sequence[Array]) -> Array:
     return -cut_predictors(eta).mean(axis=0, keepdims=True)
 
 
-def _with_intercept(formula: Formula) -> list[Formula]:
+def _with_intercept(formula: Formula) -> Reading:
     """The thresholds always stand for one."""
     if expand(formula, columns=["(any)"]).intercept:
-        return [formula]
+        return Reading([formula])
     warn("an intercept is needed and assumed")
-    return [Formula(formula.response, total([formula.right, Number(1)]))]
+    return Reading([Formula(formula.response, total([formula.right, Number(1)]))])
 
 
 def _reported(design: Design, categories: Categories) -> Reported:
@@ -207,7 +208,7 @@ _POLR = Fitter(
         *("Hess", "model", "method", "env"),
     ),
     _fit,
-    parts_of=_with_intercept,
+    reading_of=_with_intercept,
     passed_on=_PASSED_ON,
 )
 _LOGISTIC: Any = Default("'logistic'")

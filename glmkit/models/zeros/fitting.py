@@ -34,7 +34,7 @@ from glmkit.models.joint.estimation import (
     limits_among,
     maximum_of,
 )
-from glmkit.models.zeros.formula import PARTS, both_parts
+from glmkit.models.zeros.formula import PARTS, reading_of
 from glmkit.models.zeros.likelihoods import Hurdled, Inflated, TwoParts
 from glmkit.models.zeros.model import TwoPart
 
@@ -166,7 +166,7 @@ def _fitter(function: str, kind: type[TwoParts], *own: str) -> Fitter:
         function,
         (*arguments, *_SHOWN, "env"),
         partial(_fit, kind),
-        both_parts,
+        reading_of,
         _PASSED_ON,
         _CALL_WIDTH,
         quotes_link=True,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from glmkit.base.errors import GlmkitError
+from glmkit.data.source import Reading
 from glmkit.formulas.syntax import Operation, names_in
 from glmkit.formulas.terms import Formula, Terms, updated
 
@@ -20,6 +21,10 @@ def both_parts(formula: Formula) -> list[Formula]:
             "count part and then those of the zero part."
         )
     return parts * (len(PARTS) // len(parts))
+
+
+def reading_of(formula: Formula) -> Reading:
+    return Reading(both_parts(formula))
 
 
 def joined(parts: Sequence[Formula]) -> Formula:

@@ -59,7 +59,7 @@ def _binary(link: Link, eta: Array, is_event: Array) -> LogChance:
 
 
 def _added(*terms: LogChance) -> LogChance:
-    return LogChance(*reduce(merge, map(tuple, terms)))
+    return LogChance._make(reduce(merge, terms))
 
 
 def _as_derivatives(terms: LogChance) -> Derivatives:

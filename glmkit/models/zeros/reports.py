@@ -64,14 +64,14 @@ class TwoPartSummary(Report):
         return pd.concat({part: table.to_frame() for part, table in self.coefficients.items()})
 
     def _table_lines(self, digits: int) -> list[str]:
-        lines = []
+        lines: list[str] = []
         for heading, table in zip(self._headings, self.coefficients.values(), strict=True):
             gap = [] if lines and self._is_hurdle else [""]
             columns = {name: values.tolist() for name, values in table.items()}
             lines += [
                 *gap,
                 heading,
-                coefficient_table(list(table.index), columns, digits, with_legend=False),
+                coefficient_table(list(table.index), columns, digits, stars="alone"),
             ]
         has_stars = settings.show_signif_stars and (self.to_frame()["Pr(>|z|)"] < 0.1).any()
         return [*lines, legend()] if has_stars else lines

@@ -1,0 +1,110 @@
+"""Effective degrees of freedom, in the basis that is reported.
+
+With V = (X'WX + S)^-1 and F = V X'WX = I - V S, edf = diag F and edf1 = diag(2F - FF). For the AIC,
+V is first widened by the uncertainty of the smoothing parameters (Wood, Pya and Säfken 2016, JASA
+111, 1548, section 4).
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from glmkit.base.types import Array
+from glmkit.models.gam.design import SmoothDesign
+from glmkit.models.gam.estimation import Estimate
+from glmkit.models.gam.penalised import root_of_inverse
+
+_PRIOR_PRECISION = 0.1  # of a log smoothing parameter, in the second correction
+
+
+@dataclass(frozen=True, eq=False)
+class Freedom:
+    """Matrices have a row for each column of the design."""
+
+    estimate: Estimate
+    whole_rotation: Array  # from the diagonalised columns
+
+    @classmethod
+    def of(cls, estimate: Estimate, design: SmoothDesign) -> Freedom:
+        own = (smooth.rotation for smooth in design.smooths)
+        return cls(estimate, block_diag(np.eye(len(design.parametric.names)), *own))
+
+    @cached_property
+    def rotation(self) -> Array:
+        """From those of them that are free."""
+        return self.whole_rotation[:, self.estimate.problem.columns]
+
+    @cached_property
+    def _root(self) -> Array:
+        fit = self.estimate.found.fit
+        return root_of_inverse(fit.at.expected + np.diag(fit.ridge))
+
+    @cached_property
+    def root(self) -> Array:
+        """Its square is V."""
+        return self.rotation @ self._root
+
+    @cached_property
+    def _shrinkage(self) -> Array:
+        """V S."""
+        return self._root @ self._root.T * self.estimate.found.fit.ridge
+
+    def _diagonal(self, lost: Array) -> Array:
+        """Of I less a matrix. An infinite coefficient counts as 1, and an aliased one as 0."""
+        is_counted = np.zeros(len(self.rotation))
+        is_counted[[*self.estimate.problem.columns, *self.estimate.unpenalised.problem.columns]] = 1
+        return self.whole_rotation**2 @ is_counted - np.einsum(
+            "ij,ij->i", self.rotation @ lost, self.rotation
+        )
+
+    @cached_property
+    def edf(self) -> Array:
+        return self._diagonal(self._shrinkage)
+
+    @cached_property
+    def edf1(self) -> Array:
+        return self._diagonal(self._shrinkage @ self._shrinkage)
+
+    def gram_root(self, place: slice) -> Array:
+        """A matrix whose cross product is X'WX for some columns."""
+        own = self.rotation[place].any(axis=0)
+        squares, axes = np.linalg.eigh(self.estimate.found.fit.at.expected[np.ix_(own, own)])
+        return (self.rotation[place][:, own] @ axes * np.sqrt(squares.clip(min=0))).T
+
+    def frequentist_root(self, place: slice) -> Array:
+        """Its square is some columns' block of V X'WX V."""
+        squares, axes = np.linalg.eigh(self.estimate.found.fit.at.expected)
+        return self.root[place] @ self._root.T @ axes * np.sqrt(squares.clip(min=0))
+
+    def _through_the_factor(self, covariance: Array) -> Array:
+        """V'': with U'U = X'WX + S in the reported basis, how U^-1 varies with rho."""
+        fit = self.estimate.found.fit
+        inverse = self._inverse_cholesky()
+        slopes = []
+        for ridge in fit.ridges:
+            change = inverse.T * ridge @ inverse
+            slopes.append(-inverse @ (np.triu(change) - np.diag(np.diagonal(change)) / 2))
+        return np.einsum("jab,jcb->ac", slopes, np.tensordot(covariance, slopes, 1), optimize=True)
+
+    def _inverse_cholesky(self) -> Array:
+        """U^-1 with its rows turned to the diagonalised columns, by the RQ factors of V's root."""
+        used = self.rotation.any(axis=1)
+        turn = np.linalg.qr(self.root[used][::-1].T)[0][:, ::-1]
+        return self._root @ turn
+
+    def for_aic(self, scale: float) -> float:
+        """tr((V + V' + V'') X'WX) / phi, but at most the sum of edf1."""
+        fit, hessian = self.estimate.found.fit, self.estimate.found.slopes.hessian
+        size, total = len(fit.ridges), float(self.edf.sum())
+        if not size or not np.isfinite(hessian).all():
+            return total
+        curvatures, axes = np.linalg.eigh(hessian)
+        axes, curvatures = axes[:size], curvatures.clip(min=0)
+        of_rho = axes * np.where(curvatures > 0, 1 / curvatures, 0) @ axes.T
+        widening = fit.moves.T @ of_rho @ fit.moves / scale
+        widening += self._through_the_factor(axes / (curvatures + _PRIOR_PRECISION) @ axes.T)
+        return float(min(total + np.sum(widening * fit.at.expected), self.edf1.sum()))
