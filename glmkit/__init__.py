@@ -117,6 +117,10 @@ from glmkit.models.irls.summary import Summary as Summary
 from glmkit.models.lm.model import Lm as Lm
 from glmkit.models.lm.model import lm
 from glmkit.models.loglinear.model import loglm
+from glmkit.models.mixed.dotplot import dotplot
+from glmkit.models.mixed.extractors import REMLcrit, VarCorr, fixef, getME, isSingular, ngrps, ranef
+from glmkit.models.mixed.fitting import glmer, glmer_nb, glmerControl, lmer, lmerControl
+from glmkit.models.mixed.model import Mixed as Mixed
 from glmkit.models.multinom.model import Multinom as Multinom
 from glmkit.models.multinom.model import multinom
 from glmkit.models.negbin.model import NegBin as NegBin
@@ -236,7 +240,9 @@ __all__ = [
     "Gamma",
     "GlmkitError",
     "GlmkitWarning",
+    "REMLcrit",
     "SeparationWarning",
+    "VarCorr",
     "add1",
     "addmargins",
     "addterm",
@@ -297,6 +303,7 @@ __all__ = [
     "dnbinom",
     "dnorm",
     "dose_p",
+    "dotplot",
     "dpois",
     "drop1",
     "droplevels",
@@ -313,6 +320,7 @@ __all__ = [
     "family",
     "fisher_test",
     "fitted",
+    "fixef",
     "formula",
     "ftable",
     "gam",
@@ -320,6 +328,7 @@ __all__ = [
     "gamma_dispersion",
     "gamma_shape",
     "gaussian",
+    "getME",
     "gl",
     "glance",
     "glht",
@@ -329,6 +338,9 @@ __all__ = [
     "glm_diag_plots",
     "glm_nb",
     "glm_scoretest",
+    "glmer",
+    "glmerControl",
+    "glmer_nb",
     "gof_test",
     "halfnorm",
     "hatvalues",
@@ -340,10 +352,13 @@ __all__ = [
     "influence_measures",
     "inv_logit",
     "inverse_gaussian",
+    "isSingular",
     "joint_tests",
     "levels",
     "linearHypothesis",
     "lm",
+    "lmer",
+    "lmerControl",
     "load",
     "logLik",
     "logit",
@@ -365,6 +380,7 @@ __all__ = [
     "na_fail",
     "na_omit",
     "negative_binomial",
+    "ngrps",
     "nobs",
     "odds_ratios",
     "options",
@@ -412,6 +428,7 @@ __all__ = [
     "quasi",
     "quasibinomial",
     "quasipoisson",
+    "ranef",
     "rate_ratios",
     "rbeta",
     "rbind",

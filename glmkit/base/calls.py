@@ -143,3 +143,10 @@ def method_of(function: Any, *types: type) -> Callable[[Callable[P, T]], Callabl
         return method
 
     return registered
+
+
+def message(text: str) -> None:
+    """R's message(): a line on stderr that is no warning, once for each call."""
+    if not _silenced.get() and first_time(text):
+        _hide_progress()
+        print(text, file=sys.stderr)

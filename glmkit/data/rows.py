@@ -70,5 +70,8 @@ class AbsentRows(ModelRows):
     def per_row(self, result: RowResult) -> NoReturn:
         self.verify()
 
+    def with_info(self, info: DesignInfo) -> AbsentRows:
+        return AbsentRows(self, self.source, info)
+
     def fitted_only(self) -> ModelRows:
         return self

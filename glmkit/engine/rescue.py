@@ -67,7 +67,7 @@ def _inside(problem: Problem, level: Regression, room: float) -> Steps[Place | N
     return None
 
 
-def _with_barrier(
+def with_barrier(
     problem: Problem, response: ResponseSummary, place: Place
 ) -> Steps[tuple[Place, bool]]:
     """The maximum within the domain, and whether it lies on an edge."""
@@ -131,7 +131,7 @@ def maximise(
         inside = yield from _inside(problem, level, room)
     if inside is None:
         return None
-    place, on_edge = yield from _with_barrier(problem, response, inside)
+    place, on_edge = yield from with_barrier(problem, response, inside)
     return (yield from _finished(problem, place, on_edge))
 
 

@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from glmkit.base.merging import Span
 from glmkit.base.types import Array
 from glmkit.engine.block import Block
 from glmkit.engine.cone import Cone
@@ -18,6 +19,7 @@ from glmkit.engine.problem import RANK_TOLERANCE, Problem
 from glmkit.engine.response_summary import ResponseSummary
 from glmkit.engine.triangles import inverse_triangle, solve
 
+_AT_LIMIT = 30.0  # how far out a separated row's linear predictor is put
 _NEAR_LIMIT = 1e-3  # relative to the size of the response
 
 
@@ -136,3 +138,15 @@ def find_separation(
         basis = _orthonormal(problem, rest.problem.aliasing, whole.triangle)
         free = replace(free, directions=basis)
     return Separation(problem, cone, direction, free, rest.problem.columns)
+
+
+def carried_to_limit(separation: Separation, coefficients: Array) -> Steps[Array]:
+    """Go along the direction of separation until every separated row is at its limit."""
+    direction, centred = separation.cone.basis @ separation.direction, separation.problem.centred
+
+    def distances(block: Block) -> Span:
+        rows = block[separation.separated(block) & (block.prior > 0)]
+        move = rows.times(direction, centred)
+        return Span.of((_AT_LIMIT * np.sign(move) - rows.predictor(coefficients, centred)) / move)
+
+    return coefficients + (yield distances).high * direction

@@ -12,6 +12,7 @@ import numpy as np
 from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError, quoted, suggestion
+from glmkit.base.substitutes import substitute_for
 from glmkit.base.types import Array
 from glmkit.families import distributions, variances
 from glmkit.families.family import Family, Start
@@ -280,10 +281,9 @@ def as_family(given: Any) -> Family:
             return _default_family(name, f'"{name}"')
     if hasattr(given, "columns") or isinstance(given, dict):
         raise GlmkitError("The second argument of glm() is the family. Pass the table as data=...")
-    raise GlmkitError(
-        f"'family' not recognized: {given!r}.{suggestion(str(given), FAMILIES)} "
-        f"The families are {quoted(FAMILIES, 9)}."
-    )
+    hint = suggestion(str(given), FAMILIES) + f" The families are {quoted(FAMILIES, 9)}."
+    cure = substitute_for(str(given).partition("(")[0]) or hint.strip()
+    raise GlmkitError(f"'family' not recognized: {given!r}. {cure}")
 
 
 @_named

@@ -152,8 +152,15 @@ def _is_offset(variable: Node) -> bool:
     return isinstance(variable, Call) and variable.function.split("::")[-1] == "offset"
 
 
+def is_random(node: Node) -> bool:
+    """Whether a node is a random term, such as (1 | g)."""
+    is_bracket = isinstance(node, Operation) and node.operator == "("
+    return is_bracket and getattr(getattr(node, "operands", ())[0], "operator", "") in ("|", "||")
+
+
 class _Expansion:
-    def __init__(self) -> None:
+    def __init__(self, admits_random: bool) -> None:
+        self.admits_random = admits_random
         self.variables: dict[Node, int] = {}
         self.intercept = True
         self.algebra = algebra.Algebra()
@@ -170,6 +177,8 @@ class _Expansion:
         if not isinstance(node, Operation):
             return self.variable(node)
         operator, first, last = node.operator, node.operands[0], node.operands[-1]
+        if self.admits_random and is_random(node):
+            return self.variable(node)
         if operator in ("(", "+", "-"):
             inner = self.terms(first, adding != (operator == "-"))
             return _NOTHING if operator == "-" else inner
@@ -184,8 +193,8 @@ class _Expansion:
             return self.algebra.apply(operator, self.terms(first, adding), self.terms(last, adding))
         if operator in ("|", "||"):
             raise GlmkitError(
-                f"({deparse(node)}) asks for random effects, which glmkit does not fit. Enter "
-                f"{deparse(last)} as a factor, or use vcovCL() for clustered standard errors. "
+                f"({deparse(node)}) asks for random effects: write it in brackets, in glmer() or "
+                "lmer(). A zero part belongs in zeroinfl() or hurdle(). "
                 f'For a logical "or", write I({deparse(node)}).'
             )
         return self.variable(node)
@@ -210,8 +219,8 @@ class _Expansion:
 
 
 @lru_cache(maxsize=256)
-def _expanded(formula: Formula) -> Terms:
-    expansion = _Expansion()
+def _expanded(formula: Formula, admits_random: bool = False) -> Terms:
+    expansion = _Expansion(admits_random)
     if formula.response:
         expansion.variable(formula.response)
     found = algebra.variables_of(expansion.terms(formula.right, True))
@@ -235,10 +244,10 @@ def expand(formula: Formula, columns: Sequence[str] | None = None) -> Terms:
     return _expanded(formula)
 
 
-def updated(old: Formula, change: Formula) -> Terms:
+def updated(old: Formula, change: Formula, admits_random: bool = False) -> Terms:
     """The terms of `change`, in which each dot is that side of `old`."""
     filled = Formula(change.response or old.response, change.right)
-    return _expanded(filled.with_dot(old.response, old.right))
+    return _expanded(filled.with_dot(old.response, old.right), admits_random)
 
 
 def change_of(sign: str, nodes: Sequence[Node]) -> Formula:

@@ -52,10 +52,9 @@ def _literal(value: Any, caller: Caller) -> Node:
     if isinstance(value, NaAction):
         return Name(value.name)
     if isinstance(value, Mapping):
-        function = "glm.control" if isinstance(value, ControlList) else "list"
-        return Call(
-            function, tuple(_literal(v, caller) for v in value.values()), tuple(map(str, value))
-        )
+        function = value.function if isinstance(value, ControlList) else "list"
+        operands = tuple(_literal(item, caller) for item in value.values())
+        return Call(function, operands, tuple(map(str, value)))
     if callable(value):
         return Name(getattr(value, "__name__", "FUN").replace("contr_", "contr."))
     if name := caller.name_of(value):

@@ -52,6 +52,11 @@ class Likelihood(Model):
     def log_likelihood(self) -> LogLik:
         """NaN for a quasi-likelihood, as in R."""
 
+    @property
+    def likelihood_of(self) -> Hashable:
+        """Two likelihoods make a ratio only if this is equal."""
+        return None
+
     def selection_criterion(self, k: float, scale: float = 0) -> tuple[float, float]:
         """The equivalent degrees of freedom, and the criterion that step() minimises."""
         value = self.log_likelihood()
@@ -62,6 +67,15 @@ class HasMeans(FromFormula):
     """One of the next two, which is enough for marginal means and averaged predictions."""
 
     supplies = "a linear predictor"
+
+    @property
+    def means_df(self) -> float:
+        """The degrees of freedom that emmeans gives this kind."""
+        return np.inf
+
+    def typical(self) -> Self:
+        """The model as it predicts on a grid: with any random effects of groups at zero."""
+        return self
 
 
 class PredictsJointly(HasMeans):
@@ -81,11 +95,6 @@ class PredictsJointly(HasMeans):
     @abstractmethod
     def parameter_scores(self, block: Block) -> Array:
         """Rows by parameters: each row's weighted scores."""
-
-    @property
-    def means_df(self) -> float:
-        """The degrees of freedom that emmeans gives this kind."""
-        return np.inf
 
 
 class Predicts(HasMeans):
@@ -112,6 +121,11 @@ class HasFamily(Predicts):
     deviance: float
     null_deviance: float
     df_null: int
+
+    @property
+    def means_df(self) -> float:
+        """emmeans takes t only for the normal and the gamma."""
+        return float(self.df_residual) if self.family.family in ("gaussian", "Gamma") else np.inf
 
     @property
     def row_residuals(self) -> Residuals:
@@ -183,8 +197,8 @@ class Draws(FromFormula):
         """Rows by sets of new responses."""
 
     @abstractmethod
-    def mean_of_draws(self, block: Block) -> Array:
-        """What simulated residuals are plotted against."""
+    def centre_of_draws(self) -> Array:
+        """For each row, what simulated residuals are plotted against."""
 
 
 class LeadsComparisons(FromFormula):

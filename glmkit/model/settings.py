@@ -41,7 +41,9 @@ def na_action_name(given: Any) -> str:
 
 
 class ControlList(dict[str, Any]):
-    """The settings that were given to glm_control()."""
+    """The settings that were given to glm_control() or its like."""
+
+    function = "glm.control"
 
 
 @public

@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from glmkit.base.types import Array
+from glmkit.data.results import PerRow
+from glmkit.engine.block import Block
 from glmkit.generics.comparison.anova import anova
 from glmkit.generics.comparison.intervals import confint
 from glmkit.generics.comparison.single_terms import add1, drop1
@@ -63,6 +66,13 @@ class WithMethods(FromFormula):
 
 class FamilyFields(WithMethods, HasFamily):
     """R's fields with a value for each row. Each gives a fresh copy."""
+
+    def _expected_weights(self, block: Block) -> Array:
+        return block.weighted(self.family.working(block.y, self.predictor.eta(block))[2])
+
+    @property
+    def working_weights(self) -> PerRow:
+        return self._expected_weights
 
     @property
     def residuals(self) -> Vector:

@@ -44,13 +44,13 @@ def quartile_lines(residuals: Any, digits: int, zapped: int | None = None) -> st
     return grid.named_vector(["Min", "1Q", "Median", "3Q", "Max"], cells)
 
 
-def lower_triangle(names: Sequence[str], cells: Sequence[str]) -> str:
+def lower_triangle(names: Sequence[str], cells: Sequence[str], headings: Sequence[str] = ()) -> str:
     """The entries of a square of formatted cells that lie below its diagonal."""
     size = len(names)
     lower = [
         [cells[i * size + j] if i > j else "" for i in range(1, size)] for j in range(size - 1)
     ]
-    return grid.matrix(names[1:], names[:-1], lower, right=False)
+    return grid.matrix(names[1:], (headings or names)[:-1], lower, right=False)
 
 
 class ModelsTable(AnovaTable):
@@ -87,3 +87,9 @@ class ModelsTable(AnovaTable):
 
 def with_note_lines(lines: Sequence[str], notes: Sequence[str]) -> str:
     return "\n".join([*lines, "", *note_lines(notes)] if notes else lines)
+
+
+def limit_words(limits: Mapping[str, float]) -> list[str]:
+    """The warning, if there is one, for a model whose other estimates are found in the limit."""
+    rest = "because some rows are fitted perfectly. The other estimates are those of the limit."
+    return [f"{infinite_estimates(limits)}, {rest}"] if limits else []

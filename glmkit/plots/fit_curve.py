@@ -337,7 +337,7 @@ def plot_fit(
     >>> len(plot_fit(m, "width", by="color").lines)
     4
     """
-    model = require(model, HasFamily, "plot_fit()")
+    model = require(model, HasFamily, "plot_fit()").typical()
     scale = checks.choice("type", type, ["response", "link"])
     marks = checks.choice("points", points or "none", ["binned", "jitter", "none"])
     along = Axis.of(model, x)

@@ -93,8 +93,10 @@ def simulateResiduals(
         below = (draws < y[:, None]).mean(axis=1)
         ties = (draws == y[:, None]).mean(axis=1)
         below[ties > 0] += ties[ties > 0] * stream.uniforms(int(np.count_nonzero(ties)))
-    mean = model.mean_of_draws if isinstance(model, Draws) else model.predictor.mean
-    mu = block.counted(rows.gather(mean))
+    centre = (
+        model.centre_of_draws() if isinstance(model, Draws) else rows.gather(model.predictor.mean)
+    )
+    mu = block.counted(centre)
     result = SimulatedResiduals(Vector(below, rows.frame.index[block.prior > 0]), draws, y, mu)
     if plot:
         plot_of(result, ax=ax)

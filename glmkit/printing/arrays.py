@@ -224,6 +224,8 @@ class HeadedFrame(RFrame):
 
 def _attribute(name: str, value: Any) -> str:
     heading = f'attr(,"{name}")'
+    if isinstance(value, Vector):
+        return f"{heading}\n{value!r}"
     if not isinstance(value, dict):
         return f"{heading}\n{grid.plain_vector(format_numbers(np.atleast_1d(value)))}"
     items = (

@@ -133,3 +133,14 @@ def estimate_lines(
         f"{format_number(100 * level)} percent confidence interval:",
         " " + " ".join(text.strip() for text in format_numbers(ends, digits)),
     ]
+
+
+def filled(*items: str) -> str:
+    """R's cat(fill = TRUE): an item that would pass the page's width moves whole to a new line."""
+    lines = [items[0]]
+    for item in items[1:]:
+        if len(lines[-1]) + len(item) + 2 > settings.width:
+            lines.append(item)
+        else:
+            lines[-1] += f" {item}"
+    return "\n".join(lines)

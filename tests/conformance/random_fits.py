@@ -86,6 +86,105 @@ def two_part(function, rng):
     return Case(d, *both(function, formula, options))
 
 
+SMOOTHS = (
+    "s(x)",
+    "s(x) + s(z)",
+    's(x, bs = "cr") + b',
+    's(z, bs = "cc", k = 7) + x',
+    's(x, k = 6) + s(a, bs = "re")',
+    "b + s(x, by = b, k = 5)",
+    "s(x, z, k = 15) + b",
+    "s(x, k = 5) + s(z, by = w, k = 4)",
+    's(log(z), k = 12, bs = "cr") + s(x, k = 4, fx = TRUE) + a',
+)
+RESPONSES = {
+    "gaussian": lambda rng, eta: (100 * (eta + rng.normal(size=len(eta)))).round(1),
+    "binomial": lambda rng, eta: rng.binomial(1, expit(eta)),
+    'binomial("cloglog")': lambda rng, eta: rng.binomial(1, expit(eta)),
+    "poisson": lambda rng, eta: rng.poisson(np.exp(1 + eta / 2)),
+    "quasipoisson": lambda rng, eta: 3 * rng.poisson(np.exp(eta / 2)),
+    'Gamma("log")': lambda rng, eta: rng.gamma(4, np.exp(eta / 2)).round(3) + 0.01,
+    "Gamma": lambda rng, eta: rng.gamma(20, np.exp(eta / 8)).round(3),
+}
+
+
+def gam(rng):
+    d, eta = predictors(rng, (80, 200, 600))
+    curve = rng.normal() * np.sin(2 * d["x"]) + rng.choice([0, 1]) * np.cos(d["z"] * np.pi / 4)
+    family = rng.choice(list(RESPONSES))
+    d["y"] = RESPONSES[family](rng, eta(0.4) + curve.to_numpy())
+    options = weights(rng) | {"method": str(rng.choice(["GCV.Cp", "REML", "ML"]))}
+    calls = both("gam", f"y ~ {rng.choice(SMOOTHS)}", options)
+    return Case(d, *(f"{call[:-1]}, family={family})" for call in calls))
+
+
+def criterion_and_freedom(m):
+    scaled = {"GCV": lambda x: m.nobs * np.log(x), "UBRE": lambda x: m.nobs * x}
+    report = g.summary(m)
+    tests = report.s_table[["edf", "Ref.df"]].to_numpy().ravel()
+    criterion = scaled.get(m.method, lambda x: 2 * x)(m.gcv_ubre)
+    return criterion, np.array([*tests, report.r_sq, m.sig2, g.logLik(m).df, g.fitted(m).iloc[0]])
+
+
+GAM = """{
+  s <- summary(m); n <- s$n; score <- m$gcv.ubre
+  c(switch(m$method, GCV = n * log(score), UBRE = n * score, 2 * score),
+    t(s$s.table[, 1:2]), s$r.sq, m$sig2, attr(logLik(m), 'df'), fitted(m)[1])
+}"""
+
+
+RANDOM = (
+    "(1 | g)",
+    "(x | g)",
+    "(x || g)",
+    "(1 | g) + (1 | h)",
+    "(1 | g/b)",
+    "(0 + b | g)",
+    "(1 + z | g) + (1 | h)",
+    "(x + b | g)",
+    "(1 | g) + (x | h)",
+)
+
+
+def grouped(rng):
+    """A table with two groupings, its linear predictor, and a formula."""
+    d, eta = predictors(rng, (120, 200, 500))
+    codes = {name: rng.integers(rng.choice([5, 12, 25]), size=len(d)) for name in "gh"}
+    effects = rng.normal(size=(3, 25)) * rng.choice([0, 0.4, 1], (3, 1))
+    shift = effects[0, codes["g"]] + effects[1, codes["h"]] + effects[2, codes["g"]] * d["x"] / 2
+    formula = f"y ~ {rng.choice(TERMS)} + {rng.choice(RANDOM)}"
+    return d.assign(**codes), eta(0.4) + shift.to_numpy(), formula
+
+
+def lmer(rng):
+    d, eta, formula = grouped(rng)
+    d["y"] = RESPONSES["gaussian"](rng, eta)
+    options = weights(rng) | {"REML": bool(rng.random() < 0.6)}
+    tight = ", control = lmerControl('bobyqa', optCtrl = list(rhoend = 1e-9, maxfun = 1e5))"
+    return Case(d, *both("lmer", formula, options, tight))
+
+
+def glmer(rng):
+    d, eta, formula = grouped(rng)
+    family = rng.choice(["binomial", "poisson", 'binomial("cloglog")'], p=[0.45, 0.45, 0.1])
+    d["y"] = RESPONSES[family](rng, eta)
+    options = {"nAGQ": int(rng.choice([1, 0, 7] if formula.endswith("(1 | g)") else [1, 1, 1, 0]))}
+    tight = "glmerControl('bobyqa', tolPwrss = 1e-13, optCtrl = list(rhoend = 1e-9, maxfun = 1e5))"
+    calls = both("glmer", formula, options, f", control = {tight}")
+    return Case(d, *(f"{call[:-1]}, family={family})" for call in calls))
+
+
+def criterion_and_spreads(m):
+    spreads = np.concatenate(list(g.VarCorr(m).stddev.values())) / g.sigma(m)
+    errors = np.sqrt(np.diag(g.vcov(m)))
+    criterion = -2 * g.logLik(m) - m.saturated * (m.points > 1)  # which R leaves out
+    return criterion, np.concatenate([g.fixef(m), errors, spreads])
+
+
+MIXED = """c(-2 * logLik(m), fixef(m), sqrt(diag(as.matrix(vcov(m)))),
+  unlist(lapply(VarCorr(m), attr, 'stddev')) / sigma(m))"""
+
+
 class Kind(NamedTuple):
     make: object
     ours: object  # the criterion, and the numbers to compare
@@ -108,6 +207,9 @@ HURDLE = """{
   c(-2 * sum(w * each), coef(m))
 }"""
 KINDS = {
+    "lmer": Kind(lmer, criterion_and_spreads, MIXED),
+    "glmer": Kind(glmer, criterion_and_spreads, MIXED),
+    "gam": Kind(gam, criterion_and_freedom, GAM, 0.02),
     "multinom": Kind(multinom, likelihood_and_estimates, "c(deviance(m), t(coef(m)))"),
     "polr": Kind(polr, likelihood_and_estimates, "c(deviance(m), coef(m), m$zeta)"),
     **{
@@ -159,9 +261,9 @@ def verdict(kind, case, theirs):
         return f"! worse than R by {criterion - theirs[0]:.2g}"
     if caught or m.parameters.aliased:
         return "infinite or aliased, and no worse than R"
-    if criterion < theirs[0] - SAME_CRITERION:
-        return "better than R"
     gap = np.max(np.abs(numbers - theirs[1:]) / np.maximum(np.abs(numbers), 1), initial=0)
+    if criterion < theirs[0] - SAME_CRITERION and not gap < kind.tolerance:
+        return "better than R, at other estimates"
     return "same" if gap < kind.tolerance else f"! same criterion, but numbers differ by {gap:.2g}"
 
 

@@ -56,13 +56,16 @@ KINDS = {
     "negative binomial": lambda d: g.glm_nb("count" + TERMS, d),
     "linear": lambda d: g.lm("size" + TERMS, d, weights="w"),
     "firth": lambda d: g.glm("y" + TERMS, g.binomial, d, method="firth"),
+    "gam": lambda d: g.gam("count ~ x + g + s(z, k = 4)", g.poisson, d, method="REML"),
+    "gam of a scale": lambda d: g.gam('size ~ x + g + s(z, bs = "cr", k = 4)', data=d),
     "multinom": lambda d: g.multinom("grade" + TERMS, d, weights="w"),
     "multinom of counts": lambda d: g.multinom("cbind(hit, n - hit, w)" + TERMS, d),
     "polr": lambda d: g.polr("grade" + TERMS, d, method="cloglog"),
     "zeroinfl": lambda d: g.zeroinfl("visits" + TERMS, d, offset="log(t)"),
     "hurdle": lambda d: g.hurdle("visits" + TERMS, d, dist="negbin", weights="w"),
 }
-A, B = {"x": 1, "g": "a", "t": 1}, {"x": 0, "g": "a", "t": 1}
+A = {"x": 1, "g": "a", "t": 1, "z": 2, "h": "u"}
+B = A | {"x": 0}
 NEEDS = {}  # each function's capabilities, and the further arguments that it takes
 
 

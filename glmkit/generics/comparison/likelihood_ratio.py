@@ -54,6 +54,11 @@ def lrtest(model: Model, *others: Any) -> AnovaTable:
     for given in others or [". ~ 1"]:
         models.append(_next_model(models[-1], given))
     require_same_rows(models, "lrtest()")
+    if len({require(item, Likelihood, "lrtest()").likelihood_of for item in models}) > 1:
+        raise GlmkitError(
+            "A REML criterion can be compared only with another for the same fixed effects. Use "
+            "anova(), which refits by maximum likelihood."
+        )
     likelihoods = [logLik(item) for item in models]
     if np.isnan(likelihoods).any():
         raise GlmkitError('A quasi family has no likelihood to test. Use anova(..., test="F").')

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from glmkit.base import checks
-from glmkit.base.calls import public, warn
+from glmkit.base.calls import generic, public, warn
 from glmkit.base.errors import GlmkitError
 from glmkit.formulas.syntax import Node
 from glmkit.formulas.terms import change_of
 from glmkit.generics.comparison import scopes
 from glmkit.model.capabilities import Likelihood, Submodels
+from glmkit.model.formula_model import FromFormula
 from glmkit.model.model import Model, refusal, require
 from glmkit.model.submodels import Changes
 from glmkit.printing.numbers import format_number
@@ -64,7 +65,7 @@ def chosen_test(model: Submodels, test: Any) -> str:
     return checks.choice("test", test or tests[0], tests)
 
 
-def terms_to_drop(model: Submodels, scope: Any) -> list[int]:
+def terms_to_drop(model: FromFormula, scope: Any) -> list[int]:
     if scope is None:
         return scopes.droppable_in(model)
     wanted = scopes.in_given_order(model, scope)
@@ -84,7 +85,7 @@ def terms_to_add(model: Submodels, scope: Any) -> list[tuple[scopes.Key, Node, s
     return terms
 
 
-def heading(model: Submodels, adds: bool, scale: float) -> str:
+def heading(model: FromFormula, adds: bool, scale: float) -> str:
     text = f"Single term {'additions' if adds else 'deletions'}\n\nModel:\n{model.full_formula}"
     return text + (f"\n\nscale:  {format_number(scale)} \n" if scale else "")
 
@@ -98,7 +99,7 @@ def _table(
     return AnovaTable(heading(model, changes.direction > 0, scale), ["<none>", *labels], columns)
 
 
-@public
+@generic
 def drop1(
     model: Model, scope: Any = None, scale: float = 0, test: str | None = None, k: float = 2
 ) -> AnovaTable:

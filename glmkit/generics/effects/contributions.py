@@ -11,7 +11,7 @@ import numpy as np
 from glmkit.base.types import Array
 from glmkit.engine.block import Block, QuadraticForm
 from glmkit.model.capabilities import Predicts
-from glmkit.printing.arrays import AnnotatedMatrix, Matrix
+from glmkit.printing.arrays import AnnotatedMatrix, Matrix, Vector
 
 
 class Contributions:
@@ -25,6 +25,7 @@ class Contributions:
         if centred:
             sums = model.rows.total(lambda block: block.score(np.ones(len(block)), False))
             self.means = layout.score(sums) / model.rows.count
+        self.is_intercept = layout.intercept and not centred
         self.constant = float(
             self.means @ self.raw if centred else self.raw[:1].sum() * layout.intercept
         )
@@ -46,7 +47,9 @@ class Contributions:
         if not isinstance(result, Matrix):
             return result
         annotated = AnnotatedMatrix(result)
-        annotated.attrs["constant"] = self.constant
+        annotated.attrs["constant"] = (
+            Vector([self.constant], ["(Intercept)"]) if self.is_intercept else self.constant
+        )
         return annotated
 
 

@@ -244,7 +244,7 @@ def Effect(
     >>> as_data_frame(Effect("wool", m))["fit"].round(1).tolist()
     [30.3, 24.7]
     """
-    model = require(model, HasMeans, "Effect()")
+    model = require(model, HasMeans, "Effect()").typical()
     predictors = Predictors(model, "Effect()")
     predictors.known(xlevels if isinstance(xlevels, Mapping) else None, "xlevels")
     levels = {
@@ -314,7 +314,7 @@ def allEffects(model: Model, **arguments: Any) -> EffectList:
     >>> len(allEffects(lm("breaks ~ wool + tension", datasets.load("warpbreaks"))))
     2
     """
-    model = require(model, HasMeans, "allEffects()")
+    model = require(model, HasMeans, "allEffects()").typical()
     known = Predictors(model, "allEffects()").names
     nodes = (terms.node(j) for terms in model.parts for j in range(len(terms.terms)))
     sets = [[name for name in names_in(node) if name in known] for node in nodes]

@@ -73,19 +73,11 @@ def _scale_of(model: Predicts) -> Scale | None:
     return Scale(LINKS["identity"], f"{link.name}[{title}]" if has_link else title, "", refusal)
 
 
-def _degrees_of_freedom(model: HasMeans) -> float:
-    """Among the families, emmeans takes t only for the normal and the gamma."""
-    if isinstance(model, PredictsJointly):
-        return model.means_df
-    is_t = isinstance(model, HasFamily) and model.family.family in ("gaussian", "Gamma")
-    return float(model.df_residual) if is_t else np.inf
-
-
 class _Grid:
     """Every level of a factor, or of a number with two values. Other numbers are at their mean."""
 
     def __init__(self, model: Model, at: Any, vcov: Any, purpose: str) -> None:
-        self.model = require(model, HasMeans, purpose)
+        self.model = require(model, HasMeans, purpose).typical()
         self.predictors = Predictors(self.model, purpose)
         self.covariance = chosen_covariance(model, vcov)
         self.at = dict(at or {})
@@ -128,7 +120,7 @@ class _Grid:
             _values=values,
             _gradients=gradients,
             _covariance=self.covariance,
-            _df=_degrees_of_freedom(self.model),
+            _df=self.model.means_df,
             _name=name,
             _scale=scale,
         )
@@ -374,7 +366,7 @@ def _interaction_test(
     sizes = np.where(contrasts.any(axis=0), np.abs(contrasts).max(axis=0), 1)
     _, spread, axes = np.linalg.svd(contrasts / sizes, full_matrices=False)
     basis = axes[spread > _NEGLIGIBLE] * sizes * contrasts.any(axis=0)
-    df1, df2 = len(basis), _degrees_of_freedom(grid.model)
+    df1, df2 = len(basis), grid.model.means_df
     f = np.divide(wald_statistic(grid.model, basis, 0.0, grid.covariance), df1)
     found = {"df1": df1, "df2": df2, "F.ratio": round(f, 3)}
     return (

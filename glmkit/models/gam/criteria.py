@@ -135,7 +135,7 @@ class MarginalLikelihood(Criterion):
         return root, int(np.sum(over & (fit.ridge == 0)))
 
     def _misfit(self, fit: PenalisedFit) -> float:
-        return float(fit.at.deviance + fit.ridge @ fit.at.coefficients**2)
+        return np.float64(fit.at.deviance + fit.ridge @ fit.at.coefficients**2)
 
     def scale(self, fit: PenalisedFit) -> float:
         unpenalised = int(np.sum(fit.ridge == 0))

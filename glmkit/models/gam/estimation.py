@@ -7,15 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from glmkit.base.errors import GlmkitError
-from glmkit.base.merging import Span
 from glmkit.base.types import Array
 from glmkit.engine.audit import fit_glm
-from glmkit.engine.block import Block
+from glmkit.engine.barrier import edges
 from glmkit.engine.fit import Fit
 from glmkit.engine.passes import Steps, seen_through
 from glmkit.engine.problem import Control, Problem
 from glmkit.engine.response_summary import ResponseSummary
-from glmkit.engine.separation import Separation
+from glmkit.engine.separation import carried_to_limit
 from glmkit.families.family import Family
 from glmkit.models.gam.criteria import Criterion, MarginalLikelihood, PredictionError
 from glmkit.models.gam.design import SmoothDesign
@@ -24,7 +23,6 @@ from glmkit.models.gam.saturated import Saturated
 from glmkit.models.gam.search import Found, Penalties, Search
 
 _WORKING_MODELS_FROM = 10_000  # rows
-_AT_LIMIT = 30.0  # how far out a separated row's linear predictor is put
 
 
 @dataclass(frozen=True)
@@ -110,28 +108,18 @@ def _search(
     rho = np.log(np.where(sizes > 0, sizes, 1) / penalties.free.sum(axis=1))
     search = Search(criterion, penalties, rho)
     if family.is_linear:
-        found = yield from search.minimise(QuadraticDeviance(at), rho, start)
+        found = yield from search.lowest(QuadraticDeviance(at), rho, start)
         if found:  # on the rows, for the last digits of a deviance that is far below the start's
             fit = yield from penalties.fit(deviance, found.rho, found.fit.at.coefficients)
             return found._replace(fit=fit or found.fit)
     elif deviance.response.counted >= _WORKING_MODELS_FROM:
         rho, start = yield from search.by_working_models(deviance, at)
-    found = yield from search.minimise(deviance, rho, start)
-    if not found:
+        found = yield from search.minimise(deviance, rho, start)
+    else:
+        found = yield from search.lowest(deviance, rho, start)
+    if not found or (edges(family) and not found.converged):
         raise _on_boundary(family)
     return found
-
-
-def _carried_to_limit(separation: Separation, coefficients: Array) -> Steps[Array]:
-    """Go along the direction of separation until every separated row is at its limit."""
-    direction, centred = separation.cone.basis @ separation.direction, separation.problem.centred
-
-    def distances(block: Block) -> Span:
-        rows = block[separation.separated(block) & (block.prior > 0)]
-        move = rows.times(direction, centred)
-        return Span.of((_AT_LIMIT * np.sign(move) - rows.predictor(coefficients, centred)) / move)
-
-    return coefficients + (yield distances).high * direction
 
 
 def estimate(
@@ -159,5 +147,5 @@ def estimate(
     found = yield from (seen_through(separation.other_rows, steps) if separation else steps)
     coefficients = problem.widened(found.fit.at.coefficients)
     if separation:
-        coefficients = yield from _carried_to_limit(separation, coefficients)
+        coefficients = yield from carried_to_limit(separation, coefficients)
     return Estimate(problem, unpenalised, found, criterion, coefficients)

@@ -12,7 +12,6 @@ from glmkit.base import checks
 from glmkit.base.calls import public, warn
 from glmkit.base.errors import GlmkitError, SeparationWarning, listing, suggestion
 from glmkit.base.keywords import passes_on
-from glmkit.base.substitutes import substitute_for
 from glmkit.engine.blas import single_threaded_blas
 from glmkit.engine.problem import Control, Problem
 from glmkit.families.catalog import as_family, gaussian
@@ -25,19 +24,14 @@ from glmkit.models.gam.design import SmoothDesign, with_smooths
 from glmkit.models.gam.estimation import Smoothness, estimate
 from glmkit.models.gam.learning import MOST_COEFFICIENTS, Learning
 from glmkit.models.gam.model import NOT_SETTLED, Gam
-from glmkit.models.gam.results import results_of
+from glmkit.models.gam.results import results_of, shared_columns
 from glmkit.models.gam.saturated import has_unit_scale
 from glmkit.models.gam.smooths import Smooth
 from glmkit.models.gam.terms import reading_of, separated
 from glmkit.models.irls.estimation import Setup
 
-_OWN_FAMILIES = ("nb", "negbin", "tw", "Tweedie", "betar")
-
 
 def _family(given: Any) -> Family:
-    if isinstance(given, str) and given.partition("(")[0] in _OWN_FAMILIES:
-        name = given.partition("(")[0]
-        raise GlmkitError(f"mgcv's family {name}() is not offered. {substitute_for(name)}")
     family = as_family(given)
     if family.link_function.is_own:
         raise GlmkitError(
@@ -136,7 +130,7 @@ def _fit(spec: Specification) -> Gam:
         rows=setup.rows.with_info(reported),
         null_deviance=float(null_deviance),
         df_null=response.counted - design.terms.intercept,
-        remarks=learning.notes,
+        remarks=[*learning.notes, *shared_columns(design, found)],
         **results,
     )
     warn_of_response(setup.rows.warnings)

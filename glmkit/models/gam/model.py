@@ -11,8 +11,6 @@ import numpy as np
 
 from glmkit.base.errors import GlmkitError, listing
 from glmkit.base.types import Array
-from glmkit.data.results import PerRow
-from glmkit.engine.block import Block
 from glmkit.families.family import Family
 from glmkit.generics.comparison.likelihood import AIC
 from glmkit.generics.comparison.same_rows import require_same_rows
@@ -25,7 +23,7 @@ from glmkit.models.gam.design import SmoothDesign
 from glmkit.models.gam.significance import SmoothTest
 from glmkit.models.irls.deviance_table import chosen_test, table_of_models
 from glmkit.models.methods import FamilyFields
-from glmkit.models.wording import infinite_estimates
+from glmkit.models.wording import limit_words
 from glmkit.printing.arrays import Matrix, Vector
 from glmkit.printing.numbers import format_number, format_numbers
 from glmkit.printing.reports import AnovaTable
@@ -128,6 +126,10 @@ class Gam(FamilyFields, Likelihood, LeadsComparisons):
     def wald_df(self) -> float:
         return np.inf if self.is_scale_known else self.df_residual
 
+    @property
+    def means_df(self) -> float:
+        return self.df_residual
+
     def covariance_root(self) -> Array:
         return np.sqrt(self.sig2) * self.root
 
@@ -144,25 +146,12 @@ class Gam(FamilyFields, Likelihood, LeadsComparisons):
             self.rows.info.layout, link, self.family.domain, False, values, self.root, self.root
         )
 
-    def _working_weights(self, block: Block) -> Array:
-        return block.weighted(self.family.working(block.y, self.predictor.eta(block))[2])
-
-    @property
-    def working_weights(self) -> PerRow:
-        return self._working_weights
-
     def notes(self) -> list[str]:
         found = [*self.remarks, *([] if self.converged else [NOT_SETTLED])]
         return [*self.separation_words(), *found]
 
     def separation_words(self) -> list[str]:
-        if not self.parameters.infinite:
-            return []
-        return [
-            f"{infinite_estimates(self.parameters.limits)}, because some rows are fitted "
-            "perfectly. "
-            "The other estimates are those of the limit."
-        ]
+        return limit_words(self.parameters.limits)
 
     def comparison(
         self, models: Sequence[Model], test: Any, dispersion: float | None

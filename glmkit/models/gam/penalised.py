@@ -21,11 +21,13 @@ import numpy as np
 from scipy.linalg import lapack
 
 from glmkit.base.types import EPSILON, Array
+from glmkit.engine.barrier import edges
 from glmkit.engine.block import Block, QuadraticForm
 from glmkit.engine.irls import weigh
 from glmkit.engine.newton import newton, place_at
 from glmkit.engine.passes import Steps
 from glmkit.engine.problem import Problem
+from glmkit.engine.rescue import with_barrier
 from glmkit.engine.response_summary import ResponseSummary
 from glmkit.engine.triangles import inverse_triangle
 
@@ -126,7 +128,10 @@ class ExactDeviance(Deviance):
         place = yield from place_at(problem, problem.widened(start))
         if np.isinf(place.deviance):
             return None
-        place = yield from newton(problem, self.response, place)
+        start_place, place = place, (yield from newton(problem, self.response, place))
+        if edges(problem.family) and not place.settled:
+            place, on_edge = yield from with_barrier(problem, self.response, start_place)
+            place = replace(place, settled=place.settled and not on_edge)
         return (
             (yield from self.expansion(place.coefficients[problem.columns]))
             if place.settled

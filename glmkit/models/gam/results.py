@@ -135,3 +135,15 @@ def results_of(
         "iter": found.steps,
         "converged": found.converged,
     }
+
+
+def shared_columns(design: SmoothDesign, estimate: Estimate) -> list[str]:
+    """A note for each smooth whose straight part the data cannot tell from the other terms."""
+    kept = np.union1d(estimate.problem.columns, estimate.unpenalised.problem.columns)
+    lost = np.isin(range(len(design.names)), kept, invert=True)
+    return [
+        f"The data cannot tell the straight part of {smooth.label} from the terms before it, so "
+        "they keep it. The fitted values do not depend on that choice."
+        for smooth, place in zip(design.smooths, design.places, strict=True)
+        if lost[place].any()
+    ]

@@ -83,4 +83,4 @@ class Saturated:
             phi *= np.exp(step)
             if abs(step) < _SETTLED:
                 break
-        return float(phi)
+        return phi

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from glmkit.base.types import Array
-from glmkit.engine.passes import Steps
+from glmkit.engine.passes import Steps, together
 from glmkit.models.gam.criteria import Criterion, Slopes
 from glmkit.models.gam.penalised import (
     Deviance,
@@ -26,6 +27,7 @@ _CONVERGED, _GOOD_ENOUGH = 1e-10, 1e-4  # decrements: the second where no step c
 _ROUNDING = 1e-13  # of the criterion, relative to its size
 _LEAST_CURVATURE = 1e-9
 _IN_TAIL, _LIKE_EXPONENTIAL = 0.02, 0.1
+_STRAIGHT, _CURVED = 10.0, (-2.0, 0.0, 2.0)  # distances of rho from its start
 _WORKING_SETTLED = 1e-6  # a round's gain, relative to the deviance
 
 
@@ -116,13 +118,32 @@ class Search:
             rho, fit = reached
         return Found(rho, fit, slopes, steps, bool(decrement < _GOOD_ENOUGH))
 
+    def _probes(self, rho: Array) -> Iterator[Array]:
+        for j, distance in enumerate(rho - self.origin):
+            for place in _CURVED if distance > _STRAIGHT else (2 * _STRAIGHT,):
+                yield np.where(np.arange(len(rho)) == j, self.origin + place, rho)
+
+    def lowest(self, deviance: Deviance, rho: Array, start: Array) -> Steps[Found | None]:
+        """A straight line is often a local minimum, so each smooth also tries the other side."""
+        found = yield from self.minimise(deviance, rho, start)
+        if found is None:
+            return None
+        probes, start = list(self._probes(found.rho)), found.fit.at.coefficients
+        fits = yield from together(self.penalties.fit(deviance, rho, start) for rho in probes)
+        least = self.criterion.value(found.fit) - _GOOD_ENOUGH
+        for rho, fit in zip(probes, fits, strict=True):
+            if fit and self.criterion.value(fit) < least:
+                found = (yield from self.minimise(deviance, rho, fit.at.coefficients)) or found
+                least = self.criterion.value(found.fit) - _GOOD_ENOUGH
+        return found
+
     def by_working_models(
         self, deviance: ExactDeviance, at: Expansion
     ) -> Steps[tuple[Array, Array]]:
         """A start for many rows: minimise on the quadratic about the fit, once for each pass."""
         rho = self.origin
         for _ in range(_MOST_WORKING_ROUNDS):
-            found = yield from self.minimise(QuadraticDeviance(at), self.origin, at.coefficients)
+            found = yield from self.lowest(QuadraticDeviance(at), self.origin, at.coefficients)
             if found is None:
                 break
             before = at.deviance + found.fit.ridge @ at.coefficients**2

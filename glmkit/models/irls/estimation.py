@@ -104,27 +104,15 @@ class Setup:
 
     def results(self, fit: Fit, response: ResponseSummary, null_deviance: float) -> dict[str, Any]:
         """The fields of an IrlsModel."""
-        design, separation = self.rows.info.design, fit.separation
-        parameters = Parameters(
-            design.names,
-            fit.raw,
-            aliased=tuple(
-                sorted(set(range(len(design.names))) - set(fit.problem.columns.tolist()))
-            ),
-            infinite=self.rows.run(separation.signs()) if separation else {},
-            terms=tuple(design.assign.tolist()),
-            aliasing=fit.problem.aliasing,
-            separation=separation.free if separation else None,
-        )
         return {
             "spec": self.spec,
             "rows": self.rows,
-            "parameters": parameters,
+            "parameters": parameters_of(self.rows, fit),
             "nobs": response.counted,
             "family": fit.problem.family,
             "deviance": float(fit.deviance),
             "null_deviance": float(null_deviance),
-            "df_null": response.counted - design.terms.intercept,
+            "df_null": response.counted - self.problem.layout.intercept,
             "optimum": fit,
             "response": response,
             "control": self.control,
@@ -143,6 +131,19 @@ class Setup:
         return (
             float(fit.deviance if fit.problem.family.is_linear else self.rows.total(pearson)) / df
         )
+
+
+def parameters_of(rows: ModelRows, fit: Fit) -> Parameters:
+    design, separation = rows.info.design, fit.separation
+    return Parameters(
+        design.names,
+        fit.raw,
+        aliased=tuple(sorted(set(range(len(design.names))) - set(fit.problem.columns.tolist()))),
+        infinite=rows.run(separation.signs()) if separation else {},
+        terms=tuple(design.assign.tolist()),
+        aliasing=fit.problem.aliasing,
+        separation=separation.free if separation else None,
+    )
 
 
 def _given_start(given: Any) -> Array | None:

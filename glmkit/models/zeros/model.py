@@ -203,11 +203,14 @@ class TwoPart(JointModel, Draws):
             y > 0, log_scale + counts.at(y).value, self.likelihood.log_zero(counts, eta[ZERO])
         )
 
-    def mean_of_draws(self, block: Block) -> Array:
+    def mean(self, block: Block) -> Array:
         return self.quantity("response").single(block)
 
+    def centre_of_draws(self) -> Array:
+        return self.in_memory("simulateResiduals()").gather(self.mean)
+
     def response_residuals(self, block: Block) -> Array:
-        return np.sqrt(block.prior) * (block.y - self.mean_of_draws(block))
+        return np.sqrt(block.prior) * (block.y - self.mean(block))
 
     def pearson_residuals(self, block: Block) -> Array:
         """The variance is E(Y) (1 + mu + mu / theta - E(Y))."""
@@ -270,7 +273,7 @@ class TwoPart(JointModel, Draws):
     @property
     def fitted_values(self) -> Vector:
         """The fitted means."""
-        return self.per_row(self.mean_of_draws, fill=None)
+        return self.per_row(self.mean, fill=None)
 
     @property
     def residuals(self) -> Vector:

@@ -127,7 +127,7 @@ def _confint(model: TwoPart, parm: Any = None, level: float = 0.95, vcov: Any = 
 
 @method_of(fitted, TwoPart)
 def _fitted(model: TwoPart) -> Vector:
-    return model.per_row(model.mean_of_draws)
+    return model.per_row(model.mean)
 
 
 @method_of(residuals, TwoPart)

@@ -1,0 +1,205 @@
+"""A mixed model."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self, cast
+
+import numpy as np
+
+from glmkit.base.types import Array
+from glmkit.draws.stream import Stream
+from glmkit.families.family import Family
+from glmkit.formulas.syntax import total, walk
+from glmkit.formulas.terms import Formula, is_random, updated
+from glmkit.generics.checks.simulation import distribution_of
+from glmkit.model.capabilities import Draws, LeadsComparisons, Likelihood, LogLik
+from glmkit.model.model import Conventions, Model
+from glmkit.model.parameters import Parameters
+from glmkit.model.predictor import Predictor
+from glmkit.models.methods import FamilyFields
+from glmkit.models.mixed.comparison import compared
+from glmkit.models.mixed.effects import EffectsInfo, RandomTerm
+from glmkit.models.mixed.printed import model_text
+from glmkit.models.mixed.terms import uncorrelated_spelled_out
+from glmkit.models.wording import limit_words
+from glmkit.printing.arrays import Vector
+from glmkit.printing.reports import AnovaTable
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Mixed(FamilyFields, Likelihood, Draws, LeadsComparisons):
+    """The result of `glmer`, `lmer` or `glmer_nb`.
+
+    Examples
+    --------
+    >>> m = lmer("Reaction ~ Days + (1 | Subject)", datasets.load("sleepstudy"))
+    >>> m.converged, ngrps(m)["Subject"].item()
+    (True, 18)
+    """
+
+    FIELDS = (
+        "call",
+        "formula",
+        "family",
+        "infinite",
+        "converged",
+        "data",
+        "model",
+        "y",
+        "fitted_values",
+    )
+    title = "a mixed model"
+    advice = "Test terms by drop1(m) or anova(m1, m2), and check the fit by simulateResiduals(m)."
+    conventions = Conventions(lists_aliased=False)
+
+    parameters: Parameters
+    nobs: int
+    family: Family
+    deviance: float  # of the rows, given their groups' effects
+    null_deviance: float = np.nan
+    df_null: int = 0
+    criterion: float
+    is_restricted: bool  # whether the criterion is REML's
+    points: int  # nAGQ
+    saturated: float  # -2 log likelihood of the saturated model
+    shape: float | None  # a negative binomial's
+    sigma: float
+    root: Array  # F, where F F' is the covariance of the fixed effects
+    effects: Array  # RX beta
+    converged: bool
+    remarks: Sequence[str]
+
+    def __repr__(self) -> str:
+        return model_text(self)
+
+    @property
+    def random(self) -> Sequence[RandomTerm]:
+        return cast(EffectsInfo, self.rows.info).random
+
+    @property
+    def is_linear(self) -> bool:
+        return self.family.is_normal
+
+    def is_singular(self, tolerance: float = 1e-4) -> bool:
+        return any(term.least_spread < tolerance for term in self.random)
+
+    @property
+    def npar(self) -> int:
+        theta = sum(len(term.columns) * (len(term.columns) + 1) // 2 for term in self.random)
+        return self.rank + theta + (self.is_linear or self.shape is not None)
+
+    @property
+    def df_residual(self) -> int:
+        """The rows less all the parameters."""
+        return self.nobs - self.npar
+
+    @property
+    def means_df(self) -> float:
+        return np.inf
+
+    @property
+    def coefficients(self) -> Vector:
+        """The fixed effects."""
+        return super().coefficients.iloc[self.parameters.kept]
+
+    def dispersion(self) -> float:
+        return self.sigma**2
+
+    def covariance_root(self) -> Array:
+        return self.root
+
+    def covariance(self) -> Array:
+        return self.root @ self.root.T
+
+    def log_likelihood(self) -> LogLik:
+        return LogLik.of(-self.criterion / 2, self.npar, self.nobs)
+
+    @property
+    def likelihood_of(self) -> Hashable:
+        return frozenset(self.parameters.names) if self.is_restricted else None
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        link, root = self.family.link_function, self.root / self.sigma
+        return Predictor(
+            self.rows.info.layout,
+            link,
+            self.family.domain,
+            False,
+            self.parameters.values,
+            root,
+            root,
+        )
+
+    @property
+    def offset(self) -> Vector | None:
+        return FamilyFields.offset.__get__(self.typical())
+
+    def separation_words(self) -> list[str]:
+        return limit_words(self.parameters.limits)
+
+    # The formula.
+
+    @property
+    def full_formula(self) -> Formula:
+        return Formula(self.formula.response, uncorrelated_spelled_out(self.formula.right))
+
+    def edited(self, change: Formula) -> Formula:
+        """A random term counts as a main effect."""
+        formula = self.full_formula
+        if "." in formula.names:
+            random = [node for node in walk(formula.right) if is_random(node)]
+            formula = Formula(formula.response, total([self.terms.formula.right, *random]))
+        return updated(
+            formula, Formula(change.response, uncorrelated_spelled_out(change.right)), True
+        ).simplified()
+
+    def by_maximum_likelihood(self) -> Self:
+        if not self.is_restricted:
+            return self
+        self.rows.verify()
+        source = replace(self.spec.source, learned=self.rows.info.learned)
+        spec = replace(self.spec, source=source, settings={**self.spec.settings, "REML": False})
+        return spec.fitter.fit(spec)
+
+    def comparison(
+        self, models: Sequence[Model], test: Any, dispersion: float | None
+    ) -> AnovaTable:
+        return compared(models, refit=True)
+
+    # Predictions and draws.
+
+    def with_terms(self, random: Sequence[RandomTerm], admits_new: bool = False) -> Self:
+        """As it predicts with only some of its random terms."""
+        return replace(
+            self,
+            rows=self.rows.with_info(EffectsInfo.including(self.rows.info, random, admits_new)),
+        )
+
+    def typical(self) -> Self:
+        return self.with_terms([]) if self.random else self
+
+    def centre_of_draws(self) -> Array:
+        return self.typical().in_memory("simulateResiduals()").gather(self.predictor.mean)
+
+    def draw_sets(self, count: int, stream: Stream, purpose: str) -> Array:
+        """Every set has new effects for the groups. All of those are drawn first, as in lme4."""
+        rows = self.in_memory(purpose)
+        eta = np.tile(self.typical().in_memory(purpose).gather(self.predictor.eta), (count, 1))
+        ends = np.cumsum([term.modes.size for term in self.random])
+        normals = np.split(stream.normals(count * ends[-1]).reshape(count, -1), ends[:-1], axis=1)
+        for term, u in zip(self.random, normals, strict=True):
+            effects = self.sigma * u.reshape(count, *term.modes.shape) @ term.factor.T
+            groups = term.grouping.groups_of(rows.frame.values)
+            for column, z in enumerate(rows.block.parts[term.part - 1].matrix()):
+                eta += effects[:, groups, column] * z
+        mu, weights = self.family.link_function.mean(eta.ravel()), np.tile(rows.block.prior, count)
+        return (
+            distribution_of(self, purpose)
+            .draw(stream, mu, weights, self.dispersion())
+            .reshape(count, -1)
+            .T
+        )

@@ -1,0 +1,164 @@
+"""lme4's summary, and broom.mixed's tables."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.base import checks
+from glmkit.base.calls import method_of
+from glmkit.base.errors import GlmkitError
+from glmkit.data.memory import RowsInMemory
+from glmkit.generics.broom import closing_measures, coefficient_frame, glance, tidy
+from glmkit.generics.comparison.likelihood import AIC, logLik
+from glmkit.generics.summary import summary
+from glmkit.generics.wald.covariance import coefficient_matrix
+from glmkit.models.mixed.model import Mixed
+from glmkit.models.mixed.printed import (
+    closing_lines,
+    criteria_of,
+    criteria_text,
+    group_counts,
+    opening_lines,
+    random_lines,
+    variances_of,
+)
+from glmkit.models.mixed.variances import COMPONENTS
+from glmkit.models.wording import lower_triangle, quartile_lines, with_note_lines
+from glmkit.printing.abbreviate import abbreviate
+from glmkit.printing.arrays import Matrix
+from glmkit.printing.numbers import format_numbers
+from glmkit.printing.options import fewer_digits
+from glmkit.printing.reports import Report
+from glmkit.printing.tables import coefficient_table
+from glmkit.rbase.tails import wald_columns
+
+_MOST_CORRELATED = 12
+_ROW_LETTERS, _COLUMN_LETTERS = 11, 6
+
+
+def _notes(model: Mixed) -> list[str]:
+    notes = [*model.separation_words(), *model.remarks]
+    if model.points > 1 and abs(model.saturated) > 1e-8:
+        notes.append(
+            "With nAGQ above 1, R leaves the saturated model's log likelihood out, and prints "
+            f"logLik {(model.saturated - model.criterion) / 2:.1f} and AIC "
+            f"{AIC(model) - model.saturated:.1f}."
+        )
+    return notes
+
+
+class MixedSummary(Report):
+    def __init__(self, model: Mixed, correlation: bool | None) -> None:
+        parameters = model.parameters
+        table = Matrix(
+            wald_columns(parameters.estimates, model.standard_errors(), np.inf),
+            list(parameters.names),
+        )
+        if model.is_linear:
+            table = table.iloc[:, :3].rename(columns={"z value": "t value"})
+        self.coefficients, self.vcov = (
+            table.iloc[parameters.kept],
+            coefficient_matrix(parameters, model.covariance(), False),
+        )
+        self.varcor = variances_of(model, *COMPONENTS, digits=fewer_digits(3))
+        self.call, self.sigma, self.ngrps = model.call, model.sigma, group_counts(model)
+        self.AICtab, self.logLik = criteria_of(model), logLik(model)
+        self.residuals = None
+        if isinstance(model.rows, RowsInMemory):
+            self.residuals = model.per_row(model.row_residuals.pearson, fill=None) / model.sigma
+        self._opening, self._closing, self._notes = (
+            opening_lines(model),
+            closing_lines(model),
+            _notes(model),
+        )
+        self._correlation = (
+            len(self.vcov) <= _MOST_CORRELATED if correlation is None else correlation
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.coefficients.to_frame()
+
+    def _correlation_lines(self) -> list[str]:
+        names, covariance = list(self.vcov), self.vcov.to_numpy()
+        if len(names) < 2 or not self._correlation:
+            return []
+        errors = np.sqrt(np.diagonal(covariance))
+        cells = format_numbers(
+            (covariance / np.outer(errors, errors)).round(3).ravel(), 3, nsmall=3
+        )
+        table = lower_triangle(
+            abbreviate(names, _ROW_LETTERS), cells, abbreviate(names, _COLUMN_LETTERS)
+        )
+        return ["\nCorrelation of Fixed Effects:", table]
+
+    def _text(self) -> str:
+        digits = fewer_digits(3)
+        lines = [*self._opening, "", criteria_text(self.AICtab, 1), "", "Scaled residuals: "]
+        lines += [quartile_lines(self.residuals, digits, zapped=digits + 1), ""]
+        lines += random_lines(self.varcor, self.logLik.nobs, self.ngrps)
+        if len(self.coefficients):
+            columns = {name: values.tolist() for name, values in self.coefficients.items()}
+            lines += [
+                "\nFixed effects:",
+                coefficient_table(list(self.coefficients.index), columns, digits),
+            ]
+        return with_note_lines([*lines, *self._correlation_lines(), *self._closing], self._notes)
+
+
+@method_of(summary, Mixed)
+def _summary(model: Mixed, correlation: bool | None = None, ddf: str | None = None) -> MixedSummary:
+    if ddf not in (None, "lme4"):
+        raise no_small_sample_test()
+    return MixedSummary(model, correlation)
+
+
+def no_small_sample_test() -> GlmkitError:
+    return GlmkitError(
+        "Satterthwaite's and Kenward and Roger's degrees of freedom are not offered. Use "
+        "confint(m) "
+        'for profile intervals, or drop1(m, test="Chisq") for likelihood-ratio tests.'
+    )
+
+
+def _spread_rows(model: Mixed) -> pd.DataFrame:
+    table = variances_of(model).to_frame()
+    pairs = zip(table["var1"].fillna("Observation"), table["var2"].fillna(""), strict=True)
+    terms = [f"cor__{a}.{b}" if b else f"sd__{a}" for a, b in pairs]
+    return pd.DataFrame(
+        {"effect": "ran_pars", "group": table["grp"], "term": terms, "estimate": table["sdcor"]}
+    )
+
+
+@method_of(tidy, Mixed)
+def _tidy(
+    model: Mixed,
+    effects: Any = ("fixed", "ran_pars"),
+    conf_int: bool = False,
+    conf_level: float = 0.95,
+    exponentiate: bool = False,
+) -> pd.DataFrame:
+    """The intervals are Wald's, and only the fixed effects are exponentiated."""
+    wanted = [
+        checks.choice("effects", x, ["fixed", "ran_pars"]) for x in checks.one_or_more(effects)
+    ]
+    fixed = coefficient_frame(model, conf_int, conf_level, exponentiate, None).iloc[
+        model.parameters.kept
+    ]
+    fixed = fixed.drop(columns=["p.value"] * model.is_linear).assign(effect="fixed")
+    tables = [fixed] * ("fixed" in wanted) + [_spread_rows(model)] * ("ran_pars" in wanted)
+    table = pd.concat(tables, ignore_index=True)
+    leading = [name for name in ("effect", "group") if name in table]
+    return table[[*leading, *table.columns.drop(leading)]]
+
+
+@method_of(glance, Mixed)
+def _glance(model: Mixed) -> pd.DataFrame:
+    row = {"nobs": model.nobs, "sigma": model.sigma} | closing_measures(model, None)
+    rest = row.pop("df.residual")
+    row["REMLcrit" if model.is_restricted else "deviance"] = (
+        model.criterion if model.is_linear else model.deviance
+    )
+    return pd.DataFrame([row | {"df.residual": rest}])
