@@ -50,6 +50,7 @@ def mixed_table():
     frame["size"] = mean * rng.gamma(20, 1 / 20, n)
     frame["y"] = rng.binomial(1, 1 / (1 + np.exp(-frame["x"])))
     frame["hit"] = rng.binomial(frame["n"], 1 / (1 + np.exp(-0.5 * frame["x"])))
+    frame["batch"] = np.argsort(np.argsort(frame["count"] / mean + frame["size"] / mean)) // 10
     frame["grade"] = pd.qcut(frame["x"] + rng.logistic(size=n), 3, ["low", "mid", "top"])
     frame["visits"] = rng.poisson(2 * mean * rng.gamma(4, 1 / 4, n)) * (rng.random(n) > 0.35)
     return frame

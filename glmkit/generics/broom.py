@@ -117,7 +117,9 @@ def glance(model: Model) -> pd.DataFrame:
 
 
 def _diagnostic_columns(model: Model, kind: str) -> dict[str, Array]:
-    model = require(model, Leverage, "augment() without newdata")
+    model = require(model, HasFamily, "augment() without newdata")
+    if not isinstance(model, Leverage):
+        return {".resid": model.in_memory("augment()").gather(getattr(model.row_residuals, kind))}
     influence = Influence.of(model, "augment()")
     dispersion = model.dispersion()
     # broom asks an lm for its default residuals, whatever type is given.
@@ -181,9 +183,9 @@ def augment(
         frame = frame if data is None else _fitted_rows_of(as_frame(data), frame.index)
     else:
         frame = newdata = as_frame(newdata, "newdata")
-    found = predict(model, newdata, scale, se_fit=True)
+    found: Any = predict(model, newdata, type=scale, se_fit=se_fit)
     fitted_rows = padding.complete if padding else slice(None)
-    columns = {".fitted": found.fit.to_numpy()[fitted_rows]}
+    columns = {".fitted": (found.fit if se_fit else found).to_numpy()[fitted_rows]}
     if se_fit:
         columns[".se.fit"] = found.se_fit.to_numpy()[fitted_rows]
     if newdata is None:

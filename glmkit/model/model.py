@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -55,6 +56,8 @@ class Model(ABC):
     title: ClassVar[str] = "this kind of model"
     advice: ClassVar[str] = ""  # what to use instead, after a refusal
     conventions: ClassVar[Conventions] = Conventions()
+    # Functions that its capabilities would admit, each with what it lacks for a right answer.
+    declines: ClassVar[Mapping[str, str]] = {}
 
     parameters: Parameters
     nobs: int
@@ -148,6 +151,8 @@ def refusal(model: object, needed: str, purpose: str) -> GlmkitError:
 
 def require(model: object, capability: type[C], purpose: str) -> C:
     """The model, if it has a capability."""
+    if isinstance(model, Model) and purpose in model.declines:
+        raise refusal(model, model.declines[purpose], purpose)
     if isinstance(model, capability):
         return model
     raise refusal(model, capability.supplies, purpose)

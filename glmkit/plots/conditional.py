@@ -97,7 +97,7 @@ def visreg(
     >>> visreg(glm("y ~ width + color", binomial, datasets.load("crabs")), "width").get_xlabel()
     'width'
     """
-    model = require(model, HasFamily, "visreg()")
+    model = require(model, HasFamily, "visreg()").typical()
     predictors = Predictors(model, "visreg()")
     on_link = checks.choice("scale", scale, ("linear", "response")) == "linear"
     predictors.known([*(cond or {}), *([by] if by else [])], "cond or by")

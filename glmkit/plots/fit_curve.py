@@ -17,7 +17,7 @@ from glmkit.base.types import Array
 from glmkit.data.results import gathered, padded
 from glmkit.engine.block import Block
 from glmkit.formulas.deparse import deparse
-from glmkit.formulas.syntax import Call, Name, Node, Number, Operation, call, names_in, total
+from glmkit.formulas.syntax import Call, Name, Node, Number, Operation, Sum, call, names_in
 from glmkit.formulas.terms import Formula
 from glmkit.generics.effects.bands import Bands, where_fixed
 from glmkit.model.capabilities import HasFamily, HasMeans
@@ -57,11 +57,10 @@ def _spline_model(model: HasFamily, x: Axis, by: Axis | None) -> HasFamily:
     term = Operation("*", (call("factor", Name(by.name)), term)) if by else term
     terms = model.terms
     nodes = (terms.node(j) for j in range(len(terms.terms)))
-    others = [node for node in nodes if x.name not in names_in(node)]
-    offsets = [terms.variables[v] for v in terms.offsets]
-    formula = Formula(terms.formula.response, total([term, *others, *offsets]))
+    holding_x = [node for node in nodes if x.name in names_in(node)]
+    change = Sum((Name("."), *holding_x, term), (*"-" * len(holding_x), "+"))
     with unwarned():  # the smooth is only a guide, and its troubles are not the model's
-        return model.refit(formula, same_rows=True)
+        return model.refit(model.edited(Formula(None, change)), same_rows=True).typical()
 
 
 class _Observed(NamedTuple):

@@ -40,7 +40,9 @@ def _single_terms(model: HasFamily, wanted: Any, purpose: str, alone: bool) -> l
     if isinstance(wanted, str) and "~" in wanted:
         wanted = updated(terms.formula, as_formula(wanted)).labels
     singles = [
-        label for label, term in zip(terms.labels, terms.terms, strict=True) if len(term) == 1
+        label
+        for label, (first, *others) in zip(terms.labels, terms.terms, strict=True)
+        if not others and terms.frame_names[first] in model.rows.info.variables  # and so no smooth
     ]
     labels = singles if wanted is None else checks.one_or_more(wanted)
     return [terms.labels.index(checks.choice("terms", label, singles)) for label in labels]

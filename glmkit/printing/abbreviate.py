@@ -26,10 +26,8 @@ def _abbreviated(name: str, length: int) -> str:
             is_at_end = j + 1 == len(letters) or letters[j + 1] == " "
             if is_inside and may_go(letters[j]) and (is_at_end or not only_at_end):
                 del letters[j]
-    for j in range(len(letters) - 1, 0, -1):
-        if len(letters) > length and letters[j] == " ":
-            del letters[j]
-    return "".join(letters)
+    short = "".join(letters)
+    return short.replace(" ", "") if len(short) > length else short
 
 
 def abbreviate(names: Sequence[str], length: int) -> list[str]:

@@ -12,6 +12,7 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 from samples import mixed_table
 from scipy import stats
@@ -58,13 +59,15 @@ KINDS = {
     "firth": lambda d: g.glm("y" + TERMS, g.binomial, d, method="firth"),
     "gam": lambda d: g.gam("count ~ x + g + s(z, k = 4)", g.poisson, d, method="REML"),
     "gam of a scale": lambda d: g.gam('size ~ x + g + s(z, bs = "cr", k = 4)', data=d),
+    "lmer": lambda d: g.lmer("size" + TERMS + " + (1 | batch)", d, REML=False),
+    "glmer": lambda d: g.glmer("count" + TERMS + " + (1 | batch)", d, g.poisson),
     "multinom": lambda d: g.multinom("grade" + TERMS, d, weights="w"),
     "multinom of counts": lambda d: g.multinom("cbind(hit, n - hit, w)" + TERMS, d),
     "polr": lambda d: g.polr("grade" + TERMS, d, method="cloglog"),
     "zeroinfl": lambda d: g.zeroinfl("visits" + TERMS, d, offset="log(t)"),
     "hurdle": lambda d: g.hurdle("visits" + TERMS, d, dist="negbin", weights="w"),
 }
-A = {"x": 1, "g": "a", "t": 1, "z": 2, "h": "u"}
+A = {"x": 1, "g": "a", "t": 1, "z": 2, "batch": 2}
 B = A | {"x": 0}
 NEEDS = {}  # each function's capabilities, and the further arguments that it takes
 
@@ -81,6 +84,19 @@ def has(kind, capabilities):
 
 def one_equation(m):
     return not isinstance(m, PredictsJointly)
+
+
+def plain(m):
+    """One equation, with no smooth and no random term."""
+    return one_equation(m) and not isinstance(m, g.Gam | g.Mixed)
+
+
+def unpenalised(m):
+    return not isinstance(m, g.Gam)
+
+
+def ungrouped(m):
+    return not isinstance(m, g.Mixed)
 
 
 def of(m, column):
@@ -191,9 +207,29 @@ def joint_log_densities(m):
     return np.column_stack([d["hit"], d["n"] - d["hit"], d["w"]]) * np.log(outcomes(m))
 
 
+def group_log_densities(m):
+    """Laplace's approximation for each batch, which is exact for a normal response."""
+    spread, batch = g.VarCorr(m).stddev["batch"].iloc[0], m.data["batch"]
+    rows = (
+        stats.norm.logpdf(m.y, m.fitted_values, g.sigma(m))
+        if m.is_linear
+        else stats.poisson.logpmf(m.y, m.fitted_values)
+    )
+    sums = (
+        pd.DataFrame({"rows": rows, "w": m.weights / g.sigma(m) ** 2})
+        .groupby(batch)
+        .sum()
+        .to_numpy()
+    )
+    u = g.ranef(m).batch.to_numpy()[:, 0] / spread
+    return sums[:, 0] - u**2 / 2 - np.log1p(spread**2 * sums[:, 1]) / 2
+
+
 def log_densities(m):
     if not one_equation(m):
         return joint_log_densities(m)
+    if not ungrouped(m):
+        return group_log_densities(m)
     y, mu, w = (used(m, v) for v in (m.y, m.fitted_values, m.prior_weights))
     spread = m.deviance / len(y)  # R's estimate of the dispersion, in a likelihood
     if binomial(m):
@@ -211,7 +247,7 @@ def log_densities(m):
 # Every model
 
 
-@check("coef", g.Model, where=one_equation)
+@check("coef", g.Model, where=lambda m: one_equation(m) and ungrouped(m))
 def test_there_is_a_coefficient_for_each_column(m):
     assert list(g.coef(m).index) == list(g.model_matrix(m).columns)
 
@@ -231,7 +267,7 @@ def test_rows_of_no_weight_are_not_counted(m):
     assert g.nobs(m) == (m.prior_weights > 0).sum()
 
 
-@check("df_residual", g.Model, where=one_equation)
+@check("df_residual", g.Model, where=plain)
 def test_the_residual_df_are_the_rows_less_the_rank(m):
     assert g.df_residual(m) == len(design(m)) - np.linalg.matrix_rank(design(m))
 
@@ -254,11 +290,11 @@ def test_a_supplied_covariance_sets_the_errors(m):
 
 @check("tidy", g.Model, where=one_equation)
 def test_tidy_has_the_summarys_tests(m):
-    table = g.tidy(m).set_index("term")
-    close(table.loc["x"], g.summary(m).coefficients.loc["x"])
+    table = g.tidy(m, **({} if unpenalised(m) else {"parametric": True})).set_index("term")
+    close(table.loc["x", "estimate":], g.summary(m).coefficients.loc["x"])
 
 
-@check("confint", g.Model)
+@check("confint", g.Model, where=unpenalised)
 def test_the_interval_is_near_walds(m):
     lower, upper = np.ravel(g.confint(m, "x" if isinstance(m, g.Multinom) else of(m, "x")))[:2]
     assert lower < estimate(m) < upper and 0.8 < (upper - lower) / (3.92 * se(m)) < 1.25
@@ -267,7 +303,8 @@ def test_the_interval_is_near_walds(m):
 @check("", g.Model)
 def test_a_pickled_model_prints_and_refits_as_before(m):
     copy = pickle.loads(pickle.dumps(m))
-    for report in (g.summary, g.drop1, lambda each: g.update(each, ". ~ x")):
+    tests = g.drop1 if unpenalised(m) else g.anova
+    for report in (g.summary, tests, lambda each: g.update(each, ". ~ . - g")):
         assert repr(report(copy)) == repr(report(m))
 
 
@@ -288,18 +325,22 @@ def test_the_rows_are_the_datas(m):
 @check("update", FromFormula)
 def test_an_update_is_of_the_same_kind_with_the_same_fit(m):
     assert type(g.update(m)) is type(m)
-    close(g.coef(g.update(m)), g.coef(m))
+    close(g.update(m).parameters.estimates, m.parameters.estimates)
 
 
-@check("vif", FromFormula, where=lambda m: one_equation(m) and np.isfinite(g.coef(m)).all())
+@check(
+    "vif",
+    FromFormula,
+    where=lambda m: one_equation(m) and unpenalised(m) and np.isfinite(m.coefficients).all(),
+)
 def test_inflation_is_the_diagonal_of_the_inverse_correlation(m):
     covariance = g.vcov(m).drop(index="(Intercept)", columns="(Intercept)", errors="ignore")
     close(g.vif(m)["GVIF"]["x"], np.linalg.inv(covariance)[0, 0] * covariance.iloc[0, 0])
 
 
-@check("Anova", FromFormula, where=lambda m: not isinstance(m, g.TwoPart))
+@check("Anova", FromFormula, where=lambda m: not isinstance(m, g.TwoPart | g.Gam))
 def test_a_type_two_test_has_the_terms_df(m):
-    assert g.Anova(m)["Df"]["g"] == g.drop1(m)["Df"]["g"]
+    assert g.Anova(m)["Df"]["g"] == g.drop1(m).to_frame().loc["g"].iloc[0]
 
 
 # A likelihood
@@ -310,7 +351,7 @@ def test_the_log_likelihood_is_the_sum_of_log_densities(m):
     close(g.logLik(m), log_densities(m).sum())
 
 
-@check("AIC", Likelihood, where=has_distribution)
+@check("AIC", Likelihood, where=lambda m: has_distribution(m) and unpenalised(m) and ungrouped(m))
 def test_aic_counts_each_estimated_parameter(m):
     extra = bool(getattr(m, "theta", None)) or (
         one_equation(m) and not m.family.distribution.discrete
@@ -370,7 +411,7 @@ def test_the_deviance_rises_by_the_cutoff_at_the_end_of_a_profile(m):
 # Predictions
 
 
-@check("fitted", Predicts, where=finite)
+@check("fitted", Predicts, where=lambda m: finite(m) and ungrouped(m))
 def test_fitted_means_come_from_the_coefficients(m):
     offset = 0 if m.offset is None else used(m, m.offset)
     eta = design(m) @ g.coef(m, complete=False).to_numpy() + offset
@@ -379,22 +420,22 @@ def test_fitted_means_come_from_the_coefficients(m):
 
 @check("predict", Predicts)
 def test_a_prediction_moves_by_the_coefficient(m):
-    close(g.predict(m, A).iloc[0] - g.predict(m, B).iloc[0], g.coef(m)["x"])
+    close(g.predict(m, A).iloc[0] - g.predict(m, B).iloc[0], estimate(m))
 
 
-@check("", Predicts)
+@check("", Predicts, where=ungrouped)
 def test_the_terms_add_up_to_the_prediction(m):
     shares = g.predict(m, A, "terms")
-    close(shares.sum(axis=1) + shares.attrs["constant"], g.predict(m, A))
+    close(shares.sum(axis=1) + np.ravel(shares.attrs["constant"]), g.predict(m, A))
 
 
-@check("", Predicts)
+@check("", Predicts, where=ungrouped)
 def test_an_interval_for_the_mean_is_built_on_the_link(m):
     eta, mu = (g.predict(m, A, kind, interval="confidence") for kind in ("link", "response"))
     close(mu.iloc[0, 1:], np.sort(m.family.linkinv(eta.iloc[0, 1:])))
 
 
-@check("augment", Leverage)
+@check("augment", Predicts)
 def test_augment_has_each_rows_fit(m):
     close(g.augment(m)[".fitted"], m.linear_predictors)
 
@@ -402,7 +443,7 @@ def test_augment_has_each_rows_fit(m):
 @check("marginal_effects", Predicts, where=finite)
 def test_a_marginal_effect_is_the_mean_slope(m):
     slope = np.average(m.family.mu_eta(m.linear_predictors), weights=m.prior_weights)
-    close(g.marginal_effects(m).loc["x", "Estimate"], slope * g.coef(m)["x"])
+    close(g.marginal_effects(m).loc["x", "Estimate"], slope * estimate(m))
 
 
 # A family
@@ -410,11 +451,15 @@ def test_a_marginal_effect_is_the_mean_slope(m):
 
 @check("compare", HasFamily, arguments=[A, B, "difference"])
 def test_a_comparison_is_of_two_predictions(m):
-    a, b = (g.predict(m, setting, "response").iloc[0] for setting in (A, B))
+    a, b = (g.predict(m, setting, type="response").iloc[0] for setting in (A, B))
     close(g.compare(m, A, B, "difference").estimate, a - b)
 
 
-@check("deviance residuals resid glance family", HasFamily)
+@check(
+    "deviance residuals resid glance family",
+    HasFamily,
+    where=lambda m: not getattr(m, "is_linear", False),
+)
 def test_the_deviance_is_the_sum_of_its_residuals_squared(m):
     total = (g.residuals(m, "deviance") ** 2).sum()
     close([g.deviance(m), g.glance(m)["deviance"].iloc[0]], [total, total])
@@ -425,7 +470,7 @@ def test_an_estimated_dispersion_is_pearsons(m):
     close(g.sigma(m) ** 2, (pearson(m) ** 2).sum() / m.df_residual, rtol=1e-3)
 
 
-@check("simulate", HasFamily, where=has_distribution)
+@check("simulate", HasFamily, where=lambda m: has_distribution(m) and ungrouped(m))
 def test_simulated_responses_average_to_the_fit(m):
     sims = g.simulate(m, 400, seed=1)
     draws = used(m, sims)
@@ -480,17 +525,21 @@ def test_functions_of_one_coefficient_have_its_error(m):
 @check(
     "waldtest",
     FromFormula,
-    where=lambda m: one_equation(m) and finite(m) and not m.parameters.aliased,
+    where=lambda m: one_equation(m) and unpenalised(m) and finite(m) and not m.parameters.aliased,
 )
 def test_dropping_one_column_squares_its_statistic(m):
-    close(g.waldtest(m, "x")["F"].iloc[1], g.coeftest(m).coefficients.iloc[:, 2]["x"] ** 2)
+    close(
+        g.waldtest(m, "x", test="Chisq")["Chisq"].iloc[1],
+        g.coeftest(m).coefficients.iloc[:, 2]["x"] ** 2,
+    )
 
 
 @check("emmeans emtrends emmip", Predicts, where=finite, arguments=["~ g"])
 def test_marginal_means_are_predictions_at_the_mean(m):
     settings = {"g": g.levels(m.data["g"]), "x": at(m)["x"].mean(), "t": 1}
-    close(g.emmeans(m, "~ g", offset=0).to_frame()["emmean"], g.predict(m, settings))
-    close(g.emtrends(m, "~ 1", "x").to_frame()["x.trend"], g.coef(m)["x"])
+    settings["z"] = at(m)["z"].mean()
+    close(g.emmeans(m, "~ g", offset=0).to_frame()["emmean"], g.predict(m.typical(), settings))
+    close(g.emtrends(m, "~ 1", "x").to_frame()["x.trend"], estimate(m))
 
 
 NEEDS["emtrends"] = ((Predicts,), ["~ g", "x"])
@@ -499,14 +548,14 @@ NEEDS["emtrends"] = ((Predicts,), ["~ g", "x"])
 @check("joint_tests allEffects", Predicts, where=finite)
 def test_an_effect_averages_the_other_factors_columns(m):
     shown = g.allEffects(m, xlevels={"x": [0]}, offset=0)["x"]
-    close(shown.fit, g.predict(m, at(m, x=0, t=1)).mean())
-    close(g.joint_tests(m).to_frame()["df1"], [1, 2])
+    close(shown.fit, g.predict(m.typical(), at(m, x=0, t=1, z=at(m)["z"].mean())).mean())
+    close(g.joint_tests(m).to_frame()["df1"][:2], [1, 2])
 
 
 @check("avg_predictions avg_comparisons avg_slopes", Predicts, where=finite)
 def test_averages_are_means_of_predictions(m):
     def mean(**changes):
-        return g.predict(m, at(m, **changes), "response").mean()
+        return g.predict(m, at(m, **changes), type="response").mean()
 
     x = at(m)["x"]
     close(g.avg_predictions(m)["estimate"], mean())
@@ -516,7 +565,7 @@ def test_averages_are_means_of_predictions(m):
 
 @check("rate_ratios", HasFamily, where=lambda m: m.family.link == "log")
 def test_rate_ratios_are_the_coefficients_exponentiated(m):
-    close(g.rate_ratios(m, method="wald")["RR"], np.exp(g.coef(m)))
+    close(g.rate_ratios(m, method="wald")["RR"], np.exp(m.coefficients))
 
 
 @check("AICc", Likelihood, where=lambda m: np.isfinite(g.AIC(m)))
@@ -544,7 +593,7 @@ def test_the_gamma_shape_maximises_the_likelihood(m):
 
 @check("simulateResiduals", HasFamily, where=has_distribution)
 def test_simulated_residuals_follow_pearsons(m):
-    assert np.corrcoef(g.residuals(g.simulateResiduals(m, 100)), pearson(m))[0, 1] > 0.5
+    assert np.corrcoef(g.residuals(g.simulateResiduals(m, 100)), pearson(m.typical()))[0, 1] > 0.5
 
 
 @check("rootogram", HasFamily, where=lambda m: m.family.link == "log" and m.family.fixed_dispersion)
@@ -566,8 +615,9 @@ def test_the_worst_residual_is_listed(m):
 )
 def test_a_term_rises_by_its_coefficient(m):
     line = g.termplot(m, plot=False)["x"]
-    close(np.diff(line["y"]), g.coef(m)["x"] * np.diff(line["x"]))
-    assert 0 <= g.residualPlots(m, plot=False).to_frame().loc["x"].iloc[1] <= 1
+    close(np.diff(line["y"]), estimate(m) * np.diff(line["x"]))
+    if plain(m):
+        assert 0 <= g.residualPlots(m, plot=False).to_frame().loc["x"].iloc[1] <= 1
 
 
 @check("dispersiontest", HasFamily, where=lambda m: m.family.family == "poisson")
@@ -588,7 +638,7 @@ def test_the_fit_is_drawn_with_a_smooth_for_each_group(m):
 
 @check("plot_residuals", HasFamily)
 def test_residuals_are_drawn_against_each_predictor(m):
-    assert [ax.get_xlabel() for ax in g.plot_residuals(m, ".")] == ["x", "g"]
+    assert [ax.get_xlabel() for ax in g.plot_residuals(m, ".")][:2] == ["x", "g"]
 
 
 # Leverage and scores
@@ -619,7 +669,7 @@ def test_deletion_residuals_have_the_residuals_sign(m, measure):
 @check("dfbeta dfbetas", Leverage, where=lambda m: finite(m) and m.family.mu_eta(1) > 0)
 def test_dfbeta_is_near_the_change_on_leaving_a_row_out(m):
     row = g.dfbetas(m)["x"].abs().idxmax()
-    change = g.coef(m)["x"] - g.coef(refitted(m, None, data=m.data.drop(index=row)))["x"]
+    change = estimate(m) - g.coef(refitted(m, None, data=m.data.drop(index=row)))["x"]
     assert 0.4 < g.dfbeta(m).loc[row, "x"] / change < 2
 
 
@@ -714,18 +764,39 @@ def test_brants_test_is_only_for_the_logistic(m):
         g.poTest(m)
 
 
+# Smooths and random terms
+
+
+@check("gam_check", g.Gam)
+def test_the_freedom_of_a_smooth_is_the_trace_of_its_hat_matrix(m):
+    x = g.model_matrix(m).to_numpy()
+    close(np.trace(g.vcov(m).to_numpy() @ x.T * m.weights.to_numpy() @ x) / m.sig2, m.edf.sum())
+    close(g.gam_check(m, seed=1).k_table["edf"], g.summary(m).edf)
+
+
+@check("fixef ranef VarCorr ngrps REMLcrit isSingular getME", g.Mixed, arguments=[])
+def test_the_fit_is_the_fixed_part_and_each_rows_effect(m):
+    effects = g.ranef(m).batch.iloc[m.data["batch"], 0].to_numpy()
+    close(g.predict(m), g.getME(m, "X").to_numpy() @ g.fixef(m).to_numpy() + effects)
+    close(g.getME(m, "theta") * g.sigma(m), g.VarCorr(m).stddev["batch"])
+    assert g.ngrps(m)["batch"] == 6 and not g.isSingular(m)
+
+
+NEEDS["getME"] = ((g.Mixed,), ["theta"])
+
+
 # Binary data
 
 
 @check("odds_ratios", HasFamily, where=lambda m: m.family.link == "logit")
 def test_odds_ratios_are_the_coefficients_exponentiated(m):
-    close(g.odds_ratios(m)["OR"], np.exp(g.coef(m)))
+    close(g.odds_ratios(m)["OR"], np.exp(m.coefficients))
 
 
 @check("dose_p", HasFamily, where=binomial)
 def test_the_median_dose_gives_one_half(m):
     dose = g.dose_p(m, [0 if "(Intercept)" in g.coef(m) else "ga", "x"]).dose.iloc[0]
-    close(g.predict(m, B | {"x": dose}, "response"), [0.5])
+    close(g.predict(m, B | {"x": dose}, type="response"), [0.5])
 
 
 @check("hoslem_test", HasFamily, where=true_binomial)
@@ -780,6 +851,8 @@ _JOINT = (
 OWN_WAY = {
     g.Multinom: f"{_JOINT} deviance residuals resid",
     g.Polr: f"{_JOINT} deviance",
+    g.Gam: "anova plot",
+    g.Mixed: "anova plot drop1",
     g.TwoPart: f"{_JOINT} residuals resid rootogram simulateResiduals",
 }
 
@@ -803,10 +876,10 @@ def test_a_model_without_the_capability_is_refused(name, kind):
     "function", [g.odds_ratios, g.dose_p, g.hoslem_test, g.gof_test, g.pseudo_r2, g.roc]
 )
 def test_the_binary_toolbox_refuses_other_families(m, function):
-    if function is g.gof_test and m.family.family == "poisson":
+    if function is g.gof_test and m.family.family == "poisson" and ungrouped(m):
         close(function(m).deviance, m.deviance)
         return
-    with pytest.raises(g.GlmkitError, match="is for binomial models"):
+    with pytest.raises(g.GlmkitError, match=r"is for binomial models|independent rows"):
         function(m)
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glmkit.base import checks
-from glmkit.base.calls import generic
+from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.generics.wald.chosen import supplied_covariance, white_adjusted
@@ -126,7 +126,7 @@ def _under_covariance(
     )
 
 
-@generic
+@public
 def Anova(
     model: Model,
     type: str | int = "II",

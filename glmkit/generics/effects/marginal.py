@@ -68,7 +68,7 @@ def _effects_of(averages: Averages, name: str, seen: pd.Series) -> Iterator[Effe
         yield backticked(name), averages.mean(later) - averages.mean(averages.with_columns({}, {}))
     elif is_number and numeric:
         yield backticked(name), averages.slope(numeric, name, float(seen.std(ddof=0)) or 1.0)
-    elif not is_number and (numeric or len(holding) > 1):
+    elif (not is_number and (numeric or len(holding) > 1)) or set(holding) - set(terms.frame_names):
         yield from _of_labels(averages, holding, name, seen)
     else:
         for variable in holding:

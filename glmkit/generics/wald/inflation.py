@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from glmkit.base.calls import generic, warn
+from glmkit.base.calls import public, warn
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.model.capabilities import Predicts
@@ -13,7 +13,7 @@ from glmkit.model.model import Model, require
 from glmkit.printing.arrays import Matrix, Vector
 
 
-@generic
+@public
 def vif(model: Model) -> Vector | Matrix:
     """Variance inflation factors, generalised where a term has several columns.
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -81,7 +81,11 @@ class Gam(FamilyFields, Likelihood, LeadsComparisons):
     )
     title = "an additive model"
     advice = (
-        "Test its terms by summary(m) or anova(m), and compare models by anova(m1, m2) or AIC()."
+        "Test its terms by summary(m) or anova(m), compare models by anova(m1, m2) or AIC(), and "
+        "take Wald intervals from confint_default(m)."
+    )
+    declines: ClassVar[Mapping[str, str]] = dict.fromkeys(
+        ("Anova()", "vif()", "waldtest()", "gof_test()", "confint()"), "unpenalised coefficients"
     )
 
     parameters: Parameters

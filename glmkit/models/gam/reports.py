@@ -3,27 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from glmkit.base import checks
 from glmkit.base.calls import method_of
-from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.generics.broom import closing_measures, coefficient_frame, glance, tidy
 from glmkit.generics.comparison.anova import anova
-from glmkit.generics.comparison.intervals import confint
-from glmkit.generics.comparison.marginal_tests import Anova
 from glmkit.generics.design_matrix import model_matrix
 from glmkit.generics.effects.contributions import Contributions, contributions_of
 from glmkit.generics.effects.prediction import Prediction, as_printed, predict, predict_linear
 from glmkit.generics.summary import summary
 from glmkit.generics.terms_shown import ShownRow, rows_of_design, shown_rows
-from glmkit.generics.wald.inflation import vif
 from glmkit.generics.wald.statistic import wald_statistic
-from glmkit.model.model import Model, refusal
+from glmkit.model.model import Model
 from glmkit.models.gam.model import Gam
 from glmkit.models.wording import with_note_lines
 from glmkit.printing.arrays import Matrix
@@ -136,25 +132,6 @@ def _summary(model: Gam) -> GamSummary:
 @method_of(anova, Gam)
 def _anova(model: Gam, *others: Model, test: Any = None, dispersion: float | None = None) -> Report:
     return model.comparison([model, *others], test, dispersion) if others else GamAnova(model)
-
-
-@method_of(Anova, Gam)
-def _marginal_tests(model: Gam, *others: Any, **choices: Any) -> NoReturn:
-    raise refusal(model, "submodels", "Anova()")
-
-
-@method_of(vif, Gam)
-def _inflation(model: Gam) -> NoReturn:
-    raise refusal(model, "unpenalised coefficients", "vif()")
-
-
-@method_of(confint, Gam)
-def _confint(model: Gam, *others: Any, **choices: Any) -> NoReturn:
-    raise GlmkitError(
-        f"confint() needs a profile likelihood, which {model.title} does not have. Use "
-        "confint_default(m) "
-        'for Wald intervals, or predict(m, interval="confidence") for a curve.'
-    )
 
 
 def _term_masks(model: Gam) -> dict[str, Array]:

@@ -32,6 +32,7 @@ _AT_LIMIT = 1e-9  # where estimates are infinite, a smaller probability or mean 
 @dataclass(eq=False, repr=False, kw_only=True)
 class JointModel(WithMethods, Likelihood, Submodels, PredictsJointly):
     single_term_tests: ClassVar[tuple[str, ...]] = ("none", "Chisq", "LRT")
+    declines: ClassVar[Mapping[str, str]] = {"mcp()": "one linear predictor"}
 
     parameters: Parameters
     nobs: int

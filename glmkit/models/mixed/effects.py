@@ -118,6 +118,13 @@ class EffectsInfo(DesignInfo):
         """As it was read, with every term's design."""
         return DesignInfo(**_own_fields(info))
 
+    @property
+    def covariates(self) -> list[str]:
+        """Without the groupings, whose effects are not estimated one by one."""
+        return DesignInfo(
+            **_own_fields(self) | {"request": replace(self.request, bare=())}
+        ).covariates
+
     def predictor_block(self, values: Mapping[str, Value], rows: int) -> Block:
         block = super().predictor_block(values, rows)
         for term in self.random:

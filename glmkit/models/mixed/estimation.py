@@ -146,7 +146,7 @@ class Minimum:
         return problem.fixed.raw(problem.in_units(np.linalg.cholesky(covariance)))
 
 
-def criterion_of(problem: MixedProblem, is_restricted: bool, points: int) -> MixedCriterion:
+def criterion_for(problem: MixedProblem, is_restricted: bool, points: int) -> MixedCriterion:
     rows = problem.rows
     if rows.family.is_normal:
         return NormalCriterion(rows, is_restricted, 2 * np.log(np.diagonal(problem.triangle)).sum())

@@ -23,7 +23,7 @@ from glmkit.model.settings import NA_OMIT, ControlList, Default
 from glmkit.model.specification import Fitter, Specification
 from glmkit.models.irls.estimation import parameters_of
 from glmkit.models.mixed.effects import EffectsInfo
-from glmkit.models.mixed.estimation import Minimum, criterion_of, minimum_of, with_best_shape
+from glmkit.models.mixed.estimation import Minimum, criterion_for, minimum_of, with_best_shape
 from glmkit.models.mixed.model import Mixed
 from glmkit.models.mixed.printed import SINGULAR, dropped_columns
 from glmkit.models.mixed.problem import MixedProblem
@@ -144,9 +144,9 @@ def _fit(spec: Specification, family: Family, finds_shape: bool = False) -> Mixe
     shape = getattr(family.variance, "theta", None)
     with single_threaded_blas():
         problem = MixedProblem.of(rows, family)
-        is_restricted = bool(spec.settings.get("REML", True))
+        is_restricted = bool(spec.settings.get("REML", True) and problem.triangle.size)
         minimum = minimum_of(
-            problem, criterion_of(problem, is_restricted, _points(spec.settings, problem))
+            problem, criterion_for(problem, is_restricted, _points(spec.settings, problem))
         )
         if finds_shape:
             minimum, shape = with_best_shape(minimum)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self, cast
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
@@ -53,6 +53,9 @@ class Mixed(FamilyFields, Likelihood, Draws, LeadsComparisons):
     )
     title = "a mixed model"
     advice = "Test terms by drop1(m) or anova(m1, m2), and check the fit by simulateResiduals(m)."
+    declines: ClassVar[Mapping[str, str]] = dict.fromkeys(
+        ("pseudo_r2()", "gof_test()", "dispersiontest()"), "independent rows"
+    )
     conventions = Conventions(lists_aliased=False)
 
     parameters: Parameters

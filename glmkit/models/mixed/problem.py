@@ -112,7 +112,10 @@ class MixedProblem:
     constant: float  # -2 log likelihood of the saturated model
 
     @classmethod
-    def of(cls, rows: RowsInMemory, family: Family) -> MixedProblem:
+    def of(
+        cls, rows: RowsInMemory, family: Family, held: tuple[int, float] | None = None
+    ) -> MixedProblem:
+        """`held` is a column of the design with the value of its coefficient."""
         block, terms = rows.block, ordered_terms(rows)
         for term in terms:
             check_term(term, np.count_nonzero(block.prior), has_scale=family.is_normal)
@@ -124,7 +127,7 @@ class MixedProblem:
                 f"{_MOST_ENTRIES:,} entries. Make a factor of many levels a random term."
             )
         response = rows.run(summarise_response(family))
-        pooled = _pooled_fit(rows, family, response)
+        pooled = _pooled_fit(rows, response, held)
         separation = pooled.separation
         fixed = pooled.problem.on(separation.limiting_columns) if separation else pooled.problem
         used = (separation.other_rows(block) if separation else block).prior > 0
@@ -140,7 +143,7 @@ class MixedProblem:
             columns, own = _random_columns(term, block)
             z[slots] = columns.T
             triangles.append(own)
-        offset = np.zeros(len(block)) if block.offset is None else block.offset
+        offset = block.predictor(fixed.held, fixed.centred)
         arrays = MixedRows(family.exact(), block.y, block.prior, offset, x, z, structure)
         return cls(arrays, terms, triangles, triangle, pooled, fixed, response.totals.constant)
 
@@ -164,8 +167,12 @@ class MixedProblem:
         return self.fixed.widened(solve(self.triangle, beta))
 
 
-def _pooled_fit(rows: RowsInMemory, family: Family, response: ResponseSummary) -> Fit:
-    fit = rows.run(fit_glm(Problem.of(rows.info.layout, family, rows.count), response, Control()))
+def _pooled_fit(
+    rows: RowsInMemory, response: ResponseSummary, held: tuple[int, float] | None
+) -> Fit:
+    family = response.family
+    problem = Problem.of(rows.info.layout, family, rows.count)
+    fit = rows.run(fit_glm(problem.holding(*held) if held else problem, response, Control()))
     if fit is None:
         raise GlmkitError(
             f"No fixed effects give every row a valid mean under the {family.link} link. Use "

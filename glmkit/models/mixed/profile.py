@@ -15,14 +15,19 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from glmkit.base.types import Array
+from glmkit.data.memory import RowsInMemory
 from glmkit.engine.triangles import inverse_triangle
+from glmkit.model.parameters import Parameters
 from glmkit.models.mixed.criteria import MixedCriterion, NormalCriterion
 from glmkit.models.mixed.descent import Objective, Spot, minimise
-from glmkit.models.mixed.estimation import Minimum
+from glmkit.models.mixed.estimation import Minimum, criterion_for, minimum_of
 from glmkit.models.mixed.objectives import OfTheta
+from glmkit.models.mixed.problem import MixedProblem
 
 _DIFFERENCE = 1e-6
 _MOST_BRACKET_STEPS, _GROWTH, _ROOT_TOLERANCE = 30, 1.6, 1e-6
+_LARGEST_RISE = 1e3  # which stands for any larger one, or for a value that gives no valid means
+_STEPS_FROM_STOP = 6  # the way back to zero from where an infinite estimate stopped
 _OFF_ZERO = 0.05  # a spread from which a search can leave a singular fit
 _FIRST_STEP = 0.2  # of a correlation, or of a standard deviation relative to its size
 
@@ -59,11 +64,14 @@ class _Held(Objective):
 class _Line(NamedTuple):
     """One parameter's profile."""
 
-    objective: Callable[[float], Objective]
-    start: Array
+    least: Callable[[float], float]  # the criterion with the parameter held at a value
     estimate: float
     step: float
     bounds: tuple[float, float] = (-np.inf, np.inf)
+
+
+def _least_of(objective: Callable[[float], Objective], start: Array) -> Callable[[float], float]:
+    return lambda value: minimise(objective(value), start)[0].value
 
 
 class MixedProfiles:
@@ -94,7 +102,9 @@ class MixedProfiles:
             return OfTheta(replace(cast(Any, self.criterion), rows=held, **restart))
 
         start = self.objective.packed(self.factors, np.zeros(len(self.others[1:])))
-        return _Line(objective, start, estimate, 2 * self.minimum.sigma * np.sqrt(variance))
+        return _Line(
+            _least_of(objective, start), estimate, 2 * self.minimum.sigma * np.sqrt(variance)
+        )
 
     def _of_sigma(self) -> _Line:
         def objective(value: float) -> Objective:
@@ -103,8 +113,7 @@ class MixedProfiles:
         sigma = self.minimum.sigma
         start = self.objective.packed(self.factors, np.zeros(0))
         return _Line(
-            objective,
-            start,
+            _least_of(objective, start),
             sigma,
             sigma * min(np.sqrt(2 / len(self.problem.rows.y)), 0.3),
             (sigma * 1e-6, np.inf),
@@ -155,8 +164,9 @@ class MixedProfiles:
             estimate, bounds = deviations[0], (0.0, np.inf)
             step = _FIRST_STEP * max(estimate, sigma * scales[0] / 2)
         return _Line(
-            lambda value: _Held(self.criterion, partial(whole, value)),
-            np.delete(start, place),
+            _least_of(
+                lambda value: _Held(self.criterion, partial(whole, value)), np.delete(start, place)
+            ),
             estimate,
             step,
             bounds,
@@ -166,15 +176,10 @@ class MixedProfiles:
         """Where the root of the rise reaches the cutoff, or the bound if it never does."""
         from scipy.optimize import brentq
 
-        start, least = line.start, self.minimum.evaluation.value
-
         @cache
         def miss(value: float) -> float:
-            nonlocal start
-            spot, _ = minimise(line.objective(value), start)
-            root = min(math.sqrt(max(spot.value - least, 0)), 10 * cutoff)
-            start = spot.x if root < cutoff else start
-            return root - cutoff
+            rise = line.least(value) - self.minimum.evaluation.value
+            return math.sqrt(np.clip(rise, 0, _LARGEST_RISE)) - cutoff
 
         inner, step, bound = line.estimate, line.step, line.bounds[sign > 0]
         for _ in range(_MOST_BRACKET_STEPS):
@@ -185,6 +190,24 @@ class MixedProfiles:
                 break
             inner, step = outer, step * _GROWTH
         return bound
+
+    def of_infinite(
+        self, rows: RowsInMemory, parameters: Parameters, target: Profiled, cutoff: float
+    ) -> list[float]:
+        """The separated rows come back into the fit, so each value is a problem of its own."""
+        column, points = cast(int, target.column), getattr(self.criterion, "points", 1)
+        limit, stop = parameters.infinite[column], parameters.values[column]
+        if np.isnan(limit):
+            return [-np.inf, np.inf]
+
+        def least(value: float) -> float:
+            problem = MixedProblem.of(
+                rows, self.problem.pooled.problem.family.clamped(), (column, value)
+            )
+            return minimum_of(problem, criterion_for(problem, False, points)).evaluation.value
+
+        line = _Line(least, stop, abs(stop) / _STEPS_FROM_STOP)
+        return sorted([limit, self._end(line, -int(np.sign(limit)), cutoff)])
 
     def interval(self, target: Profiled, cutoff: float) -> list[float]:
         if target.column is not None:

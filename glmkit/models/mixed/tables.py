@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ from glmkit.model.model import Model
 from glmkit.model.parameters import positions_among
 from glmkit.models.mixed.comparison import compared
 from glmkit.models.mixed.effects import EffectsInfo
-from glmkit.models.mixed.estimation import criterion_of, minimum_of
+from glmkit.models.mixed.estimation import criterion_for, minimum_of
 from glmkit.models.mixed.model import Mixed
 from glmkit.models.mixed.problem import MixedProblem
 from glmkit.models.mixed.profile import MixedProfiles, Profiled
@@ -116,15 +117,16 @@ def _spreads(model: Mixed, signames: bool) -> dict[str, Profiled]:
 
 
 def _profile_ends(model: Mixed, wanted: Sequence[Profiled], level: float) -> list[list[float]]:
-    """An estimate that is not finite has no profile here, and its ends are NaN."""
     rows = model.in_memory("A profile")
-    problem = MixedProblem.of(rows.with_info(EffectsInfo.without_effects(rows.info)), model.family)
+    rows = rows.with_info(EffectsInfo.without_effects(rows.info))
+    problem = MixedProblem.of(rows, model.family)
     cutoff = float(quantile(checks.tail_areas(level)[1]))
     with single_threaded_blas():
-        profiles = MixedProfiles(minimum_of(problem, criterion_of(problem, False, model.points)))
-        infinite = model.parameters.infinite
+        profiles = MixedProfiles(minimum_of(problem, criterion_for(problem, False, model.points)))
+        unbounded = partial(profiles.of_infinite, rows, model.parameters)
         return [
-            [np.nan] * 2 if x.column in infinite else profiles.interval(x, cutoff) for x in wanted
+            (unbounded if x.column in model.parameters.infinite else profiles.interval)(x, cutoff)
+            for x in wanted
         ]
 
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -56,7 +56,14 @@ class TwoPart(JointModel, Draws):
         ),
     )
     title = "a two-part model"
-    advice = "Compare models by lrtest(), AIC() or vuong(); for robust errors use sandwich()."
+    advice = (
+        'Test terms by drop1(m, test="Chisq"), compare models by lrtest(), AIC() or vuong(), and '
+        "take robust errors from sandwich()."
+    )
+    declines: ClassVar[Mapping[str, str]] = {
+        **JointModel.declines,
+        **dict.fromkeys(("anova()", "Anova()"), "a deviance"),
+    }
     modes = ("response", "count", "zero", "prob0")
 
     likelihood: TwoParts

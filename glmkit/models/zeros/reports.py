@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,14 +18,11 @@ from glmkit.engine.block import Block
 from glmkit.generics.broom import closing_measures, glance
 from glmkit.generics.checks.frequencies import count_chances
 from glmkit.generics.checks.residuals import residuals
-from glmkit.generics.comparison.anova import anova
 from glmkit.generics.comparison.intervals import confint, confint_default
-from glmkit.generics.comparison.marginal_tests import Anova
 from glmkit.generics.effects.prediction import Target, predict
 from glmkit.generics.extractors import coef, fitted, vcov
 from glmkit.generics.summary import summary
 from glmkit.generics.wald.covariance import coefficient_matrix
-from glmkit.model.model import refusal
 from glmkit.models.wording import quartile_lines, with_note_lines
 from glmkit.models.zeros.formula import PARTS
 from glmkit.models.zeros.model import LOG_THETA, TwoPart
@@ -168,16 +165,3 @@ def _count_chances(model: TwoPart, purpose: str) -> Callable[[Block, Array], Arr
 @method_of(glance, TwoPart)
 def _glance(model: TwoPart) -> pd.DataFrame:
     return pd.DataFrame([closing_measures(model, None)])
-
-
-@method_of(anova, TwoPart)
-def _anova(model: TwoPart, *others: Any, **choices: Any) -> NoReturn:
-    raise refusal(model, "a deviance", "anova()")
-
-
-@method_of(Anova, TwoPart)
-def _marginal_tests(model: TwoPart, *others: Any, **choices: Any) -> NoReturn:
-    raise GlmkitError(
-        f"Anova() needs one set of terms, which {model.title} does not have. Use drop1(m, "
-        'test="Chisq").'
-    )
