@@ -130,6 +130,7 @@ from glmkit.models.polr.model import Polr as Polr
 from glmkit.models.polr.model import polr
 from glmkit.models.zeros.fitting import hurdle, zeroinfl
 from glmkit.models.zeros.model import TwoPart as TwoPart
+from glmkit.plots import data_plots as _data_plots  # noqa: F401  (it registers with plot)
 from glmkit.plots.conditional import visreg
 from glmkit.plots.diagnostic import glm_diag_plots
 from glmkit.plots.dispatch import plot
@@ -145,6 +146,7 @@ from glmkit.plots.simulated import (
     testUniformity,
     testZeroInflation,
 )
+from glmkit.plots.spines import spineplot
 from glmkit.plots.term_plots import crPlots, influencePlot, residualPlot, residualPlots, termplot
 from glmkit.printing.arrays import Matrix as Matrix
 from glmkit.printing.arrays import Vector as Vector
@@ -211,6 +213,7 @@ from glmkit.rbase.reading.r_files import load, readRDS
 from glmkit.rbase.reading.text_files import read_csv, read_csv2, read_delim, read_table
 from glmkit.rbase.sequences import rep, sample, seq
 from glmkit.rbase.vectors import cut, droplevels, factor, gl, ifelse, levels, ordered, relevel
+from glmkit.storage.files import read_model, write_model
 from glmkit.tables.by_group import aggregate, tapply
 from glmkit.tables.counting import table, xtabs
 from glmkit.tables.flat import ftable
@@ -223,7 +226,7 @@ from glmkit.tables.margins import (
     proportions,
 )
 from glmkit.tables.summaries import quantile
-from glmkit.tables.typed import array, as_table, matrix
+from glmkit.tables.typed import array, as_table, diag, matrix
 from glmkit.validation.calibration import calibration
 from glmkit.validation.folds import cv_glm
 
@@ -298,6 +301,7 @@ __all__ = [
     "dfbetas",
     "dffits",
     "dgamma",
+    "diag",
     "dispersiontest",
     "dlogis",
     "dnbinom",
@@ -438,6 +442,7 @@ __all__ = [
     "read_csv",
     "read_csv2",
     "read_delim",
+    "read_model",
     "read_table",
     "regression_table",
     "regrid",
@@ -469,6 +474,7 @@ __all__ = [
     "sigma",
     "simulate",
     "simulateResiduals",
+    "spineplot",
     "step",
     "stepAIC",
     "summary",
@@ -493,6 +499,7 @@ __all__ = [
     "wald_test",
     "waldtest",
     "weights",
+    "write_model",
     "xtabs",
     "zeroinfl",
 ]

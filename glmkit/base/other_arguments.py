@@ -26,7 +26,7 @@ _INFLUENCE = "rstandard rstudent hatvalues cooks_distance dfbeta dfbetas dffits 
 _CODINGS = "contr_treatment contr_sum contr_poly contr_helmert contr_SAS contrasts"
 _PLOTS = (
     "plot qqnorm plot_fit plot_residuals glm_diag_plots mosaicplot termplot crPlots visreg "
-    "halfnorm qqline rootogram"
+    "halfnorm qqline rootogram spineplot"
 )
 _GRAPHICS = (
     "main sub xlab ylab xlim ylim pch cex col lty lwd las caption panel sub_caption labels_id "

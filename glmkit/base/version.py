@@ -17,7 +17,8 @@ def require_version(version: str) -> None:
     if version != VERSION:
         raise GlmkitError(
             f"This pickle was made by glmkit {version}, and this is {VERSION}. A pickle opens only "
-            "in the version that made it: install that one, or fit the model again."
+            "in the version that made it. Open it there, and keep the model by write_model(), "
+            "whose files open in every later version."
         )
 
 

@@ -66,6 +66,13 @@ def _total_offset(terms: Terms, values: Mapping[str, Value], with_argument: bool
     return sum(given[1:], given[0]) if given else None
 
 
+def designs_of(request: Request, variables: Mapping[str, Variable]) -> tuple[Design, ...]:
+    return tuple(
+        build_design(terms, tuple(variables[name] for name in terms.frame_names))
+        for terms in request.parts
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class DesignInfo:
     request: Request
@@ -91,10 +98,7 @@ class DesignInfo:
         """`frame` only lends row labels to messages."""
         request = source.request()
         variables = describe(request, census, source.contrasts, source.default_contrasts, frame)
-        designs = tuple(
-            build_design(terms, tuple(variables[name] for name in terms.frame_names))
-            for terms in request.parts
-        )
+        designs = designs_of(request, variables)
         return cls(
             request,
             source.outside,

@@ -45,6 +45,9 @@ class RowsInMemory(ModelRows):
         rows.info, rows._blocks = info, MemoryRows(info.block(self._frame)[0])
         return rows
 
+    def has_unequal_weights(self) -> bool:
+        return bool(np.ptp(self.block.prior))
+
     def join_blocks(self) -> None:
         self._blocks.join_blocks()
 

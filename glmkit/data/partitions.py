@@ -196,7 +196,7 @@ class PartitionedRows(ModelRows):
 
         source, info = trimming.needed_only(self.source, self.info)
         if dask_tasks.embeds_rows(self._partitions):
-            return AbsentRows(self, replace(source, table=None), info)
+            return AbsentRows(replace(source, table=None), info, self.count, self.left_out)
         # The subset is applied at each reading, and so needs its own variables.
         names = self._reader.request.names
         outside = {k: v for k, v in self.source.outside.items() if k in names or callable(v)}

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NoReturn
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
 
 from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Array
 from glmkit.data.design_info import DesignInfo
 from glmkit.data.results import RowResult
 from glmkit.data.source import LeftOut, Source
@@ -15,11 +19,20 @@ from glmkit.engine.passes import Rows, Task
 from glmkit.formulas.frame import Frame
 
 
+class Digest(NamedTuple):
+    """What summaries and predictions take from the rows, kept for when those are gone."""
+
+    residual_quartiles: Array | None = None
+    has_unequal_weights: bool | None = None
+    column_means: Array | None = None
+
+
 class ModelRows(Rows):
     source: Source
     info: DesignInfo
     left_out: LeftOut
     warnings: Sequence[str]  # about the response
+    digest = Digest()
 
     def verify(self) -> None:
         """Refuse if the rows are no longer those that were fitted."""
@@ -31,6 +44,14 @@ class ModelRows(Rows):
     def over_frames(self, task: Callable[[Frame, Block], Any]) -> Any:
         """A summary of the variables themselves, merged over the rows."""
         raise NotImplementedError
+
+    def column_means(self) -> Array:
+        sums = self.total(lambda block: block.score(np.ones(len(block)), False))
+        return self.info.layout.score(sums) / self.count
+
+    def has_unequal_weights(self) -> bool | None:
+        """None where that is not known."""
+        return self.digest.has_unequal_weights
 
     def with_info(self, info: DesignInfo) -> ModelRows:
         """The same rows in another design, which a kind has made from their variables."""
@@ -47,12 +68,16 @@ class ModelRows(Rows):
         )
 
 
+@dataclass(eq=False, repr=False)
 class AbsentRows(ModelRows):
     """What is left where a model has been parted from its rows."""
 
-    def __init__(self, rows: ModelRows, source: Source, info: DesignInfo) -> None:
-        self.source, self.info = source, info
-        self.count, self.left_out, self.warnings = rows.count, rows.left_out, rows.warnings
+    source: Source
+    info: DesignInfo
+    count: int
+    left_out: LeftOut
+    digest: Digest = field(default_factory=Digest)
+    warnings = ()
 
     def not_in_memory(self, purpose: str) -> GlmkitError:
         return GlmkitError(
@@ -70,8 +95,12 @@ class AbsentRows(ModelRows):
     def per_row(self, result: RowResult) -> NoReturn:
         self.verify()
 
+    def column_means(self) -> Array:
+        means = self.digest.column_means
+        return self.verify() if means is None else means
+
     def with_info(self, info: DesignInfo) -> AbsentRows:
-        return AbsentRows(self, self.source, info)
+        return replace(self, info=info)
 
     def fitted_only(self) -> ModelRows:
         return self

@@ -91,6 +91,14 @@ def _poly(
     return Columns(tuple(columns), tuple(".".join(map(str, d)) for d in degrees))
 
 
+def _require_points(learn: Learner, values: Array, top: int) -> None:
+    distinct = learn("distinct", lambda: dict.fromkeys(np.unique(values)[: top + 1].tolist(), 1))
+    if len(distinct) <= top:
+        raise GlmkitError(
+            f"'degree' must be less than number of unique points, which is {len(distinct)}."
+        )
+
+
 def _powers(learn: Learner, values: Array, top: int, raw: bool) -> Array:
     """A row for each degree from 1."""
     if raw:
@@ -99,11 +107,8 @@ def _powers(learn: Learner, values: Array, top: int, raw: bool) -> Array:
         raise GlmkitError(
             "missing values are not allowed in 'poly'. Drop those rows first, or add raw = TRUE."
         )
-    distinct = learn("distinct", lambda: dict.fromkeys(np.unique(values)[: top + 1].tolist(), 1))
-    if len(distinct) <= top:
-        raise GlmkitError(
-            f"'degree' must be less than number of unique points, which is {len(distinct)}."
-        )
+    if not learn.replaying:
+        _require_points(learn, values, top)
     centred = values - learned_mean(learn, values)[0]
     alpha: dict[int, float] = {}
     norms: dict[int, float] = {}

@@ -154,8 +154,10 @@ def _is_offset(variable: Node) -> bool:
 
 def is_random(node: Node) -> bool:
     """Whether a node is a random term, such as (1 | g)."""
-    is_bracket = isinstance(node, Operation) and node.operator == "("
-    return is_bracket and getattr(getattr(node, "operands", ())[0], "operator", "") in ("|", "||")
+    match node:
+        case Operation("(", (Operation("|" | "||", _),)):
+            return True
+    return False
 
 
 class _Expansion:

@@ -79,7 +79,7 @@ class Factor:
 
     def extending(self, known: Sequence[str]) -> Factor:
         """The same values under the fit's levels, followed by any that are new."""
-        if tuple(known) == self.levels:
+        if tuple(known) == self.levels and not self.unseen:
             return self
         seen = set(known)
         new = [x for x in self.used_levels() if x not in seen and self._respelled(x) not in seen]

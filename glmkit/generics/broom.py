@@ -183,7 +183,9 @@ def augment(
         frame = frame if data is None else _fitted_rows_of(as_frame(data), frame.index)
     else:
         frame = newdata = as_frame(newdata, "newdata")
-    found: Any = predict(model, newdata, type=scale, se_fit=se_fit)
+    found: Any = (
+        predict(model, newdata, scale, se_fit=True) if se_fit else predict(model, newdata, scale)
+    )
     fitted_rows = padding.complete if padding else slice(None)
     columns = {".fitted": (found.fit if se_fit else found).to_numpy()[fitted_rows]}
     if se_fit:

@@ -206,7 +206,7 @@ def formula(model: Model | str) -> Formula:
     Volume ~ Girth + Height
     """
     if isinstance(model, Model):
-        return require(model, FromFormula, "formula()").full_formula
+        return require(model, FromFormula, "formula()").stated_formula
     return as_formula(model)
 
 

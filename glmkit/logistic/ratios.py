@@ -17,7 +17,7 @@ from glmkit.generics.effects.display import Effects, event_of
 from glmkit.generics.terms_shown import ShownRow, shown_rows
 from glmkit.generics.wald.chosen import covariance_name
 from glmkit.logistic.trials import require_binomial
-from glmkit.model.capabilities import HasFamily
+from glmkit.model.capabilities import HasFamily, Profiles
 from glmkit.model.model import Model, require
 from glmkit.printing import grid
 from glmkit.printing.arrays import MOST_ENTRIES
@@ -72,12 +72,14 @@ class Ratios(Effects):
 def _ratios(
     model: HasFamily, heading: str, level: float, per: Any, method: str | None, vcov: Any
 ) -> Ratios:
-    default = "profile" if vcov is None else "wald"
+    default = "profile" if vcov is None and isinstance(model, Profiles) else "wald"
     profile = (
         checks.choice("method", str(method or default).lower(), ["profile", "wald"]) == "profile"
     )
     if profile and vcov is not None:
         raise GlmkitError('A profile interval has no use for vcov. Leave out method="profile".')
+    if profile:
+        require(model, Profiles, 'method="profile"')
     if not isinstance(per := per or {}, Mapping):
         raise GlmkitError(f"'per' must be a dict such as {{\"dose\": 100}}, not {per!r}.")
     steps = np.ones(len(model.parameters))
@@ -103,6 +105,7 @@ def _ratios(
         *(f"{name} is per {step:g} units" for name, step in table.steps.items()),
     ]
     lines += [] if vcov is None else [f"Wald intervals from the {covariance_name(vcov)}"]
+    lines += [] if vcov is not None or isinstance(model, Profiles) else ["Wald intervals"]
     table.event = "\n".join(line for line in lines if line)
     return table
 

@@ -51,7 +51,7 @@ def _literal(value: Any, caller: Caller) -> Node:
         return Text(value)
     if isinstance(value, NaAction):
         return Name(value.name)
-    if isinstance(value, Mapping):
+    if isinstance(value, Mapping) and not caller.name_of(value):
         function = value.function if isinstance(value, ControlList) else "list"
         operands = tuple(_literal(item, caller) for item in value.values())
         return Call(function, operands, tuple(map(str, value)))

@@ -62,6 +62,11 @@ class FromFormula(Model):
         """The formula with any dot filled in."""
         return self.terms.formula
 
+    @property
+    def stated_formula(self) -> Formula:
+        """What R's formula() gives, and so what the headings of its tests show."""
+        return self.full_formula
+
     def edited(self, change: Formula) -> Formula:
         """The formula that update() makes."""
         return updated(self.full_formula, change).simplified()
@@ -92,6 +97,17 @@ class FromFormula(Model):
     ) -> Any:
         """A result for each row, padded with `fill` under na_exclude."""
         return self.rows.per_row(RowResult(per_row, columns, fill, weighted_only))
+
+    @property
+    def headline_residuals(self) -> PerRow | None:
+        """Those whose quartiles head the summary, if any do."""
+        return None
+
+    def residual_quartiles(self) -> Array | None:
+        """None where the rows are not in memory, unless the quartiles were stored."""
+        if self.headline_residuals is None or not isinstance(self.rows, RowsInMemory):
+            return self.rows.digest.residual_quartiles
+        return np.quantile(self.rows.gather(self.headline_residuals), np.linspace(0, 1, 5))
 
     def resumed(self) -> dict[str, Any]:
         """Arguments by which a later fit starts from what this one found."""

@@ -26,6 +26,7 @@ class Conventions:
     plotted_residuals: str = "pearson"
     further_standardised: tuple[str, ...] = ()  # more types for rstandard()
     wald_test: str = "Chisq"  # of linearHypothesis()
+    nested_test: str = "F"  # of waldtest()
     cluster_type: str = "HC0"  # of vcovCL()
     lists_aliased: bool = True  # in vcov() and coeftest()
     objective: str = "Deviance"  # as in "Analysis of Deviance Table"

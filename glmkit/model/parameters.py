@@ -21,7 +21,6 @@ class Parameters:
     aliased: Sequence[int] = ()
     infinite: Mapping[int, float] = field(default_factory=dict)  # inf, -inf, or NaN for either
     terms: Sequence[int] = ()  # each one's term, from 1; an intercept's is 0
-    parts: Sequence[int] = ()  # each one's part of the formula, where it has several
     aliasing: FreeDirections | None = None
     separation: FreeDirections | None = None
 

@@ -11,6 +11,7 @@ from glmkit.base.keywords import full_names
 from glmkit.data.arguments import snapshot_of
 from glmkit.data.edits import Relation, in_order_of, relation
 from glmkit.data.partitions import PartitionedRows
+from glmkit.data.source import Source
 from glmkit.formulas.deparse import deparse
 from glmkit.formulas.libraries import is_lazy
 from glmkit.formulas.parse import parse
@@ -102,6 +103,17 @@ def _table_as_now(model: FromFormula, changes: dict[str, Any]) -> Any:
     return _table_in_memory(model, origin, names)
 
 
+def _require_vectors(source: Source, changes: dict[str, Any]) -> None:
+    """Refuse where an argument was a vector that a pickle or a model file has not kept."""
+    used = [*source.extras.values(), source.subset]
+    for name in PER_ROW_ARGUMENTS:
+        if Name(f"({name})") in used and f"({name})" not in source.outside and name not in changes:
+            raise GlmkitError(
+                f"'{name}' was given as a vector, which a stored model does not keep. Pass "
+                f"{name}= again."
+            )
+
+
 @overload
 def update(model: M, /, formula: Any = None, **changes: Any) -> M: ...
 
@@ -147,8 +159,6 @@ def update(model: Any, /, formula: Any = None, **changes: Any) -> Any:
             source = replace(
                 source, learned={k: v for k, v in learned.items() if isinstance(v, Trial)}
             )
-    elif source.left_out and source.subset == Name("(subset)") and "subset" not in changes:
-        raise GlmkitError(
-            "The subset was given as a vector, which a pickle does not keep. Pass subset= again."
-        )
+    else:
+        _require_vectors(source, changes)
     return spec.fitter.fit(replace(spec, source=source).changed(changes))

@@ -22,8 +22,20 @@ from glmkit.model.updating import update
 from glmkit.plots.dispatch import plot
 from glmkit.printing.arrays import Matrix, Vector
 from glmkit.printing.reports import shortened_field
+from glmkit.storage.files import write_model
 
-_METHODS = ("summary", "anova", "confint", "predict", "step", "drop1", "add1", "update", "plot")
+_METHODS = (
+    "summary",
+    "anova",
+    "confint",
+    "predict",
+    "step",
+    "drop1",
+    "add1",
+    "update",
+    "plot",
+    "save",
+)
 _FUNCTIONS = "AIC BIC logLik vcov sigma hatvalues cooks_distance rstandard rstudent"
 _HINTS = {
     **dict.fromkeys(("coefs", "params", "coef_"), "Use m.coefficients, or coef(m)."),
@@ -48,6 +60,7 @@ class WithMethods(FromFormula):
     add1 = add1
     update = update
     plot = plot
+    save = write_model
 
     @property
     def x(self) -> Matrix:

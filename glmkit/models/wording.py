@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from glmkit.base.errors import listing
+from glmkit.base.types import Array
 from glmkit.formulas.deparse import deparse
 from glmkit.model.formula_model import FromFormula
 from glmkit.printing import grid
@@ -35,12 +36,11 @@ def infinite_estimates(limits: Mapping[str, float]) -> str:
     return f"Separation: no finite estimate exists for {listing(named, _MOST_NAMED)}"
 
 
-def quartile_lines(residuals: Any, digits: int, zapped: int | None = None) -> str:
+def quartile_lines(quartiles: Array | None, digits: int, zapped: int | None = None) -> str:
     """The five numbers that head a summary, or why they cannot be had."""
-    if residuals is None:
+    if quartiles is None:
         return "(their quartiles need all rows in memory)"
-    quartiles = np.quantile(np.asarray(residuals), np.linspace(0, 1, 5)).tolist()
-    cells = format_numbers(zapsmall(quartiles, zapped) if zapped else quartiles, digits)
+    cells = format_numbers(zapsmall(quartiles.tolist(), zapped) if zapped else quartiles, digits)
     return grid.named_vector(["Min", "1Q", "Median", "3Q", "Max"], cells)
 
 

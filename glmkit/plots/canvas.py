@@ -112,16 +112,22 @@ def trend(ax: Any, x: Array, y: Array, robust: bool = False) -> None:
     ax.plot(*lowess(x[known], y[known], iter=3 * robust), color=CURVE, linewidth=1.2)
 
 
+def boxes(ax: Any, codes: Array, y: Array, count: int, widths: Any = None) -> None:
+    """A box for each of some levels."""
+    groups = [y[(codes == k) & np.isfinite(y)] for k in range(count)]
+    medians = {"color": CURVE}
+    ax.boxplot(
+        groups, positions=range(count), widths=widths, manage_ticks=False, medianprops=medians
+    )
+
+
 def scatter_or_boxes(ax: Any, x: Array, y: Array, levels: Sequence[str], robust: bool) -> None:
     """Points with their smooth, or a box for each level."""
-    if not levels:
+    if levels:
+        boxes(ax, x, y, len(levels))
+    else:
         points(ax, x, y)
         trend(ax, x, y, robust)
-        return
-    groups = [y[(x == k) & np.isfinite(y)] for k in range(len(levels))]
-    ax.boxplot(
-        groups, positions=range(len(levels)), manage_ticks=False, medianprops={"color": CURVE}
-    )
 
 
 def band(

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import pandas as pd
-
 from glmkit.base.calls import generic, method_of
 from glmkit.base.errors import GlmkitError
 from glmkit.generics.checks.quantile_residuals import QuantileResiduals
@@ -13,20 +11,21 @@ from glmkit.logistic.classification import Roc
 from glmkit.logistic.ratios import Ratios
 from glmkit.model.model import Model
 from glmkit.plots.diagnostic import diagnostic_panels
-from glmkit.plots.mosaic import mosaicplot
 from glmkit.plots.quantiles import qqnorm
 from glmkit.plots.results import forest, roc_curve
-from glmkit.printing.labelled import LabelledArray, OneWayTable
-from glmkit.tables.accepted import is_table
 
 
 @generic
 def plot(x: Any, which: Any = None, ax: Any = None, id_n: int | None = None) -> Any:
-    """Draw a model's diagnostic panels, a ROC curve, a forest of odds ratios, or a Q-Q plot.
+    """Draw a model's diagnostic panels, a result such as a ROC curve, a table, or the data.
+
+    ``plot("y ~ x", data)`` and ``plot(x, y)`` draw points, boxes or spines, by which variables
+    are factors. They take ``main``, ``xlab``, ``ylab``, ``xlim``, ``ylim``, ``type``, ``varwidth``,
+    and the ``breaks`` and ``off`` of `spineplot`.
 
     Parameters
     ----------
-    x : Model, or the result of `roc`, `odds_ratios` or `qresid`
+    x : Model, table, formula or vector, or the result of `roc`, `odds_ratios` or `qresid`
     which : int or list, optional
         For a model, R's panel numbers: 1 residuals against the fit, 2 Q-Q, 3 scale-location,
         4 Cook's distance, 5 residuals against leverage, 6 Cook's distance against leverage.
@@ -47,8 +46,8 @@ def plot(x: Any, which: Any = None, ax: Any = None, id_n: int | None = None) -> 
     """
     if not isinstance(x, Model):
         raise GlmkitError(
-            "plot() draws a model, a table, or a result such as roc(m), odds_ratios(m) or "
-            f"qresid(m), not a {type(x).__name__}. For a curve over the data use plot_fit(); "
+            "plot() draws a model, a table, a formula, vectors, or a result such as roc(m), "
+            f"not a {type(x).__name__}. For a curve over the data use plot_fit(); "
             "for anything else, matplotlib."
         )
     given = {"which": which, "ax": ax, "id_n": id_n}
@@ -70,10 +69,3 @@ def _of_ratios(x: Ratios, *, ax: Any = None) -> Any:
 @method_of(plot, QuantileResiduals)
 def _of_residuals(x: QuantileResiduals, *, ax: Any = None, id_n: int = 3) -> Any:
     return qqnorm(x, ax=ax, id_n=id_n)
-
-
-@method_of(plot, LabelledArray, OneWayTable, pd.DataFrame)
-def _of_table(x: Any, shade: bool = False, main: str | None = None, ax: Any = None) -> Any:
-    if not is_table(x):
-        raise GlmkitError("plot() draws counts, not a data frame. Use table(), or pandas' .plot().")
-    return mosaicplot(x, shade, main, ax)

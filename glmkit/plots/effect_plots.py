@@ -118,7 +118,9 @@ def _of_effects(
     for effect, across in map(
         _smoothed, [x] if isinstance(x, EffectDisplay) else x._effects.values()
     ):
-        table = effect.frame("response" if scale == "response" else "link")
+        # As in R, the probabilities of several categories are drawn as they are.
+        as_means = scale == "response" or (scale == "rescale" and effect._outcomes)
+        table = effect.frame("response" if as_means else "link")
         others = [name for name in effect._levels if name != across]
         trace, apart = (others[:1], others[1:]) if multiline else ([], others)
         if effect._outcomes:  # a line for each, and so a panel for each other setting
@@ -145,7 +147,7 @@ def _of_effects(
             panel.set_title(canvas.plain(_title(table, apart, 0)), fontsize=10)
             panel.set_ylabel(canvas.plain(predictors.model.terms.frame_names[0]))
         for (effect, *_), panel in zip(wanted, axes, strict=True):
-            if scale == "rescale" and effect._link.name != "identity":
+            if scale == "rescale" and effect._link.name != "identity" and not effect._outcomes:
                 _in_response_units(panel, effect)
     return canvas.returned(axes)
 
@@ -184,7 +186,7 @@ def _of_means(x: Means | MeansList, *, ax: Any = None, **choices: Any) -> Any:
 
 
 @public
-@passes_on(("at", "weights", "offset", "regrid", "vcov", "type", "level"))
+@passes_on(("at", "weights", "offset", "regrid", "vcov", "type", "level", "mode"))
 def emmip(model: Model, formula: str, CIs: bool = False, ax: Any = None, **arguments: Any) -> Any:
     """An interaction plot of marginal means.
 
@@ -213,7 +215,8 @@ def emmip(model: Model, formula: str, CIs: bool = False, ax: Any = None, **argum
         raise GlmkitError('The formula needs one variable to go across, as in "a ~ b".')
     table, columns = _with_intervals(emmeans(model, [*across, *trace, *apart], **arguments))
     groups = _panel_rows(table, apart)
-    as_levels = not Predictors(model, "emmip()").is_number(across[0])
+    predictors = Predictors(model, "emmip()")
+    as_levels = across[0] not in predictors.names or not predictors.is_number(across[0])
     with canvas.panels(len(groups), ax) as axes:
         for rows, panel in zip(groups, axes, strict=True):
             if panel is not axes[0]:

@@ -237,7 +237,12 @@ def _attribute(name: str, value: Any) -> str:
 
 
 class RList(dict[str, Any]):
-    """A dict that prints as R's named list."""
+    """A dict that prints as R's named list. R's x$name is x.name or x["name"]."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(f"The list has no {name!r}. It has {list(self)}.")
+        return self[name]
 
     def __repr__(self) -> str:
         parts = []

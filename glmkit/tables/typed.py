@@ -12,6 +12,7 @@ import pandas as pd
 from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
+from glmkit.printing.arrays import Vector
 from glmkit.printing.labelled import LabelledArray, lettered
 from glmkit.rbase.sequences import elements_of
 from glmkit.tables.accepted import as_array
@@ -104,3 +105,34 @@ def as_table(x: Any) -> Any:
     """
     cells = as_array(x)
     return LabelledArray(cells.values, lettered(cells), cells.names, is_table=True).handed_over()
+
+
+@public
+def diag(x: Any) -> Any:
+    """The diagonal of a matrix, under its names; or a matrix with this diagonal.
+
+    Parameters
+    ----------
+    x : matrix, vector, or the size of an identity matrix
+
+    Examples
+    --------
+    >>> diag(vcov(lm("Volume ~ Girth", datasets.load("trees")))) ** 0.5
+    (Intercept)       Girth
+       3.365145    0.247377
+    """
+    if np.ndim(x) == 0:
+        return _filled(np.eye(size := checks.whole("x", x, 1)), (size, size), None)
+    given = as_array(x)
+    if given.values.ndim > 2:
+        raise GlmkitError(f"diag() takes a matrix or a vector, not an array of {np.ndim(x)} ways.")
+    rows = given.labels[0]
+    if given.values.ndim == 1:
+        return _filled(
+            np.diag(given.values), given.shape * 2, [rows, rows] if given.is_table else None
+        )
+    diagonal = np.diagonal(given.values).copy()
+    is_named = (
+        rows and given.labels[1] and rows[: len(diagonal)] == given.labels[1][: len(diagonal)]
+    )
+    return Vector(diagonal, list(rows)[: len(diagonal)]) if is_named else diagonal

@@ -66,7 +66,7 @@ def _folds(n: int, K: Any, seed: int | None) -> Array:
 
 
 def _predicted_without(model: HasFamily, table: pd.DataFrame, left_out: Array) -> Array:
-    spec = model.spec.with_formula(model.terms.formula)
+    spec = model.spec.with_formula(model.full_formula)
     source = replace(with_table(spec.source, table[~left_out]), subset=None)
     try:
         fit = spec.fitter.fit(

@@ -620,7 +620,7 @@ def test_a_term_rises_by_its_coefficient(m):
         assert 0 <= g.residualPlots(m, plot=False).to_frame().loc["x"].iloc[1] <= 1
 
 
-@check("dispersiontest", HasFamily, where=lambda m: m.family.family == "poisson")
+@check("dispersiontest", HasFamily, where=lambda m: m.family.family == "poisson" and ungrouped(m))
 def test_the_dispersion_is_a_mean_of_squared_residuals(m):
     mu = m.fitted_values
     close(g.dispersiontest(m).estimate, 1 + (((m.y - mu) ** 2 - m.y) / mu).mean())
@@ -876,10 +876,10 @@ def test_a_model_without_the_capability_is_refused(name, kind):
     "function", [g.odds_ratios, g.dose_p, g.hoslem_test, g.gof_test, g.pseudo_r2, g.roc]
 )
 def test_the_binary_toolbox_refuses_other_families(m, function):
-    if function is g.gof_test and m.family.family == "poisson" and ungrouped(m):
+    if function is g.gof_test and m.family.family == "poisson" and plain(m):
         close(function(m).deviance, m.deviance)
         return
-    with pytest.raises(g.GlmkitError, match=r"is for binomial models|independent rows"):
+    with pytest.raises(g.GlmkitError, match=r"is for binomial models|independent rows|unpenalised"):
         function(m)
 
 

@@ -240,3 +240,51 @@ def test_the_key_of_a_fit_is_not_hidden_by_the_next_panel():
     g.plot_fit(m, "width", by="color", ax=left)
     figure.canvas.draw()
     assert not left.get_legend().get_window_extent().overlaps(right.get_window_extent())
+
+
+def test_a_plot_of_the_data_suits_its_variables(crabs):
+    points, boxes = g.plot("weight ~ width + color", crabs, subset="width > 24", main="$5")
+    wide = crabs[crabs["width"] > 24]
+    np.testing.assert_array_equal(points.lines[0].get_xydata(), wide[["width", "weight"]])
+    assert [x.get_text() for x in boxes.get_xticklabels()] == list(crabs["color"].cat.categories)
+    assert (boxes.get_ylabel(), boxes.get_title()) == ("weight", r"\$5")
+    bars = g.plot(crabs["color"]).patches
+    assert [bar.get_height() for bar in bars] == list(crabs["color"].value_counts(sort=False))
+    spikes = g.plot(g.table([1, 1, 5])).collections[0].get_segments()
+    np.testing.assert_array_equal([segment[1] for segment in spikes], [[1, 2], [5, 1]])
+
+
+def test_two_series_are_plotted_by_label(crabs):
+    ax = g.plot(crabs["width"], crabs["weight"].sort_values())
+    np.testing.assert_array_equal(ax.lines[0].get_xydata(), crabs[["width", "weight"]])
+
+
+@pytest.mark.parametrize("predictor", ["color", "width"])
+def test_a_spines_area_is_its_share_of_the_rows(crabs, predictor):
+    ax = g.spineplot(f"factor(y) ~ {predictor}", crabs, breaks=[20, 25, 27, 29, 40])
+    groups = (
+        crabs["color"] if predictor == "color" else pd.cut(crabs["width"], [20, 25, 27, 29, 40])
+    )
+    areas = [bar.get_width() * bar.get_height() for bar in ax.patches]
+    np.testing.assert_allclose(areas, np.ravel(pd.crosstab(crabs["y"], groups, normalize=True)))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (([1, 2], [1, 2, 3]), "lengths differ"),
+        (("~ x", {"x": [1]}), 'such as "y ~ x"'),
+        (("y ~ x", {"x": [1, None], "y": [None, 2]}), "No row has a value"),
+        ((np.eye(3),), "is a matrix"),
+        (([f"id {j}" for j in range(300)],), "300 levels"),
+    ],
+)
+def test_data_that_cannot_be_plotted_is_refused(arguments, words):
+    with pytest.raises(g.GlmkitError, match=words):
+        g.plot(*arguments)
+
+
+def test_emmip_takes_a_mode_and_the_response_across():
+    m = g.polr("Sat ~ Infl", g.datasets.load("housing"), weights="Freq")
+    ax = g.emmip(m, "Infl ~ Sat", mode="prob")
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["Low", "Medium", "High"]

@@ -20,7 +20,7 @@ from glmkit.printing.reports import AnovaTable
 
 def model_list(models: Sequence[FromFormula]) -> str:
     width = len(str(len(models)))
-    return "\n".join(f"Model {j + 1:{width}}: {m.full_formula}" for j, m in enumerate(models))
+    return "\n".join(f"Model {j + 1:{width}}: {m.stated_formula}" for j, m in enumerate(models))
 
 
 @singledispatch

@@ -86,7 +86,7 @@ def terms_to_add(model: Submodels, scope: Any) -> list[tuple[scopes.Key, Node, s
 
 
 def heading(model: FromFormula, adds: bool, scale: float) -> str:
-    text = f"Single term {'additions' if adds else 'deletions'}\n\nModel:\n{model.full_formula}"
+    text = f"Single term {'additions' if adds else 'deletions'}\n\nModel:\n{model.stated_formula}"
     return text + (f"\n\nscale:  {format_number(scale)} \n" if scale else "")
 
 

@@ -21,10 +21,7 @@ class Contributions:
         layout = model.predictor.layout
         self.labels, self.masks = list(masks), list(masks.values())
         self.raw, self.factor = model.parameters.values, model.predictor.raw_factor
-        self.means = np.zeros(layout.width)
-        if centred:
-            sums = model.rows.total(lambda block: block.score(np.ones(len(block)), False))
-            self.means = layout.score(sums) / model.rows.count
+        self.means = model.rows.column_means() if centred else np.zeros(layout.width)
         self.is_intercept = layout.intercept and not centred
         self.constant = float(
             self.means @ self.raw if centred else self.raw[:1].sum() * layout.intercept

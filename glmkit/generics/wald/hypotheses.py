@@ -129,7 +129,7 @@ def linearHypothesis(
     q = len(matrix)
 
     equations = _equations(model, hypothesis_matrix if rhs is None else None, matrix, values)
-    full = model.full_formula if isinstance(model, FromFormula) else "full model"
+    full = model.stated_formula if isinstance(model, FromFormula) else "full model"
     lines = ["", "Linear hypothesis test:", *equations, ""]
     lines += ["Model 1: restricted model", f"Model 2: {full}", ""]
     if vcov is None:

@@ -55,7 +55,7 @@ def _statistic(smaller: Model, larger: Model, vcov: Any) -> float:
 
 
 @public
-def waldtest(model: Model, *others: Any, vcov: Any = None, test: str = "F") -> AnovaTable:
+def waldtest(model: Model, *others: Any, vcov: Any = None, test: str | None = None) -> AnovaTable:
     """lmtest's Wald tests between neighbouring models.
 
     Parameters
@@ -65,7 +65,8 @@ def waldtest(model: Model, *others: Any, vcov: Any = None, test: str = "F") -> A
         Nested models, update formulas or names of terms to drop. By default, all terms.
     vcov : matrix, function or str, optional
         Another covariance, as in `coeftest`. It is that of the larger of each pair.
-    test : {"F", "Chisq"}
+    test : {"F", "Chisq"}, optional
+        As in R, "F" for a `glm` or an `lm` and their kin, and "Chisq" for the rest.
 
     Examples
     --------
@@ -74,7 +75,7 @@ def waldtest(model: Model, *others: Any, vcov: Any = None, test: str = "F") -> A
     [nan, -1.0]
     """
     models = [require(model, FromFormula, "waldtest()")]
-    test = checks.choice("test", test, ("F", "Chisq"))
+    test = checks.choice("test", test or model.conventions.nested_test, ("F", "Chisq"))
     for change in others or [". ~ 1"]:
         models.append(_next_model(models[-1], change))
     require_same_rows(models, "waldtest()")

@@ -1,3 +1,3 @@
 """Additive models, as in mgcv."""
 
-from glmkit.models.gam import curves, reports  # noqa: F401  (they register the prints and plots)
+from glmkit.models.gam import curves, reports, stored  # noqa: F401  (they register their methods)

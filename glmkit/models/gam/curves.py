@@ -99,7 +99,7 @@ class _Panel:
             points, spans = self._rows()[0], np.ptp(nodes, axis=0)
             heights[KDTree(points / spans).query(nodes / spans)[0] > _TOO_FAR] = np.nan
             if rug:
-                canvas.points(ax, *points.T, color="0.6")
+                canvas.points(ax, points[:, 0], points[:, 1], color="0.6")
         lines = ax.contour(
             x, z, heights.reshape(len(z), len(x)), 10, colors="black", linewidths=0.9
         )

@@ -141,7 +141,7 @@ def _fit(spec: Specification) -> Gam:
     return model
 
 
-_GAM = Fitter(
+GAM = Fitter(
     "gam",
     (
         *(
@@ -215,4 +215,4 @@ def gam(
     >>> summary(m).edf.round(2).tolist()
     [2.21, 1.95]
     """
-    return _GAM(locals())
+    return GAM(locals())

@@ -76,7 +76,9 @@ class Learning:
         for term in terms:
             self._check(term)
         self._refuse_overlap(terms)
-        groups = [(name,) for term in terms for name in self._numbers(term, with_by=True)]
+        groups: list[tuple[str, ...]] = [
+            (name,) for term in terms for name in self._numbers(term, with_by=True)
+        ]
         groups += [self._names(term) for term in terms if not self._is_random(term)]
         self.distinct = rows.over_frames(partial(_distinct, list(dict.fromkeys(groups))))
         self.smooths = [
@@ -158,7 +160,7 @@ class Learning:
         if given and (
             len(given) != len(term.variables)
             or len({*map(len, given)}) > 1
-            or not np.isfinite(given).all()
+            or not np.isfinite(np.array(given)).all()
         ):
             raise term.error("'knots' needs finite numbers, equally many for each variable.")
         return np.unique(as_keys(given)) if given else None
@@ -226,7 +228,7 @@ class Learning:
         return {
             "basis": None,
             "levels": levels,
-            "strengths": np.full(count, math.prod(sizes) ** 2 or 1.0),
+            "strengths": np.full(count, math.prod(sizes) ** 2 or 1, dtype=float),
         }
 
     def _plain(self, term: SmoothTerm, number: int) -> Smooth:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from glmkit.base.calls import public
@@ -13,6 +14,8 @@ from glmkit.model.settings import CONTROL_ARGUMENTS, GLM_FIT, NA_OMIT, Default, 
 from glmkit.model.specification import Fitter, Specification
 from glmkit.models.firth.model import Firth, fit_by_penalty
 from glmkit.models.glm.model import Glm, fit_by_likelihood
+from glmkit.models.irls.stored import read_fit, written_fit
+from glmkit.storage.kinds import Kind, register
 
 _GAUSSIAN: Any = Default("gaussian")
 
@@ -33,6 +36,8 @@ _GLM = Fitter(
     ),
     _fit,
 )
+register(Kind("glm", Glm, [_GLM], written_fit, partial(read_fit, Glm)))
+register(Kind("firth", Firth, [_GLM], written_fit, partial(read_fit, Firth)))
 
 
 @public

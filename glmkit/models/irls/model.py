@@ -58,12 +58,9 @@ class IrlsModel(FamilyFields, Submodels):
         return self.dispersion() * (factor @ factor.T)
 
     def limits_of(self, combinations: Array) -> Array:
-        separation = self.optimum.separation
-        return (
-            self.rows.run(separation.limits(combinations))
-            if separation
-            else super().limits_of(combinations)
-        )
+        if self.optimum.separation is None:  # which a model file does not keep
+            raise self.rows.not_in_memory("The limit of a function of infinite estimates")
+        return self.rows.run(self.optimum.separation.limits(combinations))
 
     def standard_errors(self) -> Array:
         errors = np.linalg.norm(self.covariance_root(), axis=1)

@@ -33,15 +33,26 @@ class Reported:
     columns: Array  # as in JointModel
     terms: Sequence[int]
 
+    def equations(
+        self, parts: Sequence[int], places: Sequence[slice], coefficients: Array
+    ) -> Equations:
+        """The combinations are sums and differences, and so is their inverse."""
+        per_parameter = np.linalg.solve(self.combinations @ self.combinations.T, self.combinations)
+        return Equations(parts, places, coefficients, per_parameter.T.round())
+
+
+def refuse_size(widths: Sequence[int]) -> None:
+    """Given the number of coefficients in each equation."""
+    if not 0 < sum(widths) <= _MOST_COEFFICIENTS:
+        raise GlmkitError(
+            f"The model would have {sum(widths):,} coefficients in {len(widths):,} equation(s), "
+            f"and it needs from 1 to {_MOST_COEFFICIENTS:,}. Change its terms, or merge levels."
+        )
+
 
 def maximum_of(rows: ModelRows, likelihood: RowLikelihood) -> Maximum:
     layouts = rows.info.layouts
-    size = sum(layout_of(part, layouts).width for part in likelihood.parts)
-    if not 0 < size <= _MOST_COEFFICIENTS:
-        raise GlmkitError(
-            f"The model would have {size:,} coefficients in {len(likelihood.parts):,} equation(s), "
-            f"and it needs from 1 to {_MOST_COEFFICIENTS:,}. Change its terms, or merge levels."
-        )
+    refuse_size([layout_of(part, layouts).width for part in likelihood.parts])
     return rows.run(maximise(rows.run(System.of(likelihood, layouts, rows.count))))
 
 
@@ -76,10 +87,6 @@ def joint_fields(
         aliasing=_as_reported(system.aliasing(), combinations),
         separation=_as_reported(maximum.limit.free if maximum.limit else None, combinations),
     )
-    per_parameter = np.linalg.solve(combinations @ combinations.T, combinations).T.round()
-    equations = Equations(
-        system.likelihood.parts, system.places, maximum.coefficients, per_parameter
-    )
     return {
         "spec": spec,
         "rows": rows,
@@ -88,7 +95,9 @@ def joint_fields(
         "edf": int(system.is_free.sum()),
         "converged": maximum.converged,
         "likelihood": system.likelihood,
-        "equations": equations,
+        "equations": reported.equations(
+            system.likelihood.parts, system.places, maximum.coefficients
+        ),
         "root": combinations @ maximum.root,
         "columns": reported.columns,
         "aliasing_by_part": {

@@ -17,6 +17,7 @@ from glmkit.engine.joint.likelihood import RowLikelihood, design_of
 from glmkit.engine.joint.limit import Limit
 from glmkit.generics.terms_shown import ShownRow, rows_of_design, shown_rows
 from glmkit.model.capabilities import Likelihood, LogLik, PredictsJointly, Submodels
+from glmkit.model.model import Conventions
 from glmkit.model.parameters import Parameters
 from glmkit.model.quantity import Equations
 from glmkit.model.submodels import Changes, Refit, Refitter
@@ -32,6 +33,7 @@ _AT_LIMIT = 1e-9  # where estimates are infinite, a smaller probability or mean 
 @dataclass(eq=False, repr=False, kw_only=True)
 class JointModel(WithMethods, Likelihood, Submodels, PredictsJointly):
     single_term_tests: ClassVar[tuple[str, ...]] = ("none", "Chisq", "LRT")
+    conventions = Conventions(nested_test="Chisq")
     declines: ClassVar[Mapping[str, str]] = {"mcp()": "one linear predictor"}
 
     parameters: Parameters
@@ -60,8 +62,8 @@ class JointModel(WithMethods, Likelihood, Submodels, PredictsJointly):
         return self.nobs - self.edf
 
     def limits_of(self, combinations: Array) -> Array:
-        if self.limit is None:
-            return super().limits_of(combinations)
+        if self.limit is None:  # which a model file does not keep
+            raise self.rows.not_in_memory("The limit of a function of infinite estimates")
         to_raw = np.linalg.pinv(self.equations.per_parameter)
         return self.rows.run(self.limit.of_combinations(combinations @ to_raw))
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from glmkit.base.calls import public
 from glmkit.base.types import Array
+from glmkit.data.results import PerRow
 from glmkit.data.rows import ModelRows
 from glmkit.engine.fit import Fit
 from glmkit.engine.problem import Control
@@ -27,6 +29,10 @@ from glmkit.models.irls.likelihood import MaximumLikelihood
 from glmkit.models.irls.notes import announce
 from glmkit.models.irls.printed import coefficient_lines, with_notes
 from glmkit.models.irls.single_terms import misfit, test_columns
+from glmkit.models.irls.stored import read_fit, written_fit
+from glmkit.storage.kinds import Kind, register
+
+_LISTED_UP_TO = 5  # residual degrees of freedom
 
 
 class Lm(MaximumLikelihood, PredictsResponses):
@@ -60,6 +66,11 @@ class Lm(MaximumLikelihood, PredictsResponses):
     @property
     def exact_df(self) -> float:
         return self.df_residual
+
+    @property
+    def headline_residuals(self) -> PerRow | None:
+        """With few degrees of freedom, R lists them all."""
+        return self.row_residuals.pearson if self.df_residual > _LISTED_UP_TO else None
 
     def selection_criterion(self, k: float, scale: float = 0) -> tuple[float, float]:
         """n log(RSS / n) + k p, or Mallows's Cp at a known variance."""
@@ -121,6 +132,7 @@ _LM = Fitter(
     ),
     _fit,
 )
+register(Kind("lm", Lm, [_LM], written_fit, partial(read_fit, Lm)))
 
 
 @public

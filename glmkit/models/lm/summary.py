@@ -28,7 +28,6 @@ from glmkit.printing.options import fewer_digits
 from glmkit.rbase.tails import f_p
 
 _PERFECT_FIT = 1e-30  # a variance this share of the mean square response is rounding error
-_LISTED_UP_TO = 5  # residual degrees of freedom; with more, R shows quartiles
 
 
 class LmSummary(Summary):
@@ -52,9 +51,9 @@ class LmSummary(Summary):
             cause = f". The response is constant: {constant}" if constant else ""
             warn(f"essentially perfect fit: summary may be unreliable{cause}")
         self._residuals = Deferred(partial(model.per_row, model.row_residuals.pearson, fill=None))
-        self._weighted = None  # unknown, unless the rows are in memory
-        if isinstance(model.rows, RowsInMemory):
-            self._weighted = bool(np.ptp(model.rows.block.prior))
+        self._weighted = model.rows.has_unequal_weights()
+        self._quartiles = model.residual_quartiles()
+        self._has_rows = isinstance(model.rows, RowsInMemory)
 
     @property
     def residuals(self) -> Vector:
@@ -68,8 +67,10 @@ class LmSummary(Summary):
         digits = fewer_digits(3)
         if not self.df_residual:
             return [heading, f"ALL {self.df[0]} residuals are 0: no residual degrees of freedom!"]
-        if self.df_residual > _LISTED_UP_TO:
-            return [heading, quartile_lines(self.residuals, digits, zapped=digits + 1)]
+        if self._quartiles is not None:
+            return [heading, quartile_lines(self._quartiles, digits, zapped=digits + 1)]
+        if not self._has_rows:
+            return [heading, "(they were not stored with the model)"]
         listed = self.residuals.iloc[:MOST_ENTRIES]
         names = [str(label) for label in listed.index]
         return [heading, grid.named_vector(names, format_numbers(listed, digits))]

@@ -97,7 +97,7 @@ class EffectsInfo(DesignInfo):
         request, parts = info.request, sorted(term.part for term in random)
         groups = {name for term in random for name in term.grouping.variables}
         fixed = {name for terms in request.parts for name in terms.frame_names}
-        changes = {
+        changes: dict[str, Any] = {
             "request": replace(
                 request,
                 further_parts=tuple(request.parts[part] for part in parts),
@@ -121,9 +121,8 @@ class EffectsInfo(DesignInfo):
     @property
     def covariates(self) -> list[str]:
         """Without the groupings, whose effects are not estimated one by one."""
-        return DesignInfo(
-            **_own_fields(self) | {"request": replace(self.request, bare=())}
-        ).covariates
+        ungrouped = replace(self.request, bare=())
+        return replace(self.without_effects(self), request=ungrouped).covariates
 
     def predictor_block(self, values: Mapping[str, Value], rows: int) -> Block:
         block = super().predictor_block(values, rows)

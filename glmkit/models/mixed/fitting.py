@@ -153,7 +153,7 @@ def _fit(spec: Specification, family: Family, finds_shape: bool = False) -> Mixe
             family = with_shape(shape, family.link_function) if np.isfinite(shape) else family
             shown = f"negative.binomial(theta = {shape:.7g})" if np.isfinite(shape) else "poisson"
             spec = replace(
-                spec, fitter=_GLMER, settings={**spec.settings, "family": family}
+                spec, fitter=GLMER, settings={**spec.settings, "family": family}
             ).showing(family=parse(shown))
         model = _model(spec, rows, minimum, family, shape)
     _announce(model)
@@ -168,8 +168,8 @@ def _fit_generalised(spec: Specification) -> Mixed:
         "calling glmer() with family=gaussian (identity link) as a shortcut to lmer() is "
         "deprecated; please call lmer() directly"
     )
-    spellings = {name: node for name, node in spec.spellings.items() if name in _LMER.arguments}
-    return _fit_linear(replace(spec, fitter=_LMER, spellings=spellings))
+    spellings = {name: node for name, node in spec.spellings.items() if name in LMER.arguments}
+    return _fit_linear(replace(spec, fitter=LMER, spellings=spellings))
 
 
 def _fit_linear(spec: Specification) -> Mixed:
@@ -182,11 +182,11 @@ def _fit_with_shape(spec: Specification) -> Mixed:
 
 _SEARCH = ("control", "start", "verbose")
 _ROWS = ("subset", "weights", "na_action", "offset", "contrasts", "env")
-_GLMER = Fitter(
+GLMER = Fitter(
     "glmer", ("formula", "data", "family", *_SEARCH, "nAGQ", *_ROWS), _fit_generalised, reading_of
 )
-_LMER = Fitter("lmer", ("formula", "data", "REML", *_SEARCH, *_ROWS), _fit_linear, reading_of)
-_GLMER_NB = replace(_GLMER, fit=_fit_with_shape)
+LMER = Fitter("lmer", ("formula", "data", "REML", *_SEARCH, *_ROWS), _fit_linear, reading_of)
+_GLMER_NB = replace(GLMER, fit=_fit_with_shape)
 _GAUSSIAN: Any = Default("gaussian")
 _TRUE: Any = Default("True")
 _ZERO: Any = Default("0")
@@ -235,7 +235,7 @@ def glmer(
     >>> fixef(m).round(2).tolist()
     [-1.4, -0.99, -1.13, -1.58]
     """
-    return _GLMER(locals())
+    return GLMER(locals())
 
 
 @public
@@ -271,7 +271,7 @@ def lmer(
     >>> round(REMLcrit(lmer("Reaction ~ Days + (Days | Subject)", datasets.load("sleepstudy"))), 1)
     1743.6
     """
-    return _LMER(locals())
+    return LMER(locals())
 
 
 @public

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self, cast
 import numpy as np
 
 from glmkit.base.types import Array
+from glmkit.data.results import PerRow
 from glmkit.draws.stream import Stream
 from glmkit.families.family import Family
 from glmkit.formulas.syntax import total, walk
@@ -56,7 +57,7 @@ class Mixed(FamilyFields, Likelihood, Draws, LeadsComparisons):
     declines: ClassVar[Mapping[str, str]] = dict.fromkeys(
         ("pseudo_r2()", "gof_test()", "dispersiontest()"), "independent rows"
     )
-    conventions = Conventions(lists_aliased=False)
+    conventions = Conventions(lists_aliased=False, nested_test="Chisq")
 
     parameters: Parameters
     nobs: int
@@ -140,6 +141,10 @@ class Mixed(FamilyFields, Likelihood, Draws, LeadsComparisons):
     @property
     def offset(self) -> Vector | None:
         return FamilyFields.offset.__get__(self.typical())
+
+    @property
+    def headline_residuals(self) -> PerRow:
+        return lambda block: self.row_residuals.pearson(block) / self.sigma
 
     def separation_words(self) -> list[str]:
         return limit_words(self.parameters.limits)

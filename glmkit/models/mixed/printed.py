@@ -43,13 +43,13 @@ def _method_lines(model: Mixed) -> list[str]:
     return [*lines, f" Family: {model.family.family}  ( {model.family.link} )"]
 
 
-def opening_lines(model: Mixed) -> list[str]:
+def opening_lines(model: Mixed, with_control: bool = True) -> list[str]:
     given = model.call.arguments
     lines = [*_method_lines(model), filled("Formula:", *repr(model.full_formula).split("\n"))]
     return lines + [
         filled(label, *printed(given[name]).split("\n"))
         for name, label in _ARGUMENTS.items()
-        if name in given
+        if name in given and (with_control or name != "control")
     ]
 
 
@@ -94,7 +94,7 @@ def closing_lines(model: Mixed) -> list[str]:
 
 def model_text(model: Mixed) -> str:
     digits, fixed = fewer_digits(3), model.coefficients
-    lines = [*opening_lines(model), criteria_text(criteria_of(model), 4)]
+    lines = [*opening_lines(model, with_control=False), criteria_text(criteria_of(model), 4)]
     lines += random_lines(
         variances_of(model, "Std.Dev.", digits=digits), model.nobs, group_counts(model)
     )

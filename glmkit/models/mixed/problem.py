@@ -118,7 +118,7 @@ class MixedProblem:
         """`held` is a column of the design with the value of its coefficient."""
         block, terms = rows.block, ordered_terms(rows)
         for term in terms:
-            check_term(term, np.count_nonzero(block.prior), has_scale=family.is_normal)
+            check_term(term, int(np.count_nonzero(block.prior)), has_scale=family.is_normal)
         leading = leading_terms(terms)
         if rows.count * block.layout.width > _MOST_ENTRIES:
             raise GlmkitError(

@@ -66,9 +66,10 @@ class MixedSummary(Report):
         self.varcor = variances_of(model, *COMPONENTS, digits=fewer_digits(3))
         self.call, self.sigma, self.ngrps = model.call, model.sigma, group_counts(model)
         self.AICtab, self.logLik = criteria_of(model), logLik(model)
+        self._quartiles = model.residual_quartiles()
         self.residuals = None
         if isinstance(model.rows, RowsInMemory):
-            self.residuals = model.per_row(model.row_residuals.pearson, fill=None) / model.sigma
+            self.residuals = model.per_row(model.headline_residuals, fill=None)
         self._opening, self._closing, self._notes = (
             opening_lines(model),
             closing_lines(model),
@@ -97,7 +98,7 @@ class MixedSummary(Report):
     def _text(self) -> str:
         digits = fewer_digits(3)
         lines = [*self._opening, "", criteria_text(self.AICtab, 1), "", "Scaled residuals: "]
-        lines += [quartile_lines(self.residuals, digits, zapped=digits + 1), ""]
+        lines += [quartile_lines(self._quartiles, digits, zapped=digits + 1), ""]
         lines += random_lines(self.varcor, self.logLik.nobs, self.ngrps)
         if len(self.coefficients):
             columns = {name: values.tolist() for name, values in self.coefficients.items()}

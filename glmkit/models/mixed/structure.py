@@ -13,7 +13,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -60,10 +60,8 @@ class Structure:
 
     def times(self, u_rows: Array, u: Array) -> Array:
         """U u, for a vector or a matrix u. `u_rows` has U's entries, slots by rows."""
-        return sum(
-            (u[effects].T * entries).T
-            for entries, effects in zip(u_rows, self.effects, strict=True)
-        )
+        slots = zip(u_rows, self.effects, strict=True)
+        return reduce(np.add, ((u[effects].T * entries).T for entries, effects in slots))
 
     def transposed_times(self, u_rows: Array, values: Array) -> Array:
         """U'v, for a vector or a matrix v."""

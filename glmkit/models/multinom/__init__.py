@@ -1,3 +1,3 @@
 """Baseline-category logits, as in nnet."""
 
-from glmkit.models.multinom import reports  # noqa: F401  (it registers the prints)
+from glmkit.models.multinom import reports, stored  # noqa: F401  (they register their methods)

@@ -20,7 +20,6 @@ from glmkit.families.links import Identity
 from glmkit.formulas.design import Design
 from glmkit.formulas.terms import Formula
 from glmkit.generics.comparison.likelihood import AIC
-from glmkit.model.model import Conventions
 from glmkit.model.quantity import Quantity
 from glmkit.model.settings import FALSE, NA_OMIT
 from glmkit.model.specification import Fitter, Specification
@@ -56,7 +55,7 @@ class Multinom(CategoryModel):
     )
     title = "a multinomial model"
     comparison_title = "Multinomial Models"
-    conventions = Conventions(steps_show_edf=True)
+    conventions = replace(CategoryModel.conventions, steps_show_edf=True)
     modes = ("prob", "latent")
 
     def __repr__(self) -> str:
@@ -132,7 +131,7 @@ def _warn_of_empty(rows: ModelRows, categories: Categories) -> None:
         )
 
 
-def _reported(design: Design, categories: Categories) -> Reported:
+def reported(design: Design, categories: Categories) -> Reported:
     labels, width = categories.labels[1:], len(design.names)
     names = [f"{label}:{name}" if labels[1:] else name for label in labels for name in design.names]
     columns = np.tile(np.arange(width), len(labels))
@@ -157,7 +156,7 @@ def _fit(spec: Specification) -> Multinom:
         )
     _warn_of_empty(rows, categories)
     maximum = maximum_of(rows, Multinomial(categories.shares, categories.totals))
-    fields = joint_fields(spec, rows, maximum, _reported(rows.info.design, categories))
+    fields = joint_fields(spec, rows, maximum, reported(rows.info.design, categories))
     model = Multinom(**fields, nobs=categories.people, categories=categories)
     announce_fit(model)
     return model
@@ -174,7 +173,7 @@ _PASSED_ON = (
     "decay",
     "offset",
 )
-_MULTINOM = Fitter(
+MULTINOM = Fitter(
     "multinom",
     (
         *("formula", "data", "weights", "subset", "na_action", "contrasts", "Hess", "summ"),
@@ -224,4 +223,4 @@ def multinom(
     Medium      -0.387    0.257
     High         0.041    0.217
     """
-    return _MULTINOM(locals())
+    return MULTINOM(locals())

@@ -1,3 +1,3 @@
 """Negative binomial models whose shape is estimated, as in MASS."""
 
-from glmkit.models.negbin import reports  # noqa: F401  (it registers the prints)
+from glmkit.models.negbin import reports, stored  # noqa: F401  (they register their methods)

@@ -115,7 +115,7 @@ def _fit(spec: Specification) -> NegBin:
     return model
 
 
-_GLM_NB = Fitter(
+GLM_NB = Fitter(
     "glm.nb",
     (
         *("formula", "data", "weights", "subset", "na_action", "start", "etastart", "mustart"),
@@ -172,4 +172,4 @@ def glm_nb(
     >>> round(glm_nb("Days ~ Eth + Sex + Age + Lrn", data=datasets.load("quine")).theta, 4)
     1.2749
     """
-    return _GLM_NB(locals())
+    return GLM_NB(locals())

@@ -1,3 +1,3 @@
 """Cumulative link models, as in MASS."""
 
-from glmkit.models.polr import reports  # noqa: F401  (it registers the prints)
+from glmkit.models.polr import reports, stored  # noqa: F401  (they register their methods)

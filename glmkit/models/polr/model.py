@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -22,7 +22,6 @@ from glmkit.formulas.design import Design
 from glmkit.formulas.syntax import Number, total
 from glmkit.formulas.terms import Formula, expand
 from glmkit.model.capabilities import Profiles
-from glmkit.model.model import Conventions
 from glmkit.model.parameters import positions_among
 from glmkit.model.quantity import Quantity
 from glmkit.model.settings import FALSE, NA_OMIT, Default
@@ -54,7 +53,7 @@ class Polr(CategoryModel, Profiles):
     )
     title = "a cumulative link model"
     comparison_title = "ordinal regression models"
-    conventions = Conventions(lists_aliased=False)
+    conventions = replace(CategoryModel.conventions, lists_aliased=False)
     least_decimals = 2
     modes = ("latent", "linear.predictor", "cum.prob", "exc.prob", "prob", "mean.class")
 
@@ -154,7 +153,7 @@ def _with_intercept(formula: Formula) -> Reading:
     return Reading([Formula(formula.response, total([formula.right, Number(1)]))])
 
 
-def _reported(design: Design, categories: Categories) -> Reported:
+def reported(design: Design, categories: Categories) -> Reported:
     """The slopes, and then each threshold less the intercept."""
     slopes = len(design.names) - 1
     cuts = [f"{low}|{high}" for low, high in itertools.pairwise(categories.labels)]
@@ -192,7 +191,7 @@ def _fit(spec: Specification) -> Polr:
     rows = read_rows(spec.source, read_categories)
     categories = _ordered_categories(rows)
     maximum = maximum_of(rows, Cumulative(categories, METHODS[method]))
-    fields = joint_fields(spec, rows, maximum, _reported(rows.info.design, categories))
+    fields = joint_fields(spec, rows, maximum, reported(rows.info.design, categories))
     model = Polr(**fields, nobs=categories.people, categories=categories, method=method)
     if model.parameters.aliased:
         warn("design appears to be rank-deficient, so dropping some coefs")
@@ -201,7 +200,7 @@ def _fit(spec: Specification) -> Polr:
 
 
 _PASSED_ON = ("control", "trace", "maxit", "reltol")
-_POLR = Fitter(
+POLR = Fitter(
     "polr",
     (
         *("formula", "data", "weights", "start", *_PASSED_ON, "subset", "na_action", "contrasts"),
@@ -252,4 +251,4 @@ def polr(
     >>> round(coef(polr("Sat ~ Infl", datasets.load("housing"), weights="Freq")), 3).tolist()
     [0.564, 1.249]
     """
-    return _POLR(locals())
+    return POLR(locals())

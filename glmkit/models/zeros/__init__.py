@@ -1,3 +1,3 @@
 """Counts with many zeros, as in pscl."""
 
-from glmkit.models.zeros import reports  # noqa: F401  (it registers the prints)
+from glmkit.models.zeros import reports, stored  # noqa: F401  (they register their methods)

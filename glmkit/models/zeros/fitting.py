@@ -100,7 +100,17 @@ def _zero_part(settings: Mapping[str, Any]) -> tuple[str, str]:
     return dist, link
 
 
-def _reported(spec: Specification, rows: ModelRows, maximum: Maximum) -> Reported:
+def chosen_likelihood(
+    kind: type[TwoParts], settings: Mapping[str, Any]
+) -> tuple[TwoParts, str, str]:
+    """With the zero part's distribution and link, as the print names them."""
+    dists = ["poisson", "negbin", "geometric"]
+    dist = checks.choice("dist", settings.get("dist", "poisson"), dists)
+    zero_dist, link = _zero_part(settings)
+    return kind(dist, LINKS[_CENSORED.get(zero_dist, link)]), zero_dist, link
+
+
+def reported(spec: Specification, rows: ModelRows, likelihood: TwoParts) -> Reported:
     count, zero = rows.info.designs
     names = [
         f"{k}_{x}" for k, design in zip(PARTS, (count, zero), strict=True) for x in design.names
@@ -108,7 +118,7 @@ def _reported(spec: Specification, rows: ModelRows, maximum: Maximum) -> Reporte
     has_bar = len(spec.source.formula.split()) > 1
     zero_terms = zero.assign + has_bar * len(count.terms.terms) * (zero.assign > 0)
     columns = np.append(np.arange(len(count.names)), np.arange(len(zero.names)))
-    combinations = np.eye(len(maximum.coefficients))[: len(names)]
+    combinations = np.eye(len(names), len(names) + (likelihood.dist == "negbin"))
     return Reported(names, combinations, columns, np.append(count.assign, zero_terms).tolist())
 
 
@@ -121,17 +131,14 @@ def _log_theta(rows: ModelRows, maximum: Maximum) -> tuple[float, float]:
 
 
 def _fit(kind: type[TwoParts], spec: Specification) -> TwoPart:
-    dist = checks.choice(
-        "dist", spec.settings.get("dist", "poisson"), ["poisson", "negbin", "geometric"]
-    )
-    zero_dist, link = _zero_part(spec.settings)
+    likelihood, zero_dist, link = chosen_likelihood(kind, spec.settings)
     rows = read_rows(spec.source, _read_counts)
     span, counted = rows.total(_span_and_count)
     _require_both_kinds(span, rows.info.design.terms.frame_names[0])
-    maximum = maximum_of(rows, kind(dist, LINKS[_CENSORED.get(zero_dist, link)]))
-    log_theta, error = _log_theta(rows, maximum) if dist == "negbin" else (None, None)
+    maximum = maximum_of(rows, likelihood)
+    log_theta, error = _log_theta(rows, maximum) if likelihood.dist == "negbin" else (None, None)
     model = TwoPart(
-        **joint_fields(spec, rows, maximum, _reported(spec, rows, maximum)),
+        **joint_fields(spec, rows, maximum, reported(spec, rows, likelihood)),
         nobs=counted,
         link=link,
         zero_dist=zero_dist,
@@ -173,8 +180,8 @@ def _fitter(function: str, kind: type[TwoParts], *own: str) -> Fitter:
     )
 
 
-_ZEROINFL = _fitter("zeroinfl", Inflated)
-_HURDLE = _fitter("hurdle", Hurdled, "zero_dist")
+ZEROINFL = _fitter("zeroinfl", Inflated)
+HURDLE = _fitter("hurdle", Hurdled, "zero_dist")
 
 
 @public
@@ -220,7 +227,7 @@ def zeroinfl(
     >>> round(coef(m, model="zero"), 3).tolist()
     [-0.685, -0.127]
     """
-    return _ZEROINFL(locals())
+    return ZEROINFL(locals())
 
 
 @public
@@ -260,4 +267,4 @@ def hurdle(
     >>> round(m.loglik, 1)
     -353.7
     """
-    return _HURDLE(locals())
+    return HURDLE(locals())

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from glmkit.base.types import Array
+from glmkit.data.results import PerRow
 from glmkit.draws.stream import Stream
 from glmkit.engine.block import Block
 from glmkit.formulas.syntax import Name
@@ -144,6 +145,11 @@ class TwoPart(JointModel, Draws):
         return joined([terms.formula for terms in self.parts])
 
     @property
+    def stated_formula(self) -> Formula:
+        """pscl leaves a dot as it is."""
+        return self.formula
+
+    @property
     def term_labels(self) -> list[str]:
         if len(self.parts) == 1:
             return self.terms.labels
@@ -227,6 +233,10 @@ class TwoPart(JointModel, Draws):
         return np.where(
             self.at_limit(variance) > 0, self.response_residuals(block) / np.sqrt(variance), 0
         )
+
+    @property
+    def headline_residuals(self) -> PerRow:
+        return self.pearson_residuals
 
     def draw_sets(self, count: int, stream: Stream, purpose: str) -> Array:
         block = self.in_memory(purpose).block

@@ -47,6 +47,7 @@ class TwoPartSummary(Report):
             self.coefficients["count"] = pd.concat(
                 [self.coefficients["count"], Matrix(row, [LOG_THETA])]
             )
+        self._quartiles = model.residual_quartiles()
         self.residuals = None
         if isinstance(model.rows, RowsInMemory):
             self.residuals = model.per_row(model.pearson_residuals, fill=None)
@@ -78,7 +79,7 @@ class TwoPartSummary(Report):
         lines = [
             f"\nCall:\n{self.call}\n",
             "Pearson residuals:",
-            quartile_lines(self.residuals, digits),
+            quartile_lines(self._quartiles, digits),
         ]
         lines += [*self._table_lines(digits), ""]
         if self._theta:

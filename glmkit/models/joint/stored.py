@@ -1,0 +1,61 @@
+"""A fit of several equations, in the model file."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from glmkit.base.types import Array
+from glmkit.engine.joint.likelihood import RowLikelihood, layout_of, places_of
+from glmkit.models.joint.estimation import Reported, refuse_size
+from glmkit.models.joint.model import JointModel
+from glmkit.storage.coefficients import read_directions, written_directions
+from glmkit.storage.entries import Entry, Field, read_fields, written_fields
+from glmkit.storage.kinds import Shared
+
+_FIELDS = (
+    Field("deviance", "deviance", Entry.number),
+    Field("df", "edf", Entry.whole),
+    Field("converged", "converged", Entry.flag),
+)
+
+
+def written_joint_fit(model: JointModel) -> dict[str, Any]:
+    equations, parts = model.equations, range(len(model.rows.info.designs))
+    return written_fields(_FIELDS, model) | {
+        "equations": [equations.coefficients[place] for place in equations.places],
+        "covariance_root": model.root,
+        "aliased_directions": [written_directions(model.aliasing_by_part.get(k)) for k in parts],
+    }
+
+
+def _read_equations(entry: Entry, shared: Shared, likelihood: RowLikelihood) -> Array:
+    """The coefficients of one equation after another."""
+    widths = [layout_of(part, shared.rows.info.layouts).width for part in likelihood.parts]
+    refuse_size(widths)
+    equations = zip(entry["equations"].items(len(widths)), widths, strict=True)
+    return np.concatenate([equation.finite(width) for equation, width in equations])
+
+
+def read_joint_fit(
+    entry: Entry, shared: Shared, likelihood: RowLikelihood, reported: Callable[[], Reported]
+) -> dict[str, Any]:
+    """The fields of a JointModel. The sizes are checked before `reported` is made."""
+    coefficients, layouts = _read_equations(entry, shared, likelihood), shared.rows.info.layouts
+    named = reported()
+    shared.require_names(named.names)
+    places = places_of(likelihood.parts, layouts)
+    by_part = zip(entry["aliased_directions"].items(len(layouts)), layouts, strict=True)
+    aliasing = [read_directions(given, layout.width) for given, layout in by_part]
+    return {
+        **shared.fields(),
+        **read_fields(_FIELDS, entry),
+        "likelihood": likelihood,
+        "equations": named.equations(likelihood.parts, places, coefficients),
+        "root": entry["covariance_root"].matrix(len(named.names)),
+        "columns": named.columns,
+        "aliasing_by_part": {part: free for part, free in enumerate(aliasing) if free},
+        "limit": None,
+    }

@@ -1,0 +1,1 @@
+"""The model file, whose format docs/model-file.md lays down."""
