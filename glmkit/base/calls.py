@@ -99,12 +99,12 @@ def public(function: Callable[P, T]) -> Callable[P, T]:
     It gets R's matching of arguments, one set of warnings and one progress bar. NumPy's own
     warnings are silenced, since infinities and NaNs are dealt with where they arise.
     """
-    signature = Signature(function)
+    signature = functools.cache(lambda: Signature(function))  # when first needed, to import fast
 
     @functools.wraps(function)
     def wrapper(*args: Any, **kwargs: Any) -> T:
         if kwargs:
-            args, kwargs = signature.matched(args, kwargs)
+            args, kwargs = signature().matched(args, kwargs)
         if _activity.get() is not None:
             return function(*args, **kwargs)
         activity = _Activity(function.__name__)

@@ -135,7 +135,7 @@ class DesignInfo:
 
     def predictor_block(self, values: Mapping[str, Value], rows: int) -> Block:
         """Rows of every part's design, with no response."""
-        zeros, blocks = np.broadcast_to(0.0, rows), list[Block]()
+        zeros, blocks = np.zeros(rows), list[Block]()
         for design, layout in zip(self.designs, self.layouts, strict=True):
             offset = _total_offset(design.terms, values, with_argument=not blocks)
             blocks.append(Block(layout, *design.encode(values), zeros, offset=offset))

@@ -122,7 +122,7 @@ class Source:
                 value = value_of(part.name)
                 if is_data(value):
                     outside[part.name] = frozen(value)
-        return replace(self, outside=outside)
+        return replace(self, outside=outside) if outside else self
 
 
 def _member(node: Member, table: Any, outside: Mapping[str, Any]) -> dict[str, Any]:

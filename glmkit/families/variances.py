@@ -12,7 +12,7 @@ from glmkit.base.types import Array
 
 def _y_log_ratio(y: Array, mu: Array) -> Array:
     """y log(y / mu), which is zero where y is."""
-    if mu.min(initial=1) <= 0:
+    if np.count_nonzero(mu <= 0):
         mu = np.where(y > 0, mu, 1)
     return y * np.log(np.maximum(y, 1e-300) / mu)
 

@@ -143,7 +143,7 @@ def subset_rows(scope: Scope, node: Node, rows: int) -> tuple[Array, Array]:
 def _all_finite(value: Value) -> bool:
     """A quick look that spares most variables the search for gaps."""
     if isinstance(value, Factor):
-        return bool(value.codes.min(initial=0) >= 0)
+        return not np.count_nonzero(value.codes < 0)
     if isinstance(value, Columns):
         return all(map(_all_finite, value.columns))
     plain = value.values if isinstance(value, Logical) else value

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from glmkit.base.errors import GlmkitError, listing
 from glmkit.base.types import Array
@@ -76,7 +77,8 @@ def _tidied(level: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", level).casefold().split())
 
 
-def level_warnings(name: str, levels: Sequence[str]) -> list[str]:
+@lru_cache(maxsize=32)
+def level_warnings(name: str, levels: tuple[str, ...]) -> tuple[str, ...]:
     """Name the levels that differ only in case, spaces or Unicode form, and any that is blank."""
     alike = defaultdict(list)
     for level in levels:
@@ -95,4 +97,4 @@ def level_warnings(name: str, levels: Sequence[str]) -> list[str]:
             f"{name} has a blank level, {alike[''][0]}. Replace it with None if it is a missing "
             f"value, {meant}"
         )
-    return warnings
+    return tuple(warnings)

@@ -65,7 +65,7 @@ class DataTable:
         if isinstance(data, Mapping):
             return cls.of(data)  # making a frame of columns copies them
         frame = as_frame(data)
-        is_large = frame.size > _SHARED_FROM_CELLS and len(frame) >= _SHARED_FROM_ROWS
+        is_large = len(frame) >= _SHARED_FROM_ROWS and frame.size > _SHARED_FROM_CELLS
         if not (is_large and _COPY_ON_WRITE):
             return cls(frame.copy())
         table = cls(frame.copy(deep=False))

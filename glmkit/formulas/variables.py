@@ -134,7 +134,7 @@ def describe(
         if name in census.counts:
             counts, levels = census.counts[name], variable.levels
             used = tuple(level for level, count in zip(levels, counts, strict=True) if count)
-            if variable.text or not request.keeps_empty_levels:
+            if used != levels and (variable.text or not request.keeps_empty_levels):
                 variable = replace(variable, levels=used)
             unasked = isinstance(node, Name) or not isinstance(node, Call) or node.function == "I"
             if (

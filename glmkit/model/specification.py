@@ -11,7 +11,7 @@ from glmkit.base.errors import GlmkitError
 from glmkit.data.arguments import with_per_row, with_table
 from glmkit.data.source import Reading, Source
 from glmkit.formulas.libraries import frozen
-from glmkit.formulas.syntax import Node
+from glmkit.formulas.syntax import Name, Node
 from glmkit.formulas.terms import Formula, as_formula
 from glmkit.model.call import CALL_WIDTH, PER_ROW_ARGUMENTS, ModelCall, spelled
 from glmkit.model.settings import CONTROL_ARGUMENTS, Default, na_action_name
@@ -81,7 +81,11 @@ class Specification:
         caller = Caller()
         quotes = self.fitter.quotes_link
         given = {name: value for name, value in changes.items() if value is not None}
-        spellings = {k: spelled(k, v, caller, quotes) for k, v in given.items() if k != "env"}
+        variable = caller.variable_of(given["data"]) if "data" in given else None
+        named: dict[str, Node] = {"data": Name(variable.name)} if variable else {}
+        spellings = {
+            k: named.get(k) or spelled(k, v, caller, quotes) for k, v in given.items() if k != "env"
+        }
         own = {name: _kept(value) for name, value in given.items() if name not in _OF_SOURCE}
 
         def merged(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
@@ -90,7 +94,7 @@ class Specification:
         origin = self.origin
         if "data" in changes:
             data = changes["data"]
-            origin = None if data is None else Origin(data, caller.variable_of(data))
+            origin = None if data is None else Origin(data, variable)
         return Specification(
             self.fitter,
             merged(self.spellings, spellings),
@@ -112,9 +116,8 @@ def _mapping(given: Any, name: str, example: str) -> Mapping[str, Any]:
 
 
 def _changed_source(source: Source, changes: Mapping[str, Any]) -> Source:
-    source = replace(source, default_contrasts=settings.contrasts)
-    if "formula" in changes:
-        source = replace(source, formula=as_formula(changes["formula"]))
+    formula = as_formula(changes.get("formula", source.formula))
+    source = replace(source, formula=formula, default_contrasts=settings.contrasts)
     if source.formula.response is None:
         raise GlmkitError(
             f"The formula {source.formula} has no response. Write it before the ~, as in y ~ x."

@@ -23,6 +23,15 @@ def pad(text: str, width: int, right: bool) -> str:
     return padding + text if right else text + padding
 
 
+def _aligned(texts: Sequence[str], right: bool) -> tuple[list[str], int]:
+    """A column's texts at one width, and that width."""
+    if "".join(texts).isascii():  # as nearly all are, and then much quicker
+        width = max(map(len, texts))
+        return [text.rjust(width) if right else text.ljust(width) for text in texts], width
+    width = max(map(text_width, texts))
+    return [pad(text, width, right) for text in texts], width
+
+
 def _escaped(label: str) -> str:
     """Spell out control characters, which would break the columns."""
     if label.isprintable():
@@ -57,16 +66,14 @@ def matrix(
     if names is not None:
         indent = max(_INDENT, text_width(names[0]) - max(map(text_width, labels)))
         labels = [_escaped(names[0]), *(" " * indent + label for label in labels[1:])]
-    margin = max(map(text_width, labels))
-    stub = [pad(label, margin, False) for label in labels]
+    stub, margin = _aligned(labels, right=False)
     panels, used = [[stub]], margin
     for heading, cells in zip(headings, columns, strict=True):
-        texts = [_escaped(heading), *cells]
-        width = max(map(text_width, texts))
+        texts, width = _aligned([_escaped(heading), *cells], right)
         if len(panels[-1]) > 1 and used + width + 1 >= settings.width:
             panels.append([stub])
             used = margin
-        panels[-1].append([pad(text, width, right) for text in texts])
+        panels[-1].append(texts)
         used += width + 1
     above = [] if names is None else [" " * margin + _escaped(names[1])]
     lines = ([*above, *map(" ".join, zip(*panel, strict=True))] for panel in panels)

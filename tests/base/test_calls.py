@@ -1,6 +1,7 @@
 """Warnings and the progress line."""
 
 import io
+import subprocess
 import sys
 import threading
 import warnings
@@ -54,3 +55,15 @@ def test_a_share_of_a_pass_is_shown(monkeypatch):
     line.advance(1, 4)
     line.hide()
     assert "glm: pass 1 over the data, 25%" in terminal.getvalue()
+
+
+def test_importing_loads_nothing_until_a_name_is_used():
+    program = """
+import sys, glmkit as gk
+from concurrent.futures import ThreadPoolExecutor
+assert gk.__version__ and not hasattr(gk, "__wrapped__") and "pandas" not in sys.modules
+with ThreadPoolExecutor(4) as pool:
+    assert all(pool.map(lambda name: getattr(gk, name), ["glm", "Model", "datasets", "gam"]))
+assert set(gk.__all__) <= set(dir(gk))
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -200,13 +200,13 @@ def scaling(names):
 def import_cost():
     code = (
         "import time, pandas, scipy.linalg, scipy.special, formulaic; start = time.perf_counter(); "
-        "import glmkit; print(time.perf_counter() - start)"
+        "from glmkit import *; print(time.perf_counter() - start)"
     )
     runs = (
         subprocess.run([sys.executable, "-c", code], stdout=subprocess.PIPE, check=True)
         for _ in range(5)
     )
-    print(f"import glmkit adds {min(float(run.stdout) for run in runs):.3f} s")
+    print(f"from glmkit import * adds {min(float(run.stdout) for run in runs):.3f} s")
 
 
 def time_dask(folder, formula):

@@ -243,7 +243,7 @@ def in_r(cases, answer):
 def verdict(kind, case, theirs):
     with warnings.catch_warnings(record=True, action="always") as caught:
         try:
-            m = eval(case.python, vars(g) | {"d": case.data})
+            m = eval(case.python, {name: getattr(g, name) for name in g.__all__} | {"d": case.data})
         except g.GlmkitError as error:
             return "refused by both" if np.isnan(theirs[0]) else f"! refused: {error}"
     kinds = (g.SeparationWarning,)

@@ -52,7 +52,11 @@ def test_writing_what_was_read_gives_the_same_file(name):
 
 def test_every_kind_of_model_has_a_fixture():
     kinds = {type(g.read_model(path, ENV)) for path in FORMAT_1.glob("*.json")}
-    exported = {x for x in vars(g).values() if isinstance(x, type) and issubclass(x, g.Model)}
+    exported = {
+        x
+        for x in (getattr(g, name) for name in dir(g))
+        if isinstance(x, type) and issubclass(x, g.Model)
+    }
     assert kinds == exported - {g.Model}
 
 

@@ -33,6 +33,11 @@ class MaximumLikelihood(IrlsModel, Likelihood, Leverage):
     def log_likelihood(self) -> LogLik:
         return LogLik.of(self.maximum, self.maximum.df, self.maximum.nobs)
 
+    @property
+    def aic(self) -> float:
+        """Akaike's criterion; NaN for a quasi-likelihood."""
+        return float(2 * self.maximum.df - 2 * self.maximum)
+
     def selection_criterion(self, k: float, scale: float = 0) -> tuple[float, float]:
         """As in R, rows of no weight count among the degrees of freedom."""
         edf = self.rows.count - self.df_residual

@@ -15,8 +15,7 @@ from glmkit.engine.fit import Fit
 from glmkit.engine.problem import Control
 from glmkit.engine.response_summary import ResponseSummary
 from glmkit.families.family import Family
-from glmkit.generics.comparison.likelihood import AIC
-from glmkit.model.capabilities import Likelihood, Submodels
+from glmkit.model.capabilities import Submodels
 from glmkit.model.parameters import Parameters
 from glmkit.model.predictor import Predictor
 from glmkit.models.methods import FamilyFields
@@ -106,5 +105,5 @@ class IrlsModel(FamilyFields, Submodels):
 
     @property
     def aic(self) -> float:
-        """Akaike's criterion; NaN for a quasi-likelihood or a penalised one."""
-        return AIC(self) if isinstance(self, Likelihood) else np.nan
+        """NaN, as a penalised likelihood has none."""
+        return np.nan

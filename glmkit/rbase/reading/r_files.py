@@ -5,7 +5,6 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterator
 from typing import Any
-from urllib.request import urlopen
 
 import numpy as np
 import pandas as pd
@@ -31,6 +30,8 @@ def _parsed(file: Any) -> Any:
             'Reading R\'s files needs an extra: pip install "glmkit[rdata]".'
         ) from None
     if isinstance(file, str) and file.startswith(("http://", "https://")):
+        from urllib.request import urlopen  # slow to import
+
         with urlopen(file) as response:
             return _parsed(response)
     try:
