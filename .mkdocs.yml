@@ -11,21 +11,34 @@ validation:
   omitted_files: warn
   anchors: warn
 nav:
-  - Getting started: index.md
-  - From R to Python: from-r.md
-  - Formulas: formulas.md
-  - Data: data.md
-  - Reading and simulating data: reading.md
-  - Tables and classical tests: tables.md
-  - Where glmkit differs from R: differences.md
-  - Logistic regression and plots: logistic.md
-  - From a fit to a paper: effects.md
-  - Data larger than memory: dask.md
-  - Performance: performance.md
-  - Limits: limits.md
-  - Reference: reference.md
-  - Architecture: architecture.md
-  - Changelog: changelog.md
+  - Start:
+      - Getting started: index.md
+      - From R to Python: from-r.md
+      - From statsmodels: from-statsmodels.md
+  - Prepare the data:
+      - Data: data.md
+      - Reading and simulating data: reading.md
+      - Tables and classical tests: tables.md
+      - Data larger than memory: dask.md
+  - Fit a model:
+      - Formulas: formulas.md
+      - Logistic regression and plots: logistic.md
+      - Several categories: categorical.md
+      - Counts with many zeros: zeros.md
+      - Smooth terms: gam.md
+      - Mixed models: mixed.md
+  - Report and keep it:
+      - From a fit to a paper: effects.md
+      - Keeping a model: saving.md
+  - Judge it:
+      - Where glmkit differs from R: differences.md
+      - Performance: performance.md
+      - Limits: limits.md
+  - Look up:
+      - Reference: reference.md
+      - The model file: model-file.md
+      - Changelog: changelog.md
+      - Architecture: architecture.md
 plugins:
   - search
   - mkdocstrings:

@@ -25,18 +25,29 @@ from glmkit.rbase.arguments import numeric
 from glmkit.tables.accepted import as_counts
 
 _SPINE_GAP = 2.0  # percent of the width, between the spines of a factor
+_MOST_BANDS = 200
 _ROOM_FOR_A_LETTER = 0.016  # of the width
+
+
+def _round_ends(values: Array, count: int) -> Array:
+    """Of about so many intervals, whose width is 1, 2 or 5 times a power of ten."""
+    wanted = np.ptp(values) / min(count, _MOST_BANDS) or 1.0
+    widths = np.array([1, 2, 5, 10]) * 10.0 ** np.floor(np.log10(wanted))
+    width = widths[np.argmin(np.abs(np.log(widths / wanted)))]
+    first = np.floor(values.min() / width)
+    ends = np.arange(first, max(np.ceil(values.max() / width), first + 1) + 1) * width
+    ends[[0, -1]] = min(ends[0], values.min()), max(ends[-1], values.max())  # despite rounding
+    return ends
 
 
 def _bands(x: Named, breaks: Any) -> tuple[Array, Array]:
     """Each row's interval, closed on the right, and the ends. By default Sturges' number."""
-    from matplotlib.ticker import MaxNLocator
-
     values = numbers(x.value)
+    if np.isinf(values).any():
+        raise GlmkitError(f"{x.name} has infinite values. Mend them, or make them NaN.")
     if np.ndim(breaks) == 0:
         count = math.ceil(math.log2(len(values)) + 1) if breaks is None else breaks
-        locator = MaxNLocator(checks.whole("breaks", count, 1), steps=[1, 2, 5, 10])
-        breaks = locator.tick_values(values.min(), values.max())
+        breaks = _round_ends(values, checks.whole("breaks", count, 1))
     ends = np.unique(numeric(breaks, "breaks"))
     if not (len(ends) > 1 and ends[0] <= values.min() and values.max() <= ends[-1]):
         raise GlmkitError(

@@ -78,11 +78,35 @@ def test_links_lead_somewhere():
     assert links and [link for link in links if not link.exists()] == []
 
 
-def test_the_manual_lists_every_public_name():
-    table, reference = read(DOCS / "from-r.md"), read(DOCS / "reference.md")
+def test_the_index_and_the_reference_list_every_public_name_once():
+    index = read(DOCS / "from-r.md").partition("## Every name")[2].partition("\n## ")[0]
     functions = [name for name in glmkit.__all__ if not name.endswith(("Error", "Warning"))]
-    assert [name for name in functions if not re.search(rf"\b{name}\b", table)] == []
-    assert [name for name in glmkit.__all__ if not re.search(rf"\.{name}\b", reference)] == []
+    assert sorted(re.findall(r"`(\w+)`", index)) == sorted(functions)
+    reference = re.findall(r"::: glmkit\.(\w+)", read(DOCS / "reference.md"))
+    assert set(reference) == set(glmkit.__all__)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "glmmTMB",
+        "geeglm",
+        "clogit",
+        "vglm",
+        "glmnet",
+        "optim",
+        "mvrnorm",
+        "ci.exp",
+        "check_overdispersion",
+        "margins",
+        "stargazer",
+        "ROCR",
+    ],
+)
+def test_a_common_function_that_we_lack_has_a_substitute(name):
+    assert name in read(DOCS / "from-r.md").partition("## Not supported")[2]
+    with pytest.raises(AttributeError, match=r"\. Use "):
+        getattr(glmkit, name.replace(".", "_"))
 
 
 def test_the_manual_lists_what_a_formula_can_call_and_credits_the_data():
