@@ -143,10 +143,10 @@ class Scope:
             return factor
         seen = learn("levels", lambda: {(factor.text, factor.ordered, factor.levels): 1})
         text, ordered, levels = next(iter(seen))
-        if text and not levels:  # a model file keeps none of a text column's values
-            return values.text(factor.codes, factor.levels)
         if len(seen) > 1:
             levels = united_levels([levels for _, _, levels in seen], text)
+        if text and not levels:  # a model file keeps none of a text column's values
+            return values.text(factor.codes, factor.levels)
         aligned = factor.extending(levels)
         same = (aligned.text, aligned.ordered) == (text, ordered)
         return aligned if same else replace(aligned, text=text, ordered=ordered)

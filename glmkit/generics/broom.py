@@ -184,7 +184,9 @@ def augment(
     else:
         frame = newdata = as_frame(newdata, "newdata")
     found: Any = (
-        predict(model, newdata, scale, se_fit=True) if se_fit else predict(model, newdata, scale)
+        predict(model, newdata, type=scale, se_fit=True)
+        if se_fit
+        else predict(model, newdata, type=scale)
     )
     fitted_rows = padding.complete if padding else slice(None)
     columns = {".fitted": (found.fit if se_fit else found).to_numpy()[fitted_rows]}

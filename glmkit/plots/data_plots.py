@@ -127,7 +127,7 @@ def _spikes(ax: Any, table: LabelledArray) -> None:
     levels = lettered(table)[0]
     places = np.array([parsed_number(level) for level in levels])
     if not np.isfinite(places).all():
-        places = np.arange(len(levels))
+        places = np.arange(len(levels), dtype=float)
         canvas.label_levels(ax, "", levels)
     ax.vlines(places, 0, table.values, color=canvas.POINTS, linewidth=2)
     ax.set_ylim(bottom=0)

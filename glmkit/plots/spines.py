@@ -141,13 +141,15 @@ def spineplot(
     with canvas.panels(1, ax) as (panel,):
         if isinstance(x, str | Formula):
             (across, *_), y = variables_in(x, data, None)
-            spines_of_rows(panel, *complete(across, y), breaks, off)
+            across, y = complete(across, y)
+            spines_of_rows(panel, across, y, breaks, off)
             names = [across.name, y.name]
         else:
             table = as_counts(x)
             if table.values.ndim != 2:
                 raise GlmkitError("spineplot() needs a table of two ways. Use margin_table().")
-            _spines_of_levels(panel, table.values, *lettered(table), off)
+            levels, outcomes = lettered(table)
+            _spines_of_levels(panel, table.values, levels, outcomes, off)
             names = list(table.names or ["", ""])
         Labels(**labels).put_on(panel, *names)
     return panel

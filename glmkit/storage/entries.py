@@ -24,7 +24,7 @@ _LARGEST_WHOLE = 2**53
 def as_json(value: Any) -> Any:
     """A value in the types that JSON has. A double keeps every bit."""
     if isinstance(value, np.ndarray | np.generic):
-        is_ready = value.dtype.kind == "f" and np.isfinite(value).all()
+        is_ready = value.dtype.kind == "f" and np.isfinite(np.asarray(value)).all()
         return value.tolist() if is_ready else as_json(value.tolist())
     if isinstance(value, Mapping):
         return {key: as_json(item) for key, item in value.items()}

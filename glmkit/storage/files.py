@@ -147,7 +147,7 @@ def read_model(file: str | os.PathLike[str] | IO[Any], env: Mapping[str, Any] | 
     >>> m = glm("TD ~ Temp", family=binomial, data=datasets.load("challenger"))
     >>> m.save(file := io.StringIO())
     >>> predict(read_model(io.StringIO(file.getvalue())), {"Temp": [31]}, type="response")
-            1
+            0
     0.9996088
     """
     if not isinstance(env, Mapping | None):

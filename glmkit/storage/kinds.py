@@ -82,7 +82,7 @@ def register(kind: Kind) -> None:
 
 def _kind_of(model: object) -> Kind:
     for kind in _KINDS.values():
-        if type(model) is kind.type:
+        if isinstance(model, kind.type):
             return kind
     raise refusal(model, "a form in the model file", "write_model()")
 

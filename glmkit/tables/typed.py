@@ -135,4 +135,4 @@ def diag(x: Any) -> Any:
     is_named = (
         rows and given.labels[1] and rows[: len(diagonal)] == given.labels[1][: len(diagonal)]
     )
-    return Vector(diagonal, list(rows)[: len(diagonal)]) if is_named else diagonal
+    return Vector(diagonal, list(rows or ())[: len(diagonal)]) if is_named else diagonal

@@ -620,6 +620,15 @@ def test_a_term_rises_by_its_coefficient(m):
         assert 0 <= g.residualPlots(m, plot=False).to_frame().loc["x"].iloc[1] <= 1
 
 
+@check("write_model", FromFormula)
+def test_a_model_comes_back_from_its_file(m, tmp_path):
+    g.write_model(m, tmp_path / "m.json")
+    kept = g.read_model(tmp_path / "m.json")
+    assert repr(g.summary(kept)) == repr(g.summary(m))
+    assert g.vcov(kept).equals(g.vcov(m))
+    assert g.predict(kept, mixed_table()).equals(g.predict(m, mixed_table()))
+
+
 @check("dispersiontest", HasFamily, where=lambda m: m.family.family == "poisson" and ungrouped(m))
 def test_the_dispersion_is_a_mean_of_squared_residuals(m):
     mu = m.fitted_values
