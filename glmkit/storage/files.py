@@ -45,6 +45,9 @@ def _replace_whole(path: Path, text: str) -> None:
     """The file is never seen half written, and one that was private stays so."""
     if not path.parent.is_dir():
         raise FileNotFoundError(errno.ENOENT, "No such folder", str(path.parent))
+    if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
+        path.write_text(text)  # a pipe takes it, and a folder or a read-only file refuses it
+        return
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         draft = Path(folder, path.name)
         with draft.open("wb") as file:

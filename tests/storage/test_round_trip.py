@@ -292,3 +292,13 @@ def test_threads_that_write_one_path_leave_a_whole_file(tmp_path):
 
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(write_and_read, models)) <= set(map(repr, models))
+
+
+@pytest.mark.skipif(os.name != "posix", reason="named pipes")
+def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with ThreadPoolExecutor(1) as pool:
+        received = pool.submit(pipe.read_text)
+        fitted("glm").save(pipe)
+    assert received.result() == text_of(fitted("glm"))
+    assert pipe.is_fifo()
