@@ -153,8 +153,8 @@ class PartitionedRows(ModelRows):
             change = f"it had {self.count:,} complete rows and now has {count:,}"
             raise GlmkitError(
                 "The data behind this model has changed: "
-                f"{change if count != self.count else 'its rows hold other values'}. "
-                "Fit again, on data that stays as it is."
+                f"{change if count != self.count else 'its rows hold other values'}. Fit again, "
+                "on data that stays as it is."
             )
         first_time(self)
         return result

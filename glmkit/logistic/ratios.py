@@ -174,7 +174,6 @@ def rate_ratios(
     if model.family.link_function.name != "log":
         raise GlmkitError(
             f"Coefficients under the {model.family.link} link are not log ratios. Use the log "
-            "link, "
-            'or avg_comparisons(m, comparison="lnratioavg", transform=np.exp).'
+            'link, or avg_comparisons(m, comparison="lnratioavg", transform=np.exp).'
         )
     return _ratios(model, "RR", level, per, method, vcov)

@@ -107,7 +107,8 @@ def _of_outcomes(
         model, along, level, has_points, None if bins is None else checks.whole("bins", bins, 1)
     )
     held = held_values(model, [x, by or x], at or {})
-    outcomes, response = model.quantity("response").levels, model.terms.frame_names[0]
+    outcomes = model.quantity("response").levels
+    response = model.terms.frame_names[0]
     names = groups.levels if groups else ("",)
     with canvas.panels(len(names) if outcomes else 1, ax) as axes:
         entries: dict[str, Any] = {}

@@ -88,7 +88,8 @@ def _spines_of_levels(
     ax: Any, counts: Array, levels: Sequence[str], outcomes: Sequence[str], off: float | None
 ) -> None:
     gap = _SPINE_GAP if off is None else checks.number("off", off, 0, 100, closed=True)
-    edges, occurs = _spines(ax, counts, outcomes, gap), counts.any(axis=1)
+    edges = _spines(ax, counts, outcomes, gap)
+    occurs = counts.any(axis=1)
     _mark(ax, edges.mean(axis=0)[occurs], list(itertools.compress(levels, occurs)))
 
 

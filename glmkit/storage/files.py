@@ -35,7 +35,8 @@ def _laid_out(value: Any, indent: str = "") -> str:
         lines = [f"{json.dumps(key)}: {_laid_out(item, inner)}" for key, item in value.items()]
         brackets = "{}"
     elif isinstance(value, list) and value and isinstance(value[0], dict | list):
-        lines, brackets = [_laid_out(item, inner) for item in value], "[]"
+        lines = [_laid_out(item, inner) for item in value]
+        brackets = "[]"
     else:
         return json.dumps(value, allow_nan=False)
     return f"{brackets[0]}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{brackets[1]}"

@@ -31,7 +31,8 @@ def written_coding(coding: Coding) -> dict[str, Any]:
 def _read_matrix(entry: Entry, levels: int) -> Any:
     if "matrix" in entry:
         return entry["matrix"].matrix(levels)
-    width, values = entry["width"].whole(1, levels), entry["values"].finite()
+    width = entry["width"].whole(1, levels)
+    values = entry["values"].finite()
     rows = entry["rows"].positions(levels, len(values))
     columns = entry["columns"].positions(width, len(values))
     return sparse.csr_array((values, (rows, columns)), shape=(levels, width))

@@ -71,7 +71,8 @@ class Basis:
 
     def summed_rows(self, block: Block) -> tuple[Block, bool]:
         """The rows whose products are summed, and whether they are to be centred."""
-        rows, centred = design_of(self.part, block), self.problem.centred
+        rows = design_of(self.part, block)
+        centred = self.problem.centred
         if not self.turns_rows:
             return rows, centred
 

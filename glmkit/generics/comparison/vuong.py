@@ -84,7 +84,9 @@ def vuong(m1: Model, m2: Model) -> VuongTest:
     own, other = _log_likelihoods(first), _log_likelihoods(second)
     require_same_rows([first, second], "vuong()")
     differences = own - other[paired_rows(first.in_memory("vuong()"), second.in_memory("vuong()"))]
-    n, k, spread = len(differences), first.rank - second.rank, differences.std(ddof=1)
+    n = len(differences)
+    k = first.rank - second.rank
+    spread = differences.std(ddof=1)
     if not spread > _INDISTINGUISHABLE:
         raise GlmkitError(
             "The two models give every row the same probability, so there is nothing to test. "

@@ -101,15 +101,15 @@ def _likeliest(probabilities: PerRow, block: Block) -> Array:
 
 
 def _as_labels(codes: pd.Series, dtype: pd.CategoricalDtype) -> pd.Series:
-    return pd.Series(
-        pd.Categorical.from_codes(codes.fillna(-1).astype(int), dtype=dtype), codes.index
-    )
+    labels = pd.Categorical.from_codes(codes.fillna(-1).astype(int), dtype=dtype)
+    return pd.Series(labels, codes.index)
 
 
 @method_of(predict, CategoryModel)
 def _predict(model: CategoryModel, newdata: Any = None, type: str = "class") -> Any:
     kind = checks.choice("type", type, ["class", "probs"])
-    target, probabilities = Target(model, newdata), model.quantity("response").values
+    target = Target(model, newdata)
+    probabilities = model.quantity("response").values
     if kind == "probs":
         return model.by_category(target, probabilities)
     codes = target(partial(_likeliest, probabilities))

@@ -116,7 +116,8 @@ def thin_plate(knots: Array, centre: Array, k: int) -> tuple[Curves | Surfaces, 
         return Surfaces(centre, knots, deltas, planes), penalty
 
     x = _with_straight_ends(knots[:, 0])
-    at_knots, beyond = vectors * eigenvalues @ wiggly, _kernel(x[[0, -1], None], knots) @ deltas
+    at_knots = vectors * eigenvalues @ wiggly
+    beyond = _kernel(x[[0, -1], None], knots) @ deltas
     values = np.vstack([beyond[:1], at_knots, beyond[1:]]) + _polynomials(x) @ planes
     bends = np.abs(np.subtract.outer(x, x[1:-1])) @ deltas / 2
     bends[[0, 1, -2, -1]] = 0

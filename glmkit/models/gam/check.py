@@ -86,7 +86,8 @@ def _k_table(model: Gam, rows: RowsInMemory, stream: Stream) -> Matrix:
     used = np.flatnonzero(rows.block.prior > 0)
     if len(used) > _MOST_ROWS:
         used = used[equally_likely(stream, len(used), _MOST_ROWS, replace=False)]
-    residuals, table = rows.gather(model.row_residuals.deviance)[used], {}
+    residuals = rows.gather(model.row_residuals.deviance)[used]
+    table = {}
     for smooth, test in zip(model.design.smooths, model.tests, strict=True):
         found = [np.nan, np.nan]
         if smooth.basis is not None:

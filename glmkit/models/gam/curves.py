@@ -61,9 +61,8 @@ class _Panel:
         values = rows.frame.values
         multiplier = self.smooth.multiplier(values)
         used = (rows.block.prior > 0) & (True if multiplier is None else multiplier != 0)
-        return np.column_stack([numbers(values[name]) for name in self.smooth.variables])[
-            used
-        ], used
+        points = np.column_stack([numbers(values[name]) for name in self.smooth.variables])
+        return points[used], used
 
     def _partial_residuals(self, ax: Any) -> None:
         points, used = self._rows()
@@ -121,9 +120,9 @@ def _selected(model: Gam, select: Any) -> list[int]:
     chosen = [checks.whole("select", number, 1) - 1 for number in wanted]
     if not chosen or max(chosen) >= count or len(chosen) > _MOST_PANELS:
         raise GlmkitError(
-            f"The model has {count} smooth(s), and plot() draws from 1 to {_MOST_PANELS} of "
-            "them: 'select' counts "
-            "from 1. For other terms use termplot(), and for residuals gam_check()."
+            f"The model has {count} smooth(s), and plot() draws from 1 to {_MOST_PANELS} of them: "
+            "'select' counts from 1. For other terms use termplot(), and for residuals "
+            "gam_check()."
         )
     return chosen
 

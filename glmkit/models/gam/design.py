@@ -30,7 +30,8 @@ class SmoothDesign(Design):
 
     @classmethod
     def of(cls, formula: Formula, parametric: Design, smooths: Sequence[Smooth]) -> SmoothDesign:
-        own, nodes = parametric.terms, tuple(term.node for term in separated(formula)[1])
+        own = parametric.terms
+        nodes = tuple(term.node for term in separated(formula)[1])
         further = tuple((len(own.variables) + j,) for j in range(len(nodes)))
         terms = replace(
             own, formula=formula, variables=own.variables + nodes, terms=own.terms + further

@@ -82,9 +82,8 @@ def _unpenalised_fit(
 def _on_boundary(family: Family) -> GlmkitError:
     return GlmkitError(
         f"The maximum lies at the edge of the means that the {family.link} link allows, where "
-        "gam() "
-        f"cannot choose the smoothness. Use the {family.family} family's default link, or glm() "
-        "with ns()."
+        f"gam() cannot choose the smoothness. Use the {family.family} family's default link, or "
+        "glm() with ns()."
     )
 
 
@@ -133,8 +132,7 @@ def estimate(
     if separation and not len(kept):
         raise GlmkitError(
             "Separation: every row is fitted perfectly without any curve, so there is no "
-            "smoothness to "
-            "choose. Fit glm() to see which estimates are infinite."
+            "smoothness to choose. Fit glm() to see which estimates are infinite."
         )
     problem = problem.exact().on(np.union1d(kept, np.flatnonzero(is_held)).astype(int))
     penalties = Penalties(penalties.free[:, problem.columns], penalties.given[problem.columns])

@@ -67,8 +67,7 @@ def _with_given_sp(smooths: Sequence[Smooth], given: Any) -> list[Smooth]:
     if len(values) != len(labels):
         raise GlmkitError(
             f"'sp' has {len(values)} value(s), and needs {len(labels)}, for "
-            f"{listing(labels) or 'no smooth'}. "
-            "Give -1 for one that is to be estimated."
+            f"{listing(labels) or 'no smooth'}. Give -1 for one that is to be estimated."
         )
     wanted = iter(values)
     chosen = (next(wanted) if smooth.is_penalised else -1 for smooth in smooths)
@@ -105,9 +104,18 @@ def _refuse_size(coefficients: int, rows: int) -> None:
         )
 
 
+def _announce(model: Gam) -> None:
+    warn_of_response(model.rows.warnings)
+    if not model.converged:
+        warn(NOT_SETTLED)
+    for words in model.separation_words():
+        warn(words, SeparationWarning)
+
+
 def _fit(spec: Specification) -> Gam:
     family = _family(spec.settings.get("family", gaussian))
-    how, formula = _smoothness(spec.settings, family), spec.source.formula
+    how = _smoothness(spec.settings, family)
+    formula = spec.source.formula
     setup = Setup.of(spec, family, Control())
     response, null_deviance = setup.rows.run(setup.null_deviance(family))
     info = setup.rows.info
@@ -116,13 +124,11 @@ def _fit(spec: Specification) -> Gam:
         smooths = _with_given_sp(learning.smooths, spec.settings.get("sp"))
         _refuse_size(info.layout.width + sum(map(len, smooths)), response.counted)
         reported = with_smooths(info, formula, smooths)
-        rows = setup.rows.with_info(
-            with_smooths(info, formula, [x.diagonalised() for x in smooths])
-        )
+        diagonal = with_smooths(info, formula, [x.diagonalised() for x in smooths])
+        rows = setup.rows.with_info(diagonal)
         design = cast(SmoothDesign, reported.design)
-        found = rows.run(
-            estimate(Problem.of(rows.info.layout, family, rows.count), response, design, how)
-        )
+        problem = Problem.of(diagonal.layout, family, rows.count)
+        found = rows.run(estimate(problem, response, design, how))
         results = results_of(rows, design, found, response, how)
         del rows  # so that the two sets of columns are never held at once
     model = Gam(
@@ -133,29 +139,15 @@ def _fit(spec: Specification) -> Gam:
         remarks=[*learning.notes, *shared_columns(design, found)],
         **results,
     )
-    warn_of_response(setup.rows.warnings)
-    if not model.converged:
-        warn(NOT_SETTLED)
-    for words in model.separation_words():
-        warn(words, SeparationWarning)
+    _announce(model)
     return model
 
 
 GAM = Fitter(
     "gam",
     (
-        *(
-            "formula",
-            "family",
-            "data",
-            "weights",
-            "subset",
-            "na_action",
-            "offset",
-            "method",
-            "optimizer",
-        ),
-        *("control", "scale", "select", "knots", "sp", "gamma", "env"),
+        *("formula", "family", "data", "weights", "subset", "na_action", "offset", "method"),
+        *("optimizer", "control", "scale", "select", "knots", "sp", "gamma", "env"),
     ),
     _fit,
     reading_of,

@@ -103,9 +103,9 @@ class Learning:
         for name in self._names(term) if basis != "re" else ():
             if self.variables[name].is_categorical:
                 raise term.error(
-                    f"{name} has labels, such as {quoted(self.variables[name].levels, 3)}, and "
-                    "a curve needs "
-                    f'numbers. Enter it as a factor, or as a random effect: s({name}, bs = "re").'
+                    f"{name} has labels, such as {quoted(self.variables[name].levels, 3)}, and a "
+                    f"curve needs numbers. Enter it as a factor, or as a random effect: s({name}, "
+                    'bs = "re").'
                 )
         if len(term.variables) > {"tp": 2, "re": np.inf}.get(basis, 1):
             raise term.error(
@@ -125,9 +125,8 @@ class Learning:
             if parts(first) & parts(second):
                 raise GlmkitError(
                     f"{deparse(first.node)} and {deparse(second.node)} overlap, so the data "
-                    "cannot tell them "
-                    "apart. Keep the larger one or, for differences from a common curve, use "
-                    "by = ordered(g)."
+                    "cannot tell them apart. Keep the larger one or, for differences from a "
+                    "common curve, use by = ordered(g)."
                 )
 
     def _dimension(self, term: SmoothTerm, basis: str, available: int) -> int:
@@ -166,12 +165,12 @@ class Learning:
         return np.unique(as_keys(given)) if given else None
 
     def _spline(self, term: SmoothTerm, name: str) -> tuple[Curves | Surfaces, Array]:
-        seen, given = self.distinct[self._names(term)], self._given_knots(term)
+        seen = self.distinct[self._names(term)]
+        given = self._given_knots(term)
         if name == "tp":
             keys = seen.keys if given is None else given
-            keys = keys[
-                np.linspace(0, len(keys) - 1, min(len(keys), MOST_KNOTS)).round().astype(int)
-            ]
+            evenly = np.linspace(0, len(keys) - 1, min(len(keys), MOST_KNOTS))
+            keys = keys[evenly.round().astype(int)]
             k = self._dimension(term, name, len(keys))
             return thin_plate(as_points(keys), seen.mean(as_points(seen.keys)), k)
         keys = seen.keys
@@ -182,9 +181,8 @@ class Learning:
             raise term.error(
                 f"number of supplied knots != k: give {k} distinct knots, or k = {len(given)}."
             )
-        return cubic(
-            np.quantile(keys, np.linspace(0, 1, k)) if given is None else given, name == "cc"
-        )
+        knots = np.quantile(keys, np.linspace(0, 1, k)) if given is None else given
+        return cubic(knots, is_cyclic=name == "cc")
 
     def _is_centred(self, term: SmoothTerm) -> bool:
         """A curve that is multiplied by a number keeps its level, unless that is a constant."""
@@ -203,10 +201,8 @@ class Learning:
         penalty *= np.linalg.norm(x, np.inf) ** 2 / np.linalg.norm(penalty, 1)
         if self._is_centred(term):
             summing_to_zero = np.linalg.qr(seen.mean(x)[:, None], mode="complete")[0][:, 1:]
-            change, penalty = (
-                change @ summing_to_zero,
-                summing_to_zero.T @ penalty @ summing_to_zero,
-            )
+            change = change @ summing_to_zero
+            penalty = summing_to_zero.T @ penalty @ summing_to_zero
         strengths, axes = np.linalg.eigh(penalty)
         strengths = np.where(np.arange(len(strengths))[::-1] < rank, np.abs(strengths), 0)
         ranges = tuple(zip(points.min(axis=0).tolist(), points.max(axis=0).tolist(), strict=True))
@@ -247,10 +243,8 @@ class Learning:
         if term.by is None:
             return [smooth]
         name = frame_name(term.by)
-        by, smooth = (
-            self.variables[name],
-            replace(smooth, label=f"{smooth.label}:{deparse(term.by)}", by=name),
-        )
+        by = self.variables[name]
+        smooth = replace(smooth, label=f"{smooth.label}:{deparse(term.by)}", by=name)
         if by.kind != "factor":
             return [smooth]
         return [

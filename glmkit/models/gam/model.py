@@ -47,37 +47,11 @@ class Gam(FamilyFields, Likelihood, LeadsComparisons):
     """
 
     FIELDS = (
-        *(
-            "coefficients",
-            "residuals",
-            "fitted_values",
-            "linear_predictors",
-            "deviance",
-            "null_deviance",
-        ),
-        *(
-            "aic",
-            "iter",
-            "weights",
-            "prior_weights",
-            "df_residual",
-            "df_null",
-            "y",
-            "rank",
-            "converged",
-        ),
-        *(
-            "family",
-            "formula",
-            "call",
-            "offset",
-            "xlevels",
-            "contrasts",
-            "model",
-            "data",
-            "infinite",
-        ),
-        *("na_action", "sp", "full_sp", "edf", "edf1", "gcv_ubre", "sig2", "scale", "method", "Vp"),
+        *("coefficients", "residuals", "fitted_values", "linear_predictors", "deviance"),
+        *("null_deviance", "aic", "iter", "weights", "prior_weights", "df_residual", "df_null"),
+        *("y", "rank", "converged", "family", "formula", "call", "offset", "xlevels", "contrasts"),
+        *("model", "data", "infinite", "na_action", "sp", "full_sp", "edf", "edf1", "gcv_ubre"),
+        *("sig2", "scale", "method", "Vp"),
     )
     title = "an additive model"
     advice = (

@@ -118,7 +118,8 @@ class ExactDeviance(Deviance):
         (deviance, eta), score, expected, observed = yield sums
         if not (np.isfinite(deviance) and problem.family.allows(eta)):
             return None
-        expected, score = self._gram(expected), problem.layout.score(score)[problem.columns]
+        expected = self._gram(expected)
+        score = problem.layout.score(score)[problem.columns]
         return Expansion(
             coefficients, deviance, score, self._gram(observed) if observed else expected, expected
         )
@@ -128,7 +129,8 @@ class ExactDeviance(Deviance):
         place = yield from place_at(problem, problem.widened(start))
         if np.isinf(place.deviance):
             return None
-        start_place, place = place, (yield from newton(problem, self.response, place))
+        start_place = place
+        place = yield from newton(problem, self.response, place)
         if edges(problem.family) and not place.settled:
             place, on_edge = yield from with_barrier(problem, self.response, start_place)
             place = replace(place, settled=place.settled and not on_edge)
@@ -142,7 +144,8 @@ class ExactDeviance(Deviance):
         self, at: Expansion, moves: Array, root: Array, expected: bool
     ) -> Steps[WeightChanges]:
         problem, centred = self.problem, self.problem.centred
-        coefficients, directions = problem.widened(at.coefficients), problem.widened(moves.T)
+        coefficients = problem.widened(at.coefficients)
+        directions = problem.widened(moves.T)
         form = QuadraticForm(problem.layout, problem.widened(root), centred)
 
         def sums(block: Block) -> tuple[Any, ...]:
@@ -151,8 +154,10 @@ class ExactDeviance(Deviance):
             below, here, above = (
                 self._weights(block, eta + k * step, expected) for k in (-1, 0, 1)
             )
-            slope, bend = (above - below) / (2 * step), (above - 2 * here + below) / step**2
-            images, leverages = block.images(directions, centred), form(block)
+            slope = (above - below) / (2 * step)
+            bend = (above - 2 * here + below) / step**2
+            images = block.images(directions, centred)
+            leverages = form(block)
             grams = tuple(block.gram(slope * image, centred) for image in images.T)
             return (
                 grams,

@@ -45,9 +45,7 @@ def _term_tests(model: Gam, statistic: str) -> Matrix:
     """Wald's test of each parametric term."""
     parameters, found = model.parameters, {}
     for term, label in enumerate(model.design.parametric.terms.labels, 1):
-        own = np.setdiff1d(np.flatnonzero(model.design.assign == term), parameters.aliased).astype(
-            int
-        )
+        own = parameters.kept[model.design.assign[parameters.kept] == term]
         is_testable = len(own) and parameters.infinite.keys().isdisjoint(own.tolist())
         wald = wald_statistic(model, np.eye(len(parameters))[own]) if is_testable else np.nan
         f = wald / (len(own) or np.nan)
@@ -61,7 +59,8 @@ def _term_tests(model: Gam, statistic: str) -> Matrix:
 
 class GamSummary(Report):
     def __init__(self, model: Gam) -> None:
-        design, statistic = model.design, "Chi.sq" if model.is_scale_known else "F"
+        design = model.design
+        statistic = "Chi.sq" if model.is_scale_known else "F"
         names = list(design.parametric.names)
         columns = wald_columns(model.parameters.estimates, model.standard_errors(), model.wald_df)
         self.p_table = Matrix(columns).iloc[: len(names)].set_axis(names)
@@ -70,18 +69,14 @@ class GamSummary(Report):
             list(model.tests), labels, ["edf", "Ref.df", statistic, "p-value"], dtype=float
         )
         self.pTerms_table = _term_tests(model, statistic)
-        self.edf, self.r_sq, self.scale, self.n = (
-            self.s_table["edf"],
-            model.r_squared,
-            model.sig2,
-            model.nobs,
-        )
+        self.edf = self.s_table["edf"]
+        self.r_sq = model.r_squared
+        self.scale = model.sig2
+        self.n = model.nobs
         self.dev_expl = float(1 - np.divide(model.deviance, model.null_deviance))
-        self.method, self.sp_criterion, self.residual_df = (
-            model.method,
-            model.gcv_ubre,
-            model.df_residual,
-        )
+        self.method = model.method
+        self.sp_criterion = model.gcv_ubre
+        self.residual_df = model.df_residual
         self._opening, self._notes = model.opening, model.notes()
 
     @property
@@ -103,10 +98,8 @@ class GamSummary(Report):
         lines.append(f"R-sq.(adj) =  {format_c(self.r_sq, 3):>5}   {explained}")
         sign = "-" if self.method.endswith("ML") else ""
         criterion = f"{sign}{self.method} = {format_c(self.sp_criterion, _MOST_DIGITS)}"
-        lines.append(
-            f"{criterion}  Scale est. = {format_c(self.scale, _MOST_DIGITS).strip():<8}  n = "
-            f"{self.n}"
-        )
+        scale = format_c(self.scale, _MOST_DIGITS).strip()
+        lines.append(f"{criterion}  Scale est. = {scale:<8}  n = {self.n}")
         return with_note_lines(lines, self._notes)
 
 
@@ -171,14 +164,13 @@ def _predict(
     masks = _term_masks(model)
     if model.terms.intercept:
         masks["(Intercept)"] = model.design.assign == 0
-    wanted = [checks.choice("terms", x, list(masks)) for x in checks.one_or_more(terms)] or list(
-        masks
-    )
+    wanted = [checks.choice("terms", x, list(masks)) for x in checks.one_or_more(terms)]
+    wanted = wanted or list(masks)
     excluded = [checks.choice("exclude", x, list(masks)) for x in checks.one_or_more(exclude)]
     shown = [label for label in masks if label in wanted and label not in excluded]
-    kept = np.any(
-        [np.zeros(len(model.parameters), bool), *(masks[label] for label in shown)], axis=0
-    )
+    kept = np.zeros(len(model.parameters), dtype=bool)
+    for label in shown:
+        kept |= masks[label]
     if kind == "lpmatrix":
         return Matrix(model_matrix(model, newdata)) * kept
     if kind == "terms":

@@ -32,8 +32,21 @@ def _residual_sums(estimate: Estimate, mean: float, block: Block) -> Array:
     left, root = block.y - mu, np.sqrt(block.prior)
     pearson = block.weighted(left**2 / family.variance(mu)).sum()
     skew = block.counted(left * family.variance.log_slope(mu)).sum()
-    own, null = block.counted(root * left), block.counted(root * (block.y - mean))
+    own = block.counted(root * left)
+    null = block.counted(root * (block.y - mean))
     return np.array([pearson, skew, own.sum(), own @ own, null.sum(), null @ null])
+
+
+def _scale_and_r_squared(
+    rows: ModelRows, estimate: Estimate, response: ResponseSummary, residual_df: float
+) -> tuple[float, float]:
+    """Fletcher's (2012, Biometrika 99, 230) scale X^2 / df / (1 + mean s), and the adjusted R^2."""
+    n = response.counted
+    sums = rows.total(partial(_residual_sums, estimate, response.mean))
+    pearson, skew, own, own_squares, null, null_squares = sums
+    scale = pearson / residual_df / (1 + max(skew / n, _LEAST_SKEW))
+    unexplained = (own_squares - own**2 / n) / (null_squares - null**2 / n)
+    return float(scale), float(1 - unexplained * (n - 1) / residual_df)
 
 
 def _log_likelihood(response: ResponseSummary, deviance: float, scale: float) -> float:
@@ -65,13 +78,8 @@ def _parameters(
     infinite = {}
     if separation and free:
         columns = np.flatnonzero(free.move(np.eye(len(rotation))))
-        infinite = dict(
-            zip(
-                columns.tolist(),
-                rows.run(separation.limits(rotation[columns])).tolist(),
-                strict=True,
-            )
-        )
+        limits = rows.run(separation.limits(rotation[columns]))
+        infinite = dict(zip(columns.tolist(), limits.tolist(), strict=True))
     return Parameters(
         design.names,
         rotation @ estimate.problem.raw(estimate.coefficients),
@@ -101,14 +109,10 @@ def results_of(
     freedom = Freedom.of(estimate, design)
     parameters = _parameters(rows, design, estimate, freedom.whole_rotation)
     residual_df = n - freedom.edf.sum()
-    pearson, skew, own, own_squares, null, null_squares = rows.total(
-        partial(_residual_sums, estimate, response.mean)
-    )
-    # Fletcher (2012), Biometrika 99, 230.
-    scale = how.scale or float(pearson / residual_df / (1 + max(skew / n, _LEAST_SKEW)))
-    unexplained = (own_squares - own**2 / n) / (null_squares - null**2 / n)
-
-    deviance, df = max(float(found.fit.at.deviance), 0.0), np.inf if how.scale else residual_df
+    estimated_scale, r_squared = _scale_and_r_squared(rows, estimate, response, residual_df)
+    scale = how.scale or estimated_scale
+    deviance = max(float(found.fit.at.deviance), 0.0)
+    df = np.inf if how.scale else residual_df
     likelihood_scale = (
         criterion.scale(found.fit) if isinstance(criterion, MarginalLikelihood) else scale
     )
@@ -122,7 +126,7 @@ def results_of(
         "gcv_ubre": float(criterion.reported(found.fit)),
         "sig2": scale,
         "is_scale_known": how.scale is not None,
-        "r_squared": float(1 - unexplained * (n - 1) / residual_df),
+        "r_squared": r_squared,
         "maximum": _log_likelihood(response, deviance, likelihood_scale),
         "aic_df": freedom.for_aic(scale) if how.method.endswith("ML") else float(freedom.edf.sum()),
         "root": estimate.problem.raw(freedom.root),

@@ -57,9 +57,9 @@ class Saturated:
             weights, counts = map(np.concatenate, zip(*tallies, strict=True))
             return cls(-log_y, n, (weights, counts))
         constant = log_weights / 2 - (n * np.log(2 * np.pi) / 2 if law else 0)
-        return cls(
-            constant - (1.5 * log_y if isinstance(law, distributions.InverseGaussian) else 0), n
-        )
+        if isinstance(law, distributions.InverseGaussian):
+            constant -= 1.5 * log_y
+        return cls(constant, n)
 
     @property
     def is_scale_known(self) -> bool:

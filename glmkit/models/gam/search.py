@@ -128,7 +128,8 @@ class Search:
         found = yield from self.minimise(deviance, rho, start)
         if found is None:
             return None
-        probes, start = list(self._probes(found.rho)), found.fit.at.coefficients
+        probes = list(self._probes(found.rho))
+        start = found.fit.at.coefficients
         fits = yield from together(self.penalties.fit(deviance, rho, start) for rho in probes)
         least = self.criterion.value(found.fit) - _GOOD_ENOUGH
         for rho, fit in zip(probes, fits, strict=True):

@@ -76,11 +76,9 @@ def smooth_test(
     smooth: Smooth, place: slice, freedom: Freedom, coefficients: Array, scale: float, df: float
 ) -> SmoothTest:
     """`df` is that of the scale, and infinite where the scale is known."""
-    edf, root, standardised = (
-        freedom.edf[place].sum(),
-        freedom.root[place],
-        coefficients[place] / np.sqrt(scale),
-    )
+    edf = freedom.edf[place].sum()
+    root = freedom.root[place]
+    standardised = coefficients[place] / np.sqrt(scale)
     if not root.any():
         return SmoothTest(0.0, 0.0, np.nan, np.nan)
     if smooth.strengths.all() and smooth.sp != 0:

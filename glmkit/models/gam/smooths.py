@@ -76,7 +76,8 @@ class Smooth:
             if factor.unseen:
                 warn(f"factor levels {listing(factor.levels[len(levels) :])} not in original fit")
             is_known = factor.codes < len(levels)
-            cell, value = cell * len(levels) + factor.codes * is_known, value * is_known
+            cell = cell * len(levels) + factor.codes * is_known
+            value = value * is_known
         return cell, value
 
 

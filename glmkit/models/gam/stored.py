@@ -120,7 +120,8 @@ def _written(model: Gam) -> dict[str, Any]:
 def _read(entry: Entry, shared: Shared) -> Gam:
     shared.require_parts(1)
     shared.require_names(shared.rows.info.design.names)
-    size, smooths = len(shared.parameters), len(entry["smooths"].items())
+    size = len(shared.parameters)
+    smooths = len(entry["smooths"].items())
     tests = entry["smooth_tests"].matrix(smooths, len(SmoothTest._fields))
     return Gam(
         **shared.fields(),

@@ -22,8 +22,8 @@ def announce(model: IrlsModel, about_response: Sequence[str]) -> None:
     if len(model.parameters.aliased) and model.spec.settings.get("singular_ok") in (False, 0):
         aliased = model.parameters.names_of(model.parameters.aliased)
         raise GlmkitError(
-            f"singular fit encountered: {listing(aliased)} "
-            "depends on the other columns. Drop it, or leave out singular_ok=False."
+            f"singular fit encountered: {listing(aliased)} depends on the other columns. Drop it, "
+            "or leave out singular_ok=False."
         )
     for number, deviance, halved in model.optimum.trace:
         shown = format_number(deviance)

@@ -131,9 +131,8 @@ NOT_CONVERGED = (
 
 
 def _unfixed(aliasing: Mapping[int, FreeDirections], block: Block) -> Array:
-    return np.any(
-        [free.move_rows(design_of(part, block)) for part, free in aliasing.items()], axis=0
-    )
+    moved = [free.move_rows(design_of(part, block)) for part, free in aliasing.items()]
+    return np.any(moved, axis=0)
 
 
 @shown_rows.register

@@ -23,7 +23,8 @@ _FIELDS = (
 
 
 def written_joint_fit(model: JointModel) -> dict[str, Any]:
-    equations, parts = model.equations, range(len(model.rows.info.designs))
+    equations = model.equations
+    parts = range(len(model.rows.info.designs))
     return written_fields(_FIELDS, model) | {
         "equations": [equations.coefficients[place] for place in equations.places],
         "covariance_root": model.root,
@@ -43,7 +44,8 @@ def read_joint_fit(
     entry: Entry, shared: Shared, likelihood: RowLikelihood, reported: Callable[[], Reported]
 ) -> dict[str, Any]:
     """The fields of a JointModel. The sizes are checked before `reported` is made."""
-    coefficients, layouts = _read_equations(entry, shared, likelihood), shared.rows.info.layouts
+    coefficients = _read_equations(entry, shared, likelihood)
+    layouts = shared.rows.info.layouts
     named = reported()
     shared.require_names(named.names)
     places = places_of(likelihood.parts, layouts)

@@ -117,18 +117,8 @@ def _fit(spec: Specification) -> Lm:
 _LM = Fitter(
     "lm",
     (
-        "formula",
-        "data",
-        "subset",
-        "weights",
-        "na_action",
-        "model",
-        "x",
-        "y",
-        "singular_ok",
-        "contrasts",
-        "offset",
-        "env",
+        *("formula", "data", "subset", "weights", "na_action", "model", "x", "y", "singular_ok"),
+        *("contrasts", "offset", "env"),
     ),
     _fit,
 )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from glmkit.base.caller import Caller
 from glmkit.base.calls import message
 from glmkit.base.errors import GlmkitError
 from glmkit.formulas.deparse import deparse
+from glmkit.formulas.syntax import Node
 from glmkit.generics.comparison.anova import falls
 from glmkit.generics.comparison.likelihood import AIC, BIC, logLik
 from glmkit.generics.comparison.same_rows import require_same_rows
@@ -29,17 +30,15 @@ def _by_maximum_likelihood(models: Sequence[Any]) -> list[Any]:
     ]
 
 
-def compared(models: Sequence[Model], refit: bool) -> AnovaTable:
-    """In order of size. Some may be fits of glm() or lm()."""
-    fits: list[Any] = [
-        require(require(x, Likelihood, "anova()"), HasFamily, "anova()") for x in models
-    ]
-    require_same_rows(fits, "anova()")
+def _names_of(fits: Sequence[Any]) -> list[str]:
     caller = Caller()
     names = [caller.name_of(fit, "") for fit in fits]
     if "" in names or len(set(names)) < len(names):
-        names = [f"MODEL{j + 1}" for j in range(len(fits))]
-    fits = _by_maximum_likelihood(fits) if refit else fits
+        return [f"MODEL{j + 1}" for j in range(len(fits))]
+    return names
+
+
+def _require_comparable(fits: Sequence[Any]) -> None:
     if len({fit.likelihood_of for fit in fits}) > 1:
         raise GlmkitError(
             "A REML criterion can be compared only with another for the same fixed effects. "
@@ -50,26 +49,41 @@ def compared(models: Sequence[Model], refit: bool) -> AnovaTable:
             "A quasi family has no likelihood to compare. Fit it with the mixed model's family."
         )
 
-    named = dict(sorted(zip(names, fits, strict=True), key=lambda pair: logLik(pair[1]).df))
-    npar, twice = np.array([(logLik(fit).df, -2 * logLik(fit)) for fit in named.values()]).T
-    statistic, df = falls(twice).clip(min=0), 0.0 - falls(npar)
-    columns: dict[str, Any] = {
+
+def _columns(fits: Collection[Any]) -> dict[str, Any]:
+    npar = np.array([logLik(fit).df for fit in fits], dtype=float)
+    criteria = np.array([-2 * logLik(fit) for fit in fits])
+    statistic = falls(criteria).clip(min=0)
+    df = 0.0 - falls(npar)
+    return {
         "npar": npar,
-        "AIC": [*map(AIC, named.values())],
-        "BIC": [*map(BIC, named.values())],
-    }
-    columns |= {
-        "logLik": -twice / 2,
-        "-2*log(L)": twice,
+        "AIC": [*map(AIC, fits)],
+        "BIC": [*map(BIC, fits)],
+        "logLik": -criteria / 2,
+        "-2*log(L)": criteria,
         "Chisq": statistic,
         "Df": df,
         "Pr(>Chisq)": chi_squared_p(statistic, df),
     }
-    given = fits[0].call.arguments
+
+
+def _heading(given: Mapping[str, Node], named: Mapping[str, Any]) -> str:
     lines = [f"Data: {deparse(given['data']) if 'data' in given else 'NULL'}"]
     lines += [f"Subset: {deparse(given['subset'])}"] if "subset" in given else []
-    lines += [
-        "Models:",
-        *(f"{name}: {deparse(fit.full_formula.node)}" for name, fit in named.items()),
+    lines.append("Models:")
+    lines += [f"{name}: {deparse(fit.full_formula.node)}" for name, fit in named.items()]
+    return "\n".join(lines)
+
+
+def compared(models: Sequence[Model], refit: bool) -> AnovaTable:
+    """In order of size. Some may be fits of glm() or lm()."""
+    fits: list[Any] = [
+        require(require(x, Likelihood, "anova()"), HasFamily, "anova()") for x in models
     ]
-    return AnovaTable("\n".join(lines), list(named), columns)
+    require_same_rows(fits, "anova()")
+    names = _names_of(fits)
+    fits = _by_maximum_likelihood(fits) if refit else fits
+    _require_comparable(fits)
+    named = dict(sorted(zip(names, fits, strict=True), key=lambda pair: logLik(pair[1]).df))
+    heading = _heading(fits[0].call.arguments, named)
+    return AnovaTable(heading, list(named), _columns(named.values()))

@@ -68,11 +68,9 @@ class NormalCriterion(MixedCriterion):
             ]
         pulls = 2 * (rows.weights * solutions - mode.scores * mode.u[effects] / variance)
         by_scale = np.full(len(others), 2 * (self.df - mode.misfit / variance))
-        return (
-            Evaluation(value, self._by_factor(pulls), by_scale, mode)
-            if np.isfinite(value)
-            else None
-        )
+        if not np.isfinite(value):
+            return None
+        return Evaluation(value, self._by_factor(pulls), by_scale, mode)
 
 
 class _Integral(NamedTuple):
@@ -93,7 +91,8 @@ def _laplace(rows: MixedRows, mode: Mode) -> _Integral:
 def _quadrature(rows: MixedRows, mode: Mode, points: int) -> _Integral:
     """Gauss-Hermite points about each group's mode (Liu and Pierce 1994, Biometrika 81, 624)."""
     group, groups = rows.structure.group, rows.structure.groups
-    entries, spread = mode.expected.u_rows[0], np.sqrt(mode.expected.factor.a_inverse[0, 0])
+    entries = mode.expected.u_rows[0]
+    spread = np.sqrt(mode.expected.factor.a_inverse[0, 0])
     nodes, weights = np.polynomial.hermite_e.hermegauss(points)
     u = mode.u + np.outer(nodes, spread)  # points by groups
 
@@ -104,7 +103,9 @@ def _quadrature(rows: MixedRows, mode: Mode, points: int) -> _Integral:
     misfits = np.array([np.bincount(group, at(node)[0], groups) for node in nodes]) + u**2
     logs = (np.log(weights / weights.sum()) + nodes**2 / 2)[:, None] - misfits / 2
     totals = special.logsumexp(logs, axis=0)
-    by_eta, pulls, slopes = np.zeros(len(group)), np.zeros(len(group)), np.exp(logs - totals)
+    by_eta = np.zeros(len(group))
+    pulls = np.zeros(len(group))
+    slopes = np.exp(logs - totals)
     for node, own_u, share in zip(nodes, u, slopes, strict=True):
         own = -2 * share[group] * at(node)[1]
         by_eta += own

@@ -66,8 +66,8 @@ class Grouping:
         cells = zip(*([factor.levels[k] for k in factor.codes] for factor in factors), strict=True)
         return GlmkitError(
             f"new levels detected in newdata: {self.name} has "
-            f"{quoted(dict.fromkeys(map(':'.join, cells)))}. "
-            "For an effect of zero give allow_new_levels=True, or re_form=np.nan for none at all."
+            f"{quoted(dict.fromkeys(map(':'.join, cells)))}. For an effect of zero give "
+            "allow_new_levels=True, or re_form=np.nan for none at all."
         )
 
 
@@ -94,7 +94,8 @@ class EffectsInfo(DesignInfo):
         cls, info: DesignInfo, random: Sequence[RandomTerm], admits_new: bool = False
     ) -> EffectsInfo:
         """With only these terms, so that new data need not have the others' variables."""
-        request, parts = info.request, sorted(term.part for term in random)
+        request = info.request
+        parts = sorted(term.part for term in random)
         groups = {name for term in random for name in term.grouping.variables}
         fixed = {name for terms in request.parts for name in terms.frame_names}
         changes: dict[str, Any] = {

@@ -45,9 +45,8 @@ class Minimum:
         best = criterion.at(factors, others)
         if best is None:
             raise GlmkitError(
-                "The fit found no valid means, or fits every row exactly. Check the response, "
-                "and use the "
-                "family's default link."
+                "The fit found no valid means, or fits every row exactly. Check the response, and "
+                "use the family's default link."
             )
         for term, factor in enumerate(factors):
             axes, spreads, _ = np.linalg.svd(factor)
@@ -78,12 +77,9 @@ class Minimum:
     @property
     def sigma(self) -> float:
         criterion = self.objective.criterion
-        is_normal = isinstance(criterion, NormalCriterion)
-        return (
-            float(np.sqrt(self.evaluation.mode.misfit / getattr(criterion, "df", 1)))
-            if is_normal
-            else 1.0
-        )
+        if not isinstance(criterion, NormalCriterion):
+            return 1.0
+        return float(np.sqrt(self.evaluation.mode.misfit / criterion.df))
 
     def random_terms(self) -> list[RandomTerm]:
         problem, mode, found = self.problem, self.evaluation.mode, []
@@ -191,6 +187,6 @@ def with_best_shape(poisson: Minimum) -> tuple[Minimum, float]:
     if objective.at_shape(far)(poisson.x).value >= poisson.objective(poisson.x).value:
         return poisson, np.inf
     spot, converged = minimise(objective, np.append(1.0, _start(poisson.objective, _FIRST_SPREAD)))
-    return Minimum(poisson.problem, objective.at_shape(spot.x[0]), spot.x[1:], converged), float(
-        np.exp(spot.x[0])
-    )
+    log_shape = spot.x[0]
+    minimum = Minimum(poisson.problem, objective.at_shape(log_shape), spot.x[1:], converged)
+    return minimum, float(np.exp(log_shape))

@@ -37,9 +37,8 @@ def _checked_family(given: Any) -> Family:
     family = as_family(given)
     if family.distribution is None:
         raise GlmkitError(
-            '"quasi" families cannot be used in glmer. For overdispersion '
-            "add an effect for each row, as in "
-            "(1 | row), or use glmer_nb()."
+            '"quasi" families cannot be used in glmer. For overdispersion add an effect for each '
+            "row, as in (1 | row), or use glmer_nb()."
         )
     if (
         not (family.distribution.discrete or (family.is_normal and family.is_linear))
@@ -47,16 +46,15 @@ def _checked_family(given: Any) -> Family:
     ):
         raise GlmkitError(
             f"glmer() does not fit the {family.family} family with the {family.link} link. It "
-            "takes binomial, poisson "
-            "and negative_binomial with R's links. For a positive amount use lmer() on its log."
+            "takes binomial, poisson and negative_binomial with R's links. For a positive amount "
+            "use lmer() on its log."
         )
     return family
 
 
 def _points(settings: Mapping[str, Any], problem: MixedProblem) -> int:
-    points = checks.whole(
-        "nAGQ", checks.number("nAGQ", settings.get("nAGQ", 1), 0, _MOST_POINTS, closed=True)
-    )
+    given = checks.number("nAGQ", settings.get("nAGQ", 1), 0, _MOST_POINTS, closed=True)
+    points = checks.whole("nAGQ", given)
     if points > 1 and len(problem.rows.z) > 1:
         raise GlmkitError(
             "nAGQ > 1 is only available for models with a single, scalar random-effects term. "
@@ -79,10 +77,9 @@ def _remarks(minimum: Minimum, shape: float | None) -> list[str]:
             not rows.family.is_normal and np.abs(factor).max() > _UNBOUNDED
         ):
             found.append(
-                f"The variance of {term.syntax} has no finite maximum: the groups alone fit "
-                "their rows perfectly. "
-                "The value shown is only where the approximation is best. Model one outcome "
-                "for each group."
+                f"The variance of {term.syntax} has no finite maximum: the groups alone fit their "
+                "rows perfectly. The value shown is only where the approximation is best. Model "
+                "one outcome for each group."
             )
     if shape == np.inf:
         found.append(
@@ -145,9 +142,8 @@ def _fit(spec: Specification, family: Family, finds_shape: bool = False) -> Mixe
     with single_threaded_blas():
         problem = MixedProblem.of(rows, family)
         is_restricted = bool(spec.settings.get("REML", True) and problem.triangle.size)
-        minimum = minimum_of(
-            problem, criterion_for(problem, is_restricted, _points(spec.settings, problem))
-        )
+        criterion = criterion_for(problem, is_restricted, _points(spec.settings, problem))
+        minimum = minimum_of(problem, criterion)
         if finds_shape:
             minimum, shape = with_best_shape(minimum)
             family = with_shape(shape, family.link_function) if np.isfinite(shape) else family

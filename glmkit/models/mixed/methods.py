@@ -59,9 +59,8 @@ def _predict(
     kind = checks.choice("type", type, ["link", "response"])
     if se_fit:
         raise GlmkitError(
-            "se_fit is not offered for a mixed model, where it would leave out the uncertainty "
-            "of the "
-            "variances. For a typical group use emmeans() or Effect(), and for new groups "
+            "se_fit is not offered for a mixed model, where it would leave out the uncertainty of "
+            "the variances. For a typical group use emmeans() or Effect(), and for new groups "
             "simulate()."
         )
     if re_form is not None or allow_new_levels:

@@ -42,14 +42,7 @@ class Mixed(FamilyFields, Likelihood, Draws, LeadsComparisons):
     """
 
     FIELDS = (
-        "call",
-        "formula",
-        "family",
-        "infinite",
-        "converged",
-        "data",
-        "model",
-        "y",
+        *("call", "formula", "family", "infinite", "converged", "data", "model", "y"),
         "fitted_values",
     )
     title = "a mixed model"
@@ -161,9 +154,8 @@ class Mixed(FamilyFields, Likelihood, Draws, LeadsComparisons):
         if "." in formula.names:
             random = [node for node in walk(formula.right) if is_random(node)]
             formula = Formula(formula.response, total([self.terms.formula.right, *random]))
-        return updated(
-            formula, Formula(change.response, uncorrelated_spelled_out(change.right)), True
-        ).simplified()
+        change = Formula(change.response, uncorrelated_spelled_out(change.right))
+        return updated(formula, change, admits_random=True).simplified()
 
     def by_maximum_likelihood(self) -> Self:
         if not self.is_restricted:
@@ -182,10 +174,8 @@ class Mixed(FamilyFields, Likelihood, Draws, LeadsComparisons):
 
     def with_terms(self, random: Sequence[RandomTerm], admits_new: bool = False) -> Self:
         """As it predicts with only some of its random terms."""
-        return replace(
-            self,
-            rows=self.rows.with_info(EffectsInfo.including(self.rows.info, random, admits_new)),
-        )
+        info = EffectsInfo.including(self.rows.info, random, admits_new)
+        return replace(self, rows=self.rows.with_info(info))
 
     def typical(self) -> Self:
         return self.with_terms([]) if self.random else self
@@ -204,10 +194,7 @@ class Mixed(FamilyFields, Likelihood, Draws, LeadsComparisons):
             groups = term.grouping.groups_of(rows.frame.values)
             for column, z in enumerate(rows.block.parts[term.part - 1].matrix()):
                 eta += effects[:, groups, column] * z
-        mu, weights = self.family.link_function.mean(eta.ravel()), np.tile(rows.block.prior, count)
-        return (
-            distribution_of(self, purpose)
-            .draw(stream, mu, weights, self.dispersion())
-            .reshape(count, -1)
-            .T
-        )
+        mu = self.family.link_function.mean(eta.ravel())
+        weights = np.tile(rows.block.prior, count)
+        draws = distribution_of(self, purpose).draw(stream, mu, weights, self.dispersion())
+        return draws.reshape(count, -1).T

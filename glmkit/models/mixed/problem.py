@@ -65,16 +65,14 @@ def check_term(term: TermSetup, rows: int, has_scale: bool) -> None:
         )
     if has_scale and len(term.grouping) >= rows:
         raise GlmkitError(
-            "number of levels of each grouping factor must be < number of observations "
-            f"(problems: {name}). "
-            "An effect for each row is the residual itself: leave its term out."
+            "number of levels of each grouping factor must be < number of observations (problems: "
+            f"{name}). An effect for each row is the residual itself: leave its term out."
         )
     if term.size + has_scale > rows:
         raise GlmkitError(
             f"number of observations (={rows}) {'<=' if has_scale else '<'} number of random "
-            f"effects (={term.size}) for "
-            f"term {term.syntax}; the random-effects parameters are probably unidentifiable. "
-            f"Try (1 | {name})."
+            f"effects (={term.size}) for term {term.syntax}; the random-effects parameters are "
+            f"probably unidentifiable. Try (1 | {name})."
         )
 
 
@@ -86,10 +84,9 @@ def leading_terms(terms: Sequence[TermSetup]) -> list[bool]:
     (leader, most), *others = sizes.most_common()
     if sizes.total() - most > MOST_OTHER_EFFECTS:
         raise GlmkitError(
-            f"Besides the {most:,} effects of {leader}, the model has {sizes.total() - most:,} for "
-            f"{listing(name for name, _ in others)}, and the most is {MOST_OTHER_EFFECTS:,}. "
-            "Drop random slopes, "
-            "or fit a sample of the groups."
+            f"Besides the {most:,} effects of {leader}, the model has {sizes.total() - most:,} "
+            f"for {listing(name for name, _ in others)}, and the most is {MOST_OTHER_EFFECTS:,}. "
+            "Drop random slopes, or fit a sample of the groups."
         )
     return [term.grouping.name == leader for term in terms]
 
@@ -123,8 +120,8 @@ class MixedProblem:
         if rows.count * block.layout.width > _MOST_ENTRIES:
             raise GlmkitError(
                 f"The fixed effects have {block.layout.width:,} columns of {rows.count:,} rows, "
-                "and the most is "
-                f"{_MOST_ENTRIES:,} entries. Make a factor of many levels a random term."
+                f"and the most is {_MOST_ENTRIES:,} entries. Make a factor of many levels a "
+                "random term."
             )
         response = rows.run(summarise_response(family))
         pooled = _pooled_fit(rows, response, held)
@@ -134,9 +131,8 @@ class MixedProblem:
         block = block if used.all() else block[used]
 
         x, triangle = _orthonormal(block.matrix(fixed.centred)[fixed.columns].T)
-        sizes, widths = zip(
-            *((len(term.grouping), len(term.columns)) for term in terms), strict=True
-        )
+        sizes = [len(term.grouping) for term in terms]
+        widths = [len(term.columns) for term in terms]
         structure = Structure([term.groups[used] for term in terms], sizes, widths, leading)
         z, triangles = np.empty(structure.effects.shape), []
         for term, slots in zip(terms, structure.slots, strict=True):
@@ -181,9 +177,8 @@ def _pooled_fit(
     if fit.separation and not len(fit.separation.limiting_columns):
         raise GlmkitError(
             "Separation: the fixed effects alone fit every row perfectly, as they do if the "
-            "response is "
-            "constant, so nothing is left for the groups. Fit glm() to see which estimates are "
-            "infinite."
+            "response is constant, so nothing is left for the groups. Fit glm() to see which "
+            "estimates are infinite."
         )
     return fit
 
@@ -194,8 +189,8 @@ def _random_columns(term: TermSetup, block: Block) -> tuple[Array, Array]:
     is_aliased = ~(np.diagonal(triangle) > _ALIASED * np.linalg.norm(triangle, axis=0))
     if is_aliased.any():
         raise GlmkitError(
-            f"In {term.syntax}, {listing(np.array(term.columns)[is_aliased])} is zero or "
-            "depends on the other "
-            "columns, in the rows that bear on the fit. Leave it out of the random term."
+            f"In {term.syntax}, {listing(np.array(term.columns)[is_aliased])} is zero or depends "
+            "on the other columns, in the rows that bear on the fit. Leave it out of the random "
+            "term."
         )
     return q, triangle

@@ -16,11 +16,11 @@ import numpy as np
 
 from glmkit.base.types import Array
 from glmkit.data.memory import RowsInMemory
-from glmkit.engine.triangles import inverse_triangle
 from glmkit.model.parameters import Parameters
 from glmkit.models.mixed.criteria import MixedCriterion, NormalCriterion
 from glmkit.models.mixed.descent import Objective, Spot, minimise
 from glmkit.models.mixed.estimation import Minimum, criterion_for, minimum_of
+from glmkit.models.mixed.held_spread import HeldSpread
 from glmkit.models.mixed.objectives import OfTheta
 from glmkit.models.mixed.problem import MixedProblem
 
@@ -92,7 +92,8 @@ class MixedProfiles:
         rest = np.linalg.qr(combination[:, None], mode="complete")[0][:, 1:]
         mode = self.minimum.evaluation.mode
         along = np.linalg.solve(mode.expected.information, combination)
-        estimate, variance = combination @ mode.beta, combination @ along
+        estimate = combination @ mode.beta
+        variance = combination @ along
         x = rows.x @ rest
 
         def objective(value: float) -> Objective:
@@ -120,57 +121,17 @@ class MixedProfiles:
         )
 
     def _of_spread(self, term: int, own: tuple[int, ...]) -> _Line:
-        triangle, sigma = self.problem.term_triangles[term], self.minimum.sigma
-        order = [*own, *(j for j in range(len(triangle)) if j not in own)]
-        to_units = inverse_triangle(triangle)[order]
-        # Steps are taken on the columns as they are made orthonormal in the new order.
-        scales = np.linalg.qr(to_units.T, mode="r").T
-        scales = np.abs(np.diagonal(scales))
-        from_units = np.linalg.inv(to_units / scales[:, None])
-        lower = np.linalg.qr((to_units @ self.factors[term]).T, mode="r").T / scales[:, None]
-        lower *= np.where(np.diagonal(lower) < 0, -1, 1)
-        is_correlation = len(own) == 2
-        if is_correlation:  # their roots are searched over, since neither may change its sign
-            lower[0, 0], lower[1, 1] = np.sqrt([lower[0, 0], np.hypot(*lower[1, :2])])
-        start = self.objective.packed(
-            [*self.factors[:term], lower, *self.factors[term + 1 :]], self.others
-        )
-        start = np.append(start, [0.0] * self.is_normal)
-        place = sum(len(x) * (len(x) + 1) // 2 for x in self.factors[:term]) + is_correlation
+        spread = HeldSpread(self.minimum, term, own)
 
-        def whole(value: float, x: Array) -> tuple[list[Array], Array]:
-            factors, others = self.objective.unpacked(np.insert(x, place, 0.0))
-            others = others + np.log(sigma)
-            if is_correlation:
-                factors[term][0, 0] **= 2
-                factors[term][1, :2] = factors[term][1, 1] ** 2 * np.array(
-                    [value, np.sqrt(1 - value**2)]
-                )
-            else:
-                factors[term][0, 0] = (
-                    value / scales[0] / (np.exp(others[0]) if self.is_normal else 1)
-                )
-            factors[term] = from_units @ factors[term]
-            return factors, others
+        def objective(value: float) -> Objective:
+            return _Held(self.criterion, partial(spread.whole, value))
 
-        rows = sigma * to_units @ self.minimum.factors[term]
-        deviations = np.linalg.norm(rows, axis=1)
-        if is_correlation:
-            estimate = float(
-                np.clip(np.nan_to_num(rows[0] @ rows[1] / deviations[0] / deviations[1]), -1, 1)
-            )
-            step, bounds = _FIRST_STEP, (-1.0, 1.0)
-        else:
-            estimate, bounds = deviations[0], (0.0, np.inf)
-            step = _FIRST_STEP * max(estimate, sigma * scales[0] / 2)
-        return _Line(
-            _least_of(
-                lambda value: _Held(self.criterion, partial(whole, value)), np.delete(start, place)
-            ),
-            estimate,
-            step,
-            bounds,
-        )
+        least = _least_of(objective, spread.start(self.factors, self.others))
+        estimate = spread.estimate()
+        if spread.is_correlation:
+            return _Line(least, estimate, _FIRST_STEP, (-1.0, 1.0))
+        size = max(estimate, self.minimum.sigma * spread.scales[0] / 2)
+        return _Line(least, estimate, _FIRST_STEP * size, (0.0, np.inf))
 
     def _end(self, line: _Line, sign: int, cutoff: float) -> float:
         """Where the root of the rise reaches the cutoff, or the bound if it never does."""
@@ -195,7 +156,8 @@ class MixedProfiles:
         self, rows: RowsInMemory, parameters: Parameters, target: Profiled, cutoff: float
     ) -> list[float]:
         """The separated rows come back into the fit, so each value is a problem of its own."""
-        column, points = cast(int, target.column), getattr(self.criterion, "points", 1)
+        column = cast(int, target.column)
+        points = getattr(self.criterion, "points", 1)
         limit, stop = parameters.infinite[column], parameters.values[column]
         if np.isnan(limit):
             return [-np.inf, np.inf]
@@ -212,10 +174,8 @@ class MixedProfiles:
     def interval(self, target: Profiled, cutoff: float) -> list[float]:
         if target.column is not None:
             line = self._of_coefficient(target.column)
+        elif target.term is not None:
+            line = self._of_spread(target.term, target.own)
         else:
-            line = (
-                self._of_sigma()
-                if target.term is None
-                else self._of_spread(target.term, target.own)
-            )
+            line = self._of_sigma()
         return [self._end(line, sign, cutoff) for sign in (-1, 1)]

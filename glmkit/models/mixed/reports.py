@@ -59,22 +59,20 @@ class MixedSummary(Report):
         )
         if model.is_linear:
             table = table.iloc[:, :3].rename(columns={"z value": "t value"})
-        self.coefficients, self.vcov = (
-            table.iloc[parameters.kept],
-            coefficient_matrix(parameters, model.covariance(), False),
-        )
+        self.coefficients = table.iloc[parameters.kept]
+        self.vcov = coefficient_matrix(parameters, model.covariance(), False)
         self.varcor = variances_of(model, *COMPONENTS, digits=fewer_digits(3))
-        self.call, self.sigma, self.ngrps = model.call, model.sigma, group_counts(model)
+        self.call = model.call
+        self.sigma = model.sigma
+        self.ngrps = group_counts(model)
         self.AICtab, self.logLik = criteria_of(model), logLik(model)
         self._quartiles = model.residual_quartiles()
         self.residuals = None
         if isinstance(model.rows, RowsInMemory):
             self.residuals = model.per_row(model.headline_residuals, fill=None)
-        self._opening, self._closing, self._notes = (
-            opening_lines(model),
-            closing_lines(model),
-            _notes(model),
-        )
+        self._opening = opening_lines(model)
+        self._closing = closing_lines(model)
+        self._notes = _notes(model)
         self._correlation = (
             len(self.vcov) <= _MOST_CORRELATED if correlation is None else correlation
         )
@@ -87,9 +85,8 @@ class MixedSummary(Report):
         if len(names) < 2 or not self._correlation:
             return []
         errors = np.sqrt(np.diagonal(covariance))
-        cells = format_numbers(
-            (covariance / np.outer(errors, errors)).round(3).ravel(), 3, nsmall=3
-        )
+        correlation = covariance / np.outer(errors, errors)
+        cells = format_numbers(correlation.round(3).ravel(), 3, nsmall=3)
         table = lower_triangle(
             abbreviate(names, _ROW_LETTERS), cells, abbreviate(names, _COLUMN_LETTERS)
         )
@@ -119,8 +116,7 @@ def _summary(model: Mixed, correlation: bool | None = None, ddf: str | None = No
 def no_small_sample_test() -> GlmkitError:
     return GlmkitError(
         "Satterthwaite's and Kenward and Roger's degrees of freedom are not offered. Use "
-        "confint(m) "
-        'for profile intervals, or drop1(m, test="Chisq") for likelihood-ratio tests.'
+        'confint(m) for profile intervals, or drop1(m, test="Chisq") for likelihood-ratio tests.'
     )
 
 

@@ -56,7 +56,8 @@ def _read_grouping(entry: Entry, info: DesignInfo) -> Grouping:
 
 
 def _read_term(entry: Entry, info: DesignInfo, part: int) -> RandomTerm:
-    grouping, columns = _read_grouping(entry, info), info.designs[part].names
+    grouping = _read_grouping(entry, info)
+    columns = info.designs[part].names
     entry.require(columns, "a term with effects")
     modes, deviations = (
         entry[key].matrix(len(columns), len(grouping)).T.copy() for key in ("modes", "deviations")

@@ -110,7 +110,8 @@ class BlockedFactor:
 
     def _eliminate(self, weighted: Array) -> None:
         structure, rest = self.structure, self.structure.rest
-        others, pairs = self.u_rows[structure.width :], structure.pair.ravel()
+        others = self.u_rows[structure.width :]
+        pairs = structure.pair.ravel()
         c = np.array(
             [np.bincount(pairs, (others * row).ravel()) for row in weighted[: structure.width]]
         )

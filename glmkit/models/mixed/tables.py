@@ -71,7 +71,8 @@ def _anova(
 
 @method_of(drop1, Mixed)
 def _drop1(model: Mixed, scope: Any = None, test: str = "none", k: float = 2) -> AnovaTable:
-    test, k = checks.choice("test", test, ["none", "Chisq", "LRT"]), checks.number("k", k)
+    test = checks.choice("test", test, ["none", "Chisq", "LRT"])
+    k = checks.number("k", k)
     terms = single_terms.terms_to_drop(model, scope)
     whole = model.by_maximum_likelihood()
     fits = [whole, *(whole.refit(model.without(term), same_rows=True) for term in terms)]

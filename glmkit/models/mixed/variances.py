@@ -50,13 +50,13 @@ class Variances(Report):
         digits: int | None = None,
     ) -> None:
         """`sigma` is None where there is no residual variance."""
-        self.sc, self._has_residual, self._comp, self._digits = (
-            sigma or 1.0,
-            sigma is not None,
-            comp,
-            digits,
-        )
-        self.stddev, self.correlation, self._covariances = RList(), RList(), RList()
+        self.sc = sigma or 1.0
+        self._has_residual = sigma is not None
+        self._comp = comp
+        self._digits = digits
+        self.stddev = RList()
+        self.correlation = RList()
+        self._covariances = RList()
         for name, term in zip(unique_names(x.grouping.name for x in terms), terms, strict=True):
             factor, columns = self.sc * term.factor, list(term.columns)
             self._covariances[name] = Matrix(factor @ factor.T, columns, columns)
@@ -68,9 +68,9 @@ class Variances(Report):
         return self._covariances[checks.choice("grouping", name, list(self._covariances))].copy()
 
     def __getattr__(self, name: str) -> Any:
-        return (
-            self[name] if name in vars(self).get("_covariances", ()) else super().__getattr__(name)
-        )
+        if name in vars(self).get("_covariances", ()):
+            return self[name]
+        return super().__getattr__(name)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._covariances)

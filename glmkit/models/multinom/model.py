@@ -88,7 +88,8 @@ class Multinom(CategoryModel):
 
     def arranged(self, values: Array) -> Any:
         """A value for each parameter, as categories by terms or, for two categories, a vector."""
-        names, labels = list(self.design.names), list(self.categories.labels[1:])
+        names = list(self.design.names)
+        labels = list(self.categories.labels[1:])
         if len(labels) == 1:
             return Vector(values, names)
         return Matrix(values.reshape(len(labels), -1), labels, names)
@@ -163,15 +164,7 @@ def _fit(spec: Specification) -> Multinom:
 
 
 _PASSED_ON = (
-    "trace",
-    "maxit",
-    "reltol",
-    "abstol",
-    "start",
-    "control",
-    "MaxNWts",
-    "decay",
-    "offset",
+    *("trace", "maxit", "reltol", "abstol", "start", "control", "MaxNWts", "decay", "offset"),
 )
 MULTINOM = Fitter(
     "multinom",

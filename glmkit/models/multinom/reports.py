@@ -28,19 +28,18 @@ class MultinomSummary(Report):
     def __init__(
         self, model: Multinom, digits: int | None, correlation: bool, Wald_ratios: bool
     ) -> None:
-        self.call, self.deviance, self.AIC, self.edf = (
-            model.call,
-            model.deviance,
-            model.AIC,
-            model.edf,
-        )
+        self.call = model.call
+        self.deviance = model.deviance
+        self.AIC = model.AIC
+        self.edf = model.edf
         self.coefficients = model.coefficients
         self.standard_errors = model.arranged(model.standard_errors())
         self.Wald_ratios = self.coefficients / self.standard_errors
         scaled = model.root / model.standard_errors()[:, None]
         self.correlation = coefficient_matrix(model.parameters, scaled @ scaled.T, complete=True)
         self._digits, self._shows_ratios, self._shows_correlation = digits, Wald_ratios, correlation
-        self._closing, self._notes = model.closing_lines(), model.notes()
+        self._closing = model.closing_lines()
+        self._notes = model.notes()
 
     def to_frame(self) -> pd.DataFrame:
         columns = {"Values": self.coefficients, "Std. Err.": self.standard_errors}
@@ -110,7 +109,8 @@ def _confint(model: Multinom, parm: Any = None, level: float = 0.95, vcov: Any =
     chosen = positions_among(names, parm)
     places = [k * len(names) + j for k in range(len(labels)) for j in chosen]
     ends = wald_ends(model, places, level, vcov=vcov)
-    shown, headings = [names[j] for j in chosen], percent_labels(checks.tail_areas(level))
+    shown = [names[j] for j in chosen]
+    headings = percent_labels(checks.tail_areas(level))
     if len(labels) == 1:
         return Matrix(ends, shown, headings)
     return ByCategory(ends, pd.MultiIndex.from_product([labels, shown]), headings)

@@ -55,10 +55,8 @@ class ProportionalOddsTest(Report):
 
         units = np.eye(len(names))
         self.chisq, self.df = statistic(units), (count - 1) * len(names)
-        self.chisq_p, self.df_p = (
-            Vector([statistic(unit[None]) for unit in units], names),
-            count - 1,
-        )
+        self.chisq_p = Vector([statistic(unit[None]) for unit in units], names)
+        self.df_p = count - 1
 
     def to_frame(self) -> pd.DataFrame:
         chisq = np.append(self.chisq, self.chisq_p)

@@ -24,12 +24,10 @@ from glmkit.printing.reports import Report
 
 class PolrSummary(Report):
     def __init__(self, model: Polr, digits: int | None, correlation: bool) -> None:
-        self.call, self.deviance, self.edf, self.zeta = (
-            model.call,
-            model.deviance,
-            model.edf,
-            model.zeta,
-        )
+        self.call = model.call
+        self.deviance = model.deviance
+        self.edf = model.edf
+        self.zeta = model.zeta
         parameters, errors = model.parameters, model.standard_errors()
         columns = {
             "Value": parameters.estimates,
@@ -40,7 +38,8 @@ class PolrSummary(Report):
         scaled = model.root / errors[:, None]
         self.correlation = coefficient_matrix(parameters, scaled @ scaled.T, complete=False)
         self._digits, self._shows_correlation = digits, correlation
-        self._closing, self._notes = model.closing_lines(), model.notes()
+        self._closing = model.closing_lines()
+        self._notes = model.notes()
 
     def to_frame(self) -> pd.DataFrame:
         return self.coefficients.to_frame()

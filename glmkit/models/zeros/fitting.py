@@ -48,8 +48,8 @@ def _read_counts(frame: Frame, name: str, variable: Variable, weights: Array | N
     if variable.kind in ("factor", "nmatrix"):
         what = "labels" if variable.kind == "factor" else "columns"
         raise GlmkitError(
-            f"invalid dependent variable: {name} has {what} "
-            f"{quoted(variable.levels, 3)}. The response must be one column of counts."
+            f"invalid dependent variable: {name} has {what} {quoted(variable.levels, 3)}. The "
+            "response must be one column of counts."
         )
     y = numbers(frame.values[name])
     refuse_values(
@@ -71,8 +71,7 @@ def _require_both_kinds(span: Span, name: str) -> None:
     if span.low > 0:
         raise GlmkitError(
             f"invalid dependent variable, minimum count is not zero: {name} has no zeros in the "
-            "rows "
-            "used. Fit glm() with family=poisson, or glm_nb()."
+            "rows used. Fit glm() with family=poisson, or glm_nb()."
         )
     if span.high == 0:
         raise GlmkitError(

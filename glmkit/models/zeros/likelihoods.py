@@ -180,7 +180,8 @@ class Inflated(TwoParts):
         counts, is_zero = Counts(self.dist, eta), block.y == 0
         log_extra, log_rest, _ = self.link.log_tails(eta[ZERO])
         rest = np.exp(log_rest)
-        shape_negligible, negligible = negligible, self.for_zero_part(negligible)
+        shape_negligible = negligible
+        negligible = self.for_zero_part(negligible)
         is_certain = is_zero & (rest * counts.positive < negligible)
         by_zero_part = is_certain & (rest < np.sqrt(negligible))
         by_count_part = is_certain & (counts.positive < np.sqrt(negligible))

@@ -43,18 +43,8 @@ class TwoPart(JointModel, Draws):
 
     FIELDS = (
         *("coefficients", "theta", "SE_logtheta", "loglik", "n", "df_residual", "fitted_values"),
-        *(
-            "residuals",
-            "y",
-            "dist",
-            "link",
-            "call",
-            "formula",
-            "infinite",
-            "converged",
-            "data",
-            "model",
-        ),
+        *("residuals", "y", "dist", "link", "call", "formula", "infinite", "converged", "data"),
+        "model",
     )
     title = "a two-part model"
     advice = (
@@ -168,9 +158,8 @@ class TwoPart(JointModel, Draws):
         changes = []
         for terms in self.parts:
             is_here = 0 <= term < len(terms.terms)
-            changes.append(
-                change_of("-", [terms.node(term)]) if is_here else Formula(None, Name("."))
-            )
+            unchanged = Formula(None, Name("."))
+            changes.append(change_of("-", [terms.node(term)]) if is_here else unchanged)
             term -= len(terms.terms)
         return self.edited(joined(changes))
 

@@ -51,11 +51,9 @@ class TwoPartSummary(Report):
         self.residuals = None
         if isinstance(model.rows, RowsInMemory):
             self.residuals = model.per_row(model.pearson_residuals, fill=None)
-        self._headings, self._is_hurdle, self._notes = (
-            model.headings,
-            model.is_hurdle,
-            model.notes(),
-        )
+        self._headings = model.headings
+        self._is_hurdle = model.is_hurdle
+        self._notes = model.notes()
         self._theta = None if model.log_theta is None else model.theta_text
 
     def to_frame(self) -> pd.DataFrame:
@@ -101,20 +99,16 @@ def _chosen_part(model: str) -> str:
 
 @method_of(coef, TwoPart)
 def _coef(object: TwoPart, model: str = "full", complete: bool = True) -> Vector:
-    estimates, part = (
-        Vector(object.parameters.estimates, list(object.parameters.names)),
-        _chosen_part(model),
-    )
+    estimates = Vector(object.parameters.estimates, list(object.parameters.names))
+    part = _chosen_part(model)
     estimates = estimates if part == "full" else object.part_of(estimates, part)
     return estimates if complete else estimates.dropna()
 
 
 @method_of(vcov, TwoPart)
 def _vcov(object: TwoPart, model: str = "full") -> Matrix:
-    whole, part = (
-        coefficient_matrix(object.parameters, object.covariance(), True),
-        _chosen_part(model),
-    )
+    whole = coefficient_matrix(object.parameters, object.covariance(), True)
+    part = _chosen_part(model)
     return whole if part == "full" else object.part_of(object.part_of(whole, part).T, part)
 
 
