@@ -30,10 +30,7 @@ class Span:
 
     @classmethod
     def of(cls, values: Array) -> Span:
-        if not len(values):
-            return cls()
-        # On a few values, these are several times as quick as min() and max().
-        return cls(float(values.flat[values.argmin()]), float(values.flat[values.argmax()]))
+        return cls(float(values.min()), float(values.max())) if len(values) else cls()
 
     def __add__(self, other: Span) -> Span:
         return Span(np.minimum(self.low, other.low), np.maximum(self.high, other.high))

@@ -39,9 +39,6 @@ class Design:
         compact = rows * len(self.names) >= _COMPACT_FROM
         return Layout(self.pieces, sizes, self.terms.intercept, compact)
 
-    def columns_of(self, term: int) -> Array:
-        return np.flatnonzero(self.assign == term + 1)
-
     def encode(self, values: Mapping[str, Value]) -> tuple[list[Array], list[Array]]:
         """The codes and numbers of some rows."""
         names = self.terms.frame_names

@@ -303,3 +303,8 @@ def to_pandas(value: Value) -> Any:
         exact = np.array([*map(int, value.labels.levels), None], dtype=object)
         return exact[value.labels.codes]
     return np.column_stack(value.columns) if isinstance(value, Columns) else value.copy()
+
+
+def column_headings(names: Sequence[str]) -> list[str]:
+    """A matrix's columns as R heads them in a frame: V1, V2 and so on where they have no name."""
+    return [f"V{j}" if name in ("", str(j)) else name for j, name in enumerate(names, 1)]

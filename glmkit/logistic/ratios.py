@@ -104,8 +104,10 @@ def _ratios(
         event_of(model.design),
         *(f"{name} is per {step:g} units" for name, step in table.steps.items()),
     ]
-    lines += [] if vcov is None else [f"Wald intervals from the {covariance_name(vcov)}"]
-    lines += [] if vcov is not None or isinstance(model, Profiles) else ["Wald intervals"]
+    if vcov is not None:
+        lines.append(f"Wald intervals from the {covariance_name(vcov)}")
+    elif not isinstance(model, Profiles):
+        lines.append("Wald intervals")
     table.event = "\n".join(line for line in lines if line)
     return table
 

@@ -103,11 +103,12 @@ class FromFormula(Model):
         """Those whose quartiles head the summary, if any do."""
         return None
 
-    def residual_quartiles(self) -> Array | None:
-        """None where the rows are not in memory, unless the quartiles were stored."""
+    def residuals_with_quartiles(self) -> tuple[Vector | None, Array | None]:
+        """Where the rows are not in memory there are no residuals, and only stored quartiles."""
         if self.headline_residuals is None or not isinstance(self.rows, RowsInMemory):
-            return self.rows.digest.residual_quartiles
-        return np.quantile(self.rows.gather(self.headline_residuals), np.linspace(0, 1, 5))
+            return None, self.rows.digest.residual_quartiles
+        residuals = self.per_row(self.headline_residuals, fill=None)
+        return residuals, np.quantile(residuals.to_numpy(), np.linspace(0, 1, 5))
 
     def resumed(self) -> dict[str, Any]:
         """Arguments by which a later fit starts from what this one found."""

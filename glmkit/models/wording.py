@@ -17,7 +17,7 @@ from glmkit.printing.numbers import format_numbers, zapsmall
 from glmkit.printing.reports import AnovaTable, paragraph
 from glmkit.rbase.tails import chi_squared_p
 
-_MOST_NAMED = 12
+MOST_NAMED = 12
 
 
 def omitted_lines(count: int) -> list[str]:
@@ -33,7 +33,7 @@ def infinite_estimates(limits: Mapping[str, float]) -> str:
     """The opening of a warning of separation. A limit of NaN may be of either sign."""
     words = {np.inf: "+Inf", -np.inf: "-Inf"}
     named = (f"{name} ({words.get(limit, 'either sign')})" for name, limit in limits.items())
-    return f"Separation: no finite estimate exists for {listing(named, _MOST_NAMED)}"
+    return f"Separation: no finite estimate exists for {listing(named, MOST_NAMED)}"
 
 
 def quartile_lines(quartiles: Array | None, digits: int, zapped: int | None = None) -> str:

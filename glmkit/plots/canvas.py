@@ -14,6 +14,7 @@ from glmkit.rbase.lowess import lowess
 
 POINTS, CURVE, GUIDE = "0.25", "tab:red", {"color": "0.6", "linestyle": ":", "linewidth": 1}
 NO_TEX = {"usetex": False}  # TeX would read a user's names as commands
+ROOM_FOR_A_LETTER = 0.016  # of a plot's side
 _MOST_POINTS, _MOST_SMOOTHED = 4000, 20_000
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
-from glmkit.plots.canvas import NO_TEX, legend, panels, plain
+from glmkit.plots.canvas import NO_TEX, ROOM_FOR_A_LETTER, legend, panels, plain
 from glmkit.printing.labelled import LabelledArray, lettered
 from glmkit.tables.accepted import as_counts, under_independence
 
@@ -25,7 +25,6 @@ _SHADES = {
     "2 to 4": "#92c5de",
     "above 4": "#2166ac",
 }
-_ROOM_FOR_A_LETTER = 0.016  # of the plot's side
 
 _Box = Array  # its corner and its size, each across and down
 
@@ -65,7 +64,7 @@ def _label_edges(ax: Any, table: LabelledArray, boxes: Mapping[tuple[int, ...], 
         texts = [plain(labels[place[-1]]) for place, _ in beside]
         side = ("top", "left", "bottom", "right")[axis]
         edge = (ax.secondary_yaxis if way else ax.secondary_xaxis)(side)
-        crowded = not way and np.diff(middles).min(initial=1) < _ROOM_FOR_A_LETTER * max(
+        crowded = not way and np.diff(middles).min(initial=1) < ROOM_FOR_A_LETTER * max(
             map(len, texts)
         )
         edge.set_ticks(middles, texts, fontsize=9, rotation=90 if crowded else 0, **NO_TEX)

@@ -17,7 +17,7 @@ from glmkit.base.types import Array
 from glmkit.formulas.terms import Formula
 from glmkit.formulas.values import Factor, numbers
 from glmkit.plots import canvas
-from glmkit.plots.canvas import plain
+from glmkit.plots.canvas import ROOM_FOR_A_LETTER, plain
 from glmkit.plots.plotted import LABELS, Labels, Named, complete, shown_levels, variables_in
 from glmkit.printing.labelled import lettered
 from glmkit.printing.numbers import as_character
@@ -26,7 +26,6 @@ from glmkit.tables.accepted import as_counts
 
 _SPINE_GAP = 2.0  # percent of the width, between the spines of a factor
 _MOST_BANDS = 200
-_ROOM_FOR_A_LETTER = 0.016  # of the width
 
 
 def _round_ends(values: Array, count: int) -> Array:
@@ -77,7 +76,7 @@ def _mark(ax: Any, places: Array, texts: Sequence[str]) -> None:
     """Label the places that have room, from the left."""
     kept, free_from = [], -np.inf
     for place, text in zip(places.tolist(), texts, strict=True):
-        half = _ROOM_FOR_A_LETTER * (len(text) + 1) / 2
+        half = ROOM_FOR_A_LETTER * (len(text) + 1) / 2
         if place - half >= free_from:
             kept.append((place, plain(text)))
             free_from = place + half

@@ -12,6 +12,7 @@ from glmkit.formulas.frame import Request
 from glmkit.formulas.syntax import Member, Name
 from glmkit.formulas.terms import expand
 from glmkit.formulas.variables import Variable
+from glmkit.model.call import PER_ROW_ARGUMENTS
 from glmkit.model.settings import na_action_name
 from glmkit.model.specification import Fitter
 from glmkit.storage.entries import Entry
@@ -25,8 +26,6 @@ from glmkit.storage.learned import (
 )
 from glmkit.storage.surroundings import read_surroundings, written_surroundings
 from glmkit.storage.variables import read_variable, written_variable
-
-_EXTRAS = ("(weights)", "(offset)", "(etastart)", "(mustart)")
 
 
 def written_designs(source: Source, info: DesignInfo) -> dict[str, Any]:
@@ -56,7 +55,7 @@ def written_designs(source: Source, info: DesignInfo) -> dict[str, Any]:
 def read_source(entry: Entry, fitter: Fitter, env: Mapping[str, Any]) -> Source:
     formula = read_formula(entry["given"])
     entry["given"].require(formula.response, "a formula with a response")
-    arguments = [name.strip("()") for name in _EXTRAS]
+    arguments = [name for name in PER_ROW_ARGUMENTS if name != "subset"]
     extras = {
         f"({x['argument'].choice(arguments)})": read_expression(x["expression"])
         for x in entry["per_row"].items()

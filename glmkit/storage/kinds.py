@@ -103,7 +103,7 @@ def _written_rows(model: FromFormula) -> dict[str, Any]:
         "column_centres": [layout.centre for layout in model.rows.info.layouts],
         "column_means": _column_means(model),
         "unequal_weights": model.rows.has_unequal_weights(),
-        "residual_quartiles": model.residual_quartiles(),
+        "residual_quartiles": model.residuals_with_quartiles()[1],
     }
 
 

@@ -12,7 +12,7 @@ from glmkit.formulas.frame import of_length, subset_rows
 from glmkit.formulas.syntax import Name, call
 from glmkit.formulas.table import DataTable
 from glmkit.formulas.terms import Formula, as_formula
-from glmkit.formulas.values import Columns, Value, is_missing
+from glmkit.formulas.values import Columns, Value, column_headings, is_missing
 
 Variables = list[tuple[str, Value]]
 
@@ -46,8 +46,7 @@ def sides_of(formula: Any, data: Any, subset: Any) -> tuple[Variables, Variables
     left = values[name]
     if not isinstance(left, Columns):
         return [(name, left)], right
-    named = enumerate(zip(left.names, left.columns, strict=True), 1)
-    return [(f"V{j}" if k in ("", str(j)) else k, column) for j, (k, column) in named], right
+    return list(zip(column_headings(left.names), left.columns, strict=True)), right
 
 
 def complete_rows(left: Variables, right: Variables) -> tuple[Variables, Variables]:

@@ -14,6 +14,7 @@ from glmkit.base.types import Array
 from glmkit.data.memory import RowsInMemory
 from glmkit.draws.stream import Stream, drawing
 from glmkit.families.distributions import Distribution
+from glmkit.formulas.values import column_headings
 from glmkit.model.capabilities import Draws, HasFamily
 from glmkit.model.model import Model, require
 from glmkit.printing.arrays import Matrix
@@ -119,6 +120,6 @@ def simulate(model: Model, nsim: int = 1, seed: int | None = None) -> Matrix:
     if response.kind == "nmatrix":
         trials = rows.block.prior[:, None]
         successes = np.rint(np.nan_to_num(draws) * trials)
-        headings = [f"V{j}" if x in ("", str(j)) else x for j, x in enumerate(response.levels, 1)]
+        headings = column_headings(response.levels)
         return as_counts(rows, np.stack([successes, trials - successes], axis=2), names, headings)
     return _whole_where_known(rows.labelled(draws, names))

@@ -12,7 +12,7 @@ from glmkit.formulas.terms import as_formula, change_of
 from glmkit.generics.comparison import scopes
 from glmkit.generics.comparison.anova import model_list
 from glmkit.generics.comparison.likelihood import logLik
-from glmkit.generics.comparison.same_rows import require_same_rows
+from glmkit.generics.comparison.same_rows import require_same_likelihood, require_same_rows
 from glmkit.model.capabilities import Likelihood
 from glmkit.model.formula_model import FromFormula
 from glmkit.model.model import Model, require
@@ -54,11 +54,8 @@ def lrtest(model: Model, *others: Any) -> AnovaTable:
     for given in others or [". ~ 1"]:
         models.append(_next_model(models[-1], given))
     require_same_rows(models, "lrtest()")
-    if len({require(item, Likelihood, "lrtest()").likelihood_of for item in models}) > 1:
-        raise GlmkitError(
-            "A REML criterion can be compared only with another for the same fixed effects. Use "
-            "anova(), which refits by maximum likelihood."
-        )
+    fits = [require(item, Likelihood, "lrtest()") for item in models]
+    require_same_likelihood(fits, "Use anova(), which refits by maximum likelihood.")
     likelihoods = [logLik(item) for item in models]
     if np.isnan(likelihoods).any():
         raise GlmkitError('A quasi family has no likelihood to test. Use anova(..., test="F").')

@@ -1,4 +1,4 @@
-"""Refuse to compare models of different rows."""
+"""Refuse to compare models of different rows, or likelihoods of different things."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from glmkit.base.errors import GlmkitError, listing
 from glmkit.data.sameness import sameness
 from glmkit.formulas.syntax import Name, names_in
+from glmkit.model.capabilities import Likelihood
 from glmkit.model.formula_model import FromFormula
 from glmkit.model.model import Model, require
 
@@ -48,3 +49,10 @@ def require_same_rows(models: Sequence[Model], purpose: str, same_response: bool
             raise GlmkitError(
                 f"Models 1 and {place} differ in their {what}, so no test compares them."
             )
+
+
+def require_same_likelihood(models: Sequence[Likelihood], cure: str) -> None:
+    if len({model.likelihood_of for model in models}) > 1:
+        raise GlmkitError(
+            f"A REML criterion can be compared only with another for the same fixed effects. {cure}"
+        )

@@ -135,9 +135,8 @@ class Averages(AveragedRows):
         request = self.info.request
         names = request.terms.frame_names
         holding = [term for term in request.terms.terms if variable in (names[v] for v in term)]
-        is_main_effect = [len(term) for term in holding] == [1] and request.variables[
-            variable
-        ] not in request.bare
+        is_bare = request.variables[variable] in request.bare
+        is_main_effect = [len(term) for term in holding] == [1] and not is_bare
         if count > _NODES[-1] and is_main_effect:
             means = self._interpolated(variable)
             if means is not None:

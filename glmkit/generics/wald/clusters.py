@@ -112,9 +112,8 @@ def _method(
         return meat, partial(from_parameter_scores, model)
     scores, weights = rows.gather(model.row_scores), rows.gather(model.working_weights)
     scored = replace(block, y=scores, weights=weights)[counted]
-    return partial(_meat, model.predictor, scored, kind=kind, adjust=adjust), partial(
-        with_bread, model
-    )
+    meat_of = partial(_meat, model.predictor, scored, kind=kind, adjust=adjust)
+    return meat_of, partial(with_bread, model)
 
 
 @public

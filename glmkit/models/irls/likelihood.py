@@ -13,6 +13,7 @@ from glmkit.data.results import PerRow
 from glmkit.data.rows import ModelRows
 from glmkit.engine.block import Block
 from glmkit.engine.fit import Fit
+from glmkit.generics.comparison.likelihood import AIC
 from glmkit.model.capabilities import Leverage, Likelihood, LogLik
 from glmkit.model.submodels import Changes
 from glmkit.models.irls.model import IrlsModel
@@ -36,7 +37,7 @@ class MaximumLikelihood(IrlsModel, Likelihood, Leverage):
     @property
     def aic(self) -> float:
         """Akaike's criterion; NaN for a quasi-likelihood."""
-        return float(2 * self.maximum.df - 2 * self.maximum)
+        return AIC(self)
 
     def selection_criterion(self, k: float, scale: float = 0) -> tuple[float, float]:
         """As in R, rows of no weight count among the degrees of freedom."""

@@ -10,11 +10,9 @@ from glmkit.base.calls import say, warn
 from glmkit.base.errors import GlmkitError, SeparationWarning, listing
 from glmkit.model.response import warn_of_response
 from glmkit.models.irls.model import IrlsModel
-from glmkit.models.wording import infinite_estimates
+from glmkit.models.wording import MOST_NAMED, infinite_estimates
 from glmkit.printing.numbers import format_number
 from glmkit.printing.options import fewer_digits
-
-_MOST_NAMED = 12
 
 
 def announce(model: IrlsModel, about_response: Sequence[str]) -> None:
@@ -75,7 +73,7 @@ def _where_r_stops(model: IrlsModel) -> str:
             parameters.names_of(columns), parameters.values[columns], errors, strict=True
         )
     )
-    return f"R prints the values at which it stops: {listing(stops, _MOST_NAMED)}."
+    return f"R prints the values at which it stops: {listing(stops, MOST_NAMED)}."
 
 
 def _separation_note(model: IrlsModel) -> str:

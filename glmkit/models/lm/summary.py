@@ -52,7 +52,7 @@ class LmSummary(Summary):
             warn(f"essentially perfect fit: summary may be unreliable{cause}")
         self._residuals = Deferred(partial(model.per_row, model.row_residuals.pearson, fill=None))
         self._weighted = model.rows.has_unequal_weights()
-        self._quartiles = model.residual_quartiles()
+        _, self._quartiles = model.residuals_with_quartiles()
         self._has_rows = isinstance(model.rows, RowsInMemory)
 
     @property

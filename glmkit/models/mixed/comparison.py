@@ -14,7 +14,7 @@ from glmkit.formulas.deparse import deparse
 from glmkit.formulas.syntax import Node
 from glmkit.generics.comparison.anova import falls
 from glmkit.generics.comparison.likelihood import AIC, BIC, logLik
-from glmkit.generics.comparison.same_rows import require_same_rows
+from glmkit.generics.comparison.same_rows import require_same_likelihood, require_same_rows
 from glmkit.model.capabilities import HasFamily, Likelihood
 from glmkit.model.model import Model, require
 from glmkit.printing.reports import AnovaTable
@@ -39,11 +39,7 @@ def _names_of(fits: Sequence[Any]) -> list[str]:
 
 
 def _require_comparable(fits: Sequence[Any]) -> None:
-    if len({fit.likelihood_of for fit in fits}) > 1:
-        raise GlmkitError(
-            "A REML criterion can be compared only with another for the same fixed effects. "
-            "Leave out refit=False."
-        )
+    require_same_likelihood(fits, "Leave out refit=False.")
     if np.isnan([logLik(fit) for fit in fits]).any():
         raise GlmkitError(
             "A quasi family has no likelihood to compare. Fit it with the mixed model's family."

@@ -10,7 +10,6 @@ import pandas as pd
 from glmkit.base import checks
 from glmkit.base.calls import method_of
 from glmkit.base.errors import GlmkitError
-from glmkit.data.memory import RowsInMemory
 from glmkit.generics.broom import closing_measures, coefficient_frame, glance, tidy
 from glmkit.generics.comparison.likelihood import AIC, logLik
 from glmkit.generics.summary import summary
@@ -66,10 +65,7 @@ class MixedSummary(Report):
         self.sigma = model.sigma
         self.ngrps = group_counts(model)
         self.AICtab, self.logLik = criteria_of(model), logLik(model)
-        self._quartiles = model.residual_quartiles()
-        self.residuals = None
-        if isinstance(model.rows, RowsInMemory):
-            self.residuals = model.per_row(model.headline_residuals, fill=None)
+        self.residuals, self._quartiles = model.residuals_with_quartiles()
         self._opening = opening_lines(model)
         self._closing = closing_lines(model)
         self._notes = _notes(model)

@@ -31,6 +31,7 @@ _FIELDS = (
 def _written_term(term: RandomTerm) -> dict[str, Any]:
     grouping = term.grouping
     return {
+        "part": term.part,
         "grouping": grouping.name,
         "variables": grouping.variables,
         "groups": grouping.cells.T,
@@ -81,7 +82,7 @@ def _written(model: Mixed) -> dict[str, Any]:
     return written_fields(_FIELDS, model) | {
         "covariance_root": model.root,
         "sequential_effects": model.effects,
-        "random_terms": [{"part": term.part, **_written_term(term)} for term in model.random],
+        "random_terms": [_written_term(term) for term in model.random],
     }
 
 

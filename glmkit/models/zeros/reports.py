@@ -13,7 +13,6 @@ from glmkit.base import checks
 from glmkit.base.calls import method_of
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
-from glmkit.data.memory import RowsInMemory
 from glmkit.engine.block import Block
 from glmkit.generics.broom import closing_measures, glance
 from glmkit.generics.checks.frequencies import count_chances
@@ -47,10 +46,7 @@ class TwoPartSummary(Report):
             self.coefficients["count"] = pd.concat(
                 [self.coefficients["count"], Matrix(row, [LOG_THETA])]
             )
-        self._quartiles = model.residual_quartiles()
-        self.residuals = None
-        if isinstance(model.rows, RowsInMemory):
-            self.residuals = model.per_row(model.pearson_residuals, fill=None)
+        self.residuals, self._quartiles = model.residuals_with_quartiles()
         self._headings = model.headings
         self._is_hurdle = model.is_hurdle
         self._notes = model.notes()
