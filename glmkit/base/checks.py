@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Real
 from typing import Any
 
@@ -54,7 +54,7 @@ def tail_areas(level: Any, name: str = "level") -> tuple[float, float]:
 
 
 def one_or_more(given: Any) -> list[Any]:
-    """An argument that takes a name, several names or None, as a list."""
+    """An argument that takes one value, several or None, as a list."""
     if given is None:
         return []
-    return [given] if isinstance(given, str) else list(given)
+    return [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)

@@ -179,6 +179,12 @@ class DesignInfo:
         return {name: node for name, node in request.variables.items() if name in needed}
 
     @property
+    def observed_variables(self) -> dict[str, Node]:
+        """The predictors, with the response and the weights."""
+        needed = {*self.predictors, self.request.terms.frame_names[0], "(weights)"}
+        return {name: node for name, node in self.request.variables.items() if name in needed}
+
+    @property
     def covariates(self) -> list[str]:
         """The names that the terms mention, in formula order."""
         names = (name for node in self._term_variables().values() for name in names_in(node))
@@ -213,8 +219,7 @@ class DesignInfo:
 
     def observed_block(self, data: pd.DataFrame | DataTable) -> Block:
         """The complete rows of new data, with their own responses, weights and offsets."""
-        starts = ("(etastart)", "(mustart)")
-        nodes = {name: node for name, node in self.request.variables.items() if name not in starts}
+        nodes = self.observed_variables
         frame, _ = self.replayed(nodes, data)
         gaps = gaps_in(frame.values)
         complete = ~np.logical_or.reduce([np.zeros(len(frame), bool), *gaps.values()])

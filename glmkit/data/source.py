@@ -111,11 +111,14 @@ class Source:
         caller = Caller()
 
         def value_of(name: str) -> Any:
-            return self.env[name] if name in self.env else caller.find(name)
+            """R's x.1 is x_1 in Python, unless `env` has it with its dot."""
+            spelled = name if name in self.env else name.replace(".", "_")
+            return self.env[spelled] if spelled in self.env else caller.find(spelled)
 
         for part in (part for node in expressions for part in walk(node)):
-            if isinstance(part, Call) and callable(self.env.get(part.function)):
-                outside[part.function] = self.env[part.function]
+            if isinstance(part, Call):
+                own = self.env.get(part.function, self.env.get(part.function.replace(".", "_")))
+                outside |= {part.function: own} if callable(own) else {}
             elif isinstance(part, Member) and part.name not in outside:
                 outside |= _member(part, value_of(part.table), outside)
             elif isinstance(part, Name) and part.name not in outside and part.name not in columns:

@@ -30,7 +30,7 @@ def _plain_factors(info: DesignInfo) -> dict[str, Node]:
     return plain
 
 
-def _owner(key: Any) -> Any:
+def owner_of(key: Any) -> Any:
     """The expression, or the column's name, that something was learned for."""
     while isinstance(key, tuple):
         key = key[1] if key[0] in ("column", "text") else key[0]
@@ -43,7 +43,7 @@ def needed_only(source: Source, info: DesignInfo) -> tuple[Source, DesignInfo]:
     names = {getattr(part, "name", None) or getattr(part, "function", None) for part in parts}
     plain = _plain_factors(info)
     owners = (parts | names) - {*plain, *plain.values()}
-    learned: dict[Hashable, Any] = {k: v for k, v in info.learned.items() if _owner(k) in owners}
+    learned: dict[Hashable, Any] = {k: v for k, v in info.learned.items() if owner_of(k) in owners}
     mentioned = source.formula.names + (names_in(source.subset) if source.subset else [])
     outside = {
         name: value

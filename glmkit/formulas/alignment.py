@@ -11,6 +11,7 @@ import pandas as pd
 from glmkit.base.errors import GlmkitError
 from glmkit.formulas import values
 from glmkit.formulas.collation import collated, in_natural_order
+from glmkit.printing.unnamed import is_unnamed
 
 
 def united_levels(level_sets: list[tuple[str, ...]], text: bool) -> tuple[str, ...]:
@@ -29,8 +30,7 @@ def united_levels(level_sets: list[tuple[str, ...]], text: bool) -> tuple[str, .
 
 def by_label(given: Any, index: pd.Index, name: str) -> Any:
     """Line a Series up with the data's rows. One of another length is left for later checks."""
-    unlabelled = len(given) > 0 and str(given.index[0]).strip() == "[1,]"  # from cbind() of arrays
-    if unlabelled or given.index.equals(index):
+    if is_unnamed(given.index) or given.index.equals(index):
         return given
     if given.index.is_unique and index.isin(given.index).all():
         if index.is_unique or len(given) != len(index):

@@ -13,6 +13,7 @@ import pandas as pd
 
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
+from glmkit.formulas.contrasts import KeptContrasts
 from glmkit.formulas.deparse import backticked
 from glmkit.formulas.libraries import arrow_column, in_pandas_terms, is_lazy, library_of
 from glmkit.formulas.precision import as_typed, whole_numbers
@@ -28,6 +29,7 @@ from glmkit.formulas.values import (
     text,
 )
 from glmkit.printing.numbers import label_of
+from glmkit.printing.unnamed import is_unnamed
 
 _FEW_ROWS = 200  # up to here, plain Python codes text faster than pandas can start to
 _KINDS = {"b": "boolean", "i": "integer", "u": "integer", "f": "floating", "M": "date", "m": "time"}
@@ -80,7 +82,11 @@ def _categorical(column: pd.Categorical) -> Factor:
         levels = number_labels(_floats(categories.to_series()), gaps=bool(column.isna().any()))
     else:
         levels = [label_of(level) for level in categories.to_numpy(object)]
-    return labelled(column.codes, levels, ordered=bool(column.ordered))
+    kept = categories.name
+    contrasts = kept if isinstance(kept, KeptContrasts) and kept.levels == tuple(levels) else None
+    # pd.cut() marks its intervals as ordered, and R's cut() does not.
+    ordered = bool(column.ordered) and not isinstance(categories, pd.IntervalIndex)
+    return labelled(column.codes, levels, ordered=ordered, contrasts=contrasts)
 
 
 def from_series(column: pd.Series, name: str) -> Value:
@@ -160,4 +166,6 @@ def as_columns(frame: pd.DataFrame, name: str) -> Columns:
             f"in {backticked(name)}$x, or pass the table as data=."
         )
     columns = tuple(np.asarray(getattr(value, "values", value), dtype=float) for value in values)
+    if is_unnamed(frame.columns):
+        return Columns.numbered(columns)
     return Columns(columns, tuple(map(str, frame.columns)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
@@ -155,3 +155,22 @@ def completed(coding: Coding) -> Coding:
     q = np.linalg.qr(np.column_stack([np.ones(size), coding.dense]), mode="complete")[0]
     names = coding.names and coding.names + ("",) * (size - 1 - count)
     return Coding(np.column_stack([coding.dense, q[:, count + 1 :]]), names)
+
+
+@dataclass(frozen=True)
+class KeptContrasts:
+    """The contrasts that a factor was saved with in R.
+
+    They travel as the name of its categories. So, as in R, they outlast a choice of rows, and are
+    dropped when the levels are set anew.
+    """
+
+    levels: tuple[str, ...] = field(repr=False)
+    title: str | None = None
+    rows: tuple[tuple[float, ...], ...] = field(default=(), repr=False)
+    names: tuple[str, ...] | None = field(default=None, repr=False)
+
+    def __call__(self, levels: tuple[str, ...]) -> Coding:
+        if self.title:
+            return named_coding(coding_title(self.title), levels)
+        return Coding(np.array(self.rows, dtype=float), self.names)

@@ -99,7 +99,7 @@ def relevel(learn: Learner, x: Value, ref: Value) -> Factor:
             + suggestion(first, x.levels)
         )
     others = [level for level in x.levels if level != first]
-    return replace(x.with_levels([first, *others]), unseen=x.unseen)
+    return replace(x.with_levels([first, *others]), unseen=x.unseen, contrasts=None)
 
 
 def _interaction(

@@ -18,6 +18,7 @@ from glmkit.formulas.subscripts import places_from_one
 from glmkit.formulas.syntax import Node, is_subscript, names_in, walk
 from glmkit.formulas.terms import Terms
 from glmkit.formulas.values import Columns, Factor, Logical, Value, is_missing, numbers
+from glmkit.printing.unnamed import is_unnamed
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +100,7 @@ def _labels(scope: Scope, request: Request, first: Value) -> pd.Index:
         return scope.table.frame.index
     given = (scope.outside.get(name) for name in request.names)
     indexed = [v.index for v in given if isinstance(v, pd.Series | pd.DataFrame)]
-    indexed = [index for index in indexed if len(index) == len(first)]
+    indexed = [index for index in indexed if len(index) == len(first) and not is_unnamed(index)]
     if any(not index.equals(indexed[0]) for index in indexed):
         raise GlmkitError(
             "The Series in this model have different row labels, so their rows may not match. "

@@ -129,7 +129,12 @@ def _changed_source(source: Source, changes: Mapping[str, Any]) -> Source:
         source = replace(source, contrasts={k: _kept(v) for k, v in codings.items()})
     if "env" in changes:
         env = dict(_mapping(changes["env"], "env", '{"f": f}'))
-        outside = {k: v for k, v in source.outside.items() if k.partition("$")[0] not in env}
+        renewed = {name.replace(".", "_") for name in env}
+        outside = {
+            name: value
+            for name, value in source.outside.items()
+            if name.partition("$")[0].replace(".", "_") not in renewed
+        }
         source = replace(source, env=env, outside=outside)
     if "data" in changes:
         source = with_table(source, changes["data"])

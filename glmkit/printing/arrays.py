@@ -10,8 +10,12 @@ import numpy as np
 import pandas as pd
 
 from glmkit.printing import grid
-from glmkit.printing.indexing import by_row_and_column, refuse_positions
+from glmkit.printing.arithmetic import product, relabelled_alike, spread_over
+from glmkit.printing.assigning import Widening, assign_cells, make_room
+from glmkit.printing.escaping import escaped, latex_text, markdown_text
+from glmkit.printing.indexing import cell_places, refuse_positions
 from glmkit.printing.numbers import format_numbers
+from glmkit.printing.unnamed import as_axis, is_unnamed, unnamed_axis
 
 MOST_ENTRIES = 1000
 
@@ -43,7 +47,8 @@ def frame_text(frame: pd.DataFrame, digits: int | None = None) -> str:
     """A frame as R prints a matrix or a data frame, cut short past 1,000 entries."""
     shown = frame.iloc[: max(1, MOST_ENTRIES // max(1, frame.shape[1]))]
     columns = [cells_of(column, digits) for _, column in shown.items()]
-    text = grid.matrix(_labels(shown.index), _labels(shown.columns), columns)
+    rows, headings = (_labels(as_axis(labels, axis)) for axis, labels in enumerate(shown.axes))
+    text = grid.matrix(rows, headings, columns)
     return text + omitted(len(frame) - len(shown), "rows")
 
 
@@ -52,40 +57,94 @@ def omitted(count: int, what: str, limit: int = MOST_ENTRIES) -> str:
     return notice if count else ""
 
 
-def _as_one_number(name: str) -> Callable[[Vector, Any], Any]:
-    """An operator of arithmetic for which a vector of one number acts as that number."""
-    by_label = getattr(pd.Series, name)
-    is_reflected = name.startswith("__r")
-    plain = getattr(operator, name.replace("__r", "__"))
+_ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or")
+_COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 
-    def method(self: Vector, other: Any) -> Any:
-        one_other = isinstance(other, Vector) and len(other) == 1
-        if one_other and not (is_reflected and len(self) == 1):
-            return by_label(self, other.iloc[0])
-        if len(self) == 1 and pd.api.types.is_list_like(other) and (len(other) != 1 or one_other):
-            values = other if isinstance(other, pd.Series | pd.DataFrame) else np.asarray(other)
-            return plain(values, self.iloc[0]) if is_reflected else plain(self.iloc[0], values)
-        return by_label(self, other)
+
+def _operator(name: str, is_reflected: bool) -> Callable[[Any, Any], Any]:
+    """pandas' own operator, on operands that have been made to meet."""
+    special = f"__{'r' * is_reflected}{name}__"
+
+    def method(self: Any, other: Any) -> Any:
+        if getattr(other, "__pandas_priority__", 0) > self.__pandas_priority__ and (
+            np.ndim(other) > self.ndim
+        ):
+            return NotImplemented
+        own, other = self._met(other, is_reflected)
+        if isinstance(own, _LikeR):
+            return getattr(super(_LikeR, own), special)(other)
+        plain = getattr(operator, f"__{name}__")
+        return plain(other, own) if is_reflected else plain(own, other)
 
     return method
 
 
-class Vector(pd.Series):
+def _from_product(values: Any, labels: list[pd.Index | None]) -> Any:
+    """A vector with no names is a plain array."""
+    if len(labels) == 2:
+        axes = [unnamed_axis(values.shape[j], j) if x is None else x for j, x in enumerate(labels)]
+        return Matrix(values, *axes)
+    is_named = labels and labels[0] is not None and not is_unnamed(labels[0])
+    return Vector(values, labels[0]) if is_named else values
+
+
+class _LikeR:
+    """What vectors and matrices share: R's arithmetic, products and assignment, and safe export."""
+
+    def _met(self, other: Any, is_reflected: bool) -> tuple[Any, Any]:
+        raise NotImplementedError
+
+    def __matmul__(self, other: Any) -> Any:
+        return _from_product(*product(self, other))
+
+    def __rmatmul__(self, other: Any) -> Any:
+        return _from_product(*product(other, self))
+
+    dot = __matmul__
+
+    def __float__(self) -> float:
+        if np.size(self) != 1:
+            raise TypeError(f"float() needs one number, and there are {np.size(self)}.")
+        return float(np.asarray(self).item())
+
+    loc = property(lambda self: Widening(super().loc))
+    iloc = property(lambda self: Widening(super().iloc))
+    at = property(lambda self: Widening(super().at))
+    iat = property(lambda self: Widening(super().iat))
+
+    def to_latex(self, *args: Any, **options: Any) -> Any:
+        """As pandas', but that labels and text are escaped unless `escape` is given."""
+        frame = pd.DataFrame(self)
+        frame = frame if "escape" in options else escaped(frame, latex_text)
+        return frame.to_latex(*args, **{"escape": False, **options})
+
+    def to_markdown(self, *args: Any, **options: Any) -> Any:
+        """As pandas', with labels and text escaped."""
+        return escaped(pd.DataFrame(self), markdown_text).to_markdown(*args, **options)
+
+
+for _name in (*_ARITHMETIC, *_COMPARISONS):
+    setattr(_LikeR, f"__{_name}__", _operator(_name, is_reflected=False))
+for _name in _ARITHMETIC:
+    setattr(_LikeR, f"__r{_name}__", _operator(_name, is_reflected=True))
+
+
+class Vector(_LikeR, pd.Series):
     """A Series that prints as a named vector does in R."""
 
     # Above a plain Series, so that `data["n"] * fitted(m)` is a Vector too.
     __pandas_priority__ = 3500
+    __hash__ = None  # type: ignore[assignment]
 
-    __add__ = _as_one_number("__add__")
-    __radd__ = _as_one_number("__radd__")
-    __sub__ = _as_one_number("__sub__")
-    __rsub__ = _as_one_number("__rsub__")
-    __mul__ = _as_one_number("__mul__")
-    __rmul__ = _as_one_number("__rmul__")
-    __truediv__ = _as_one_number("__truediv__")
-    __rtruediv__ = _as_one_number("__rtruediv__")
-    __pow__ = _as_one_number("__pow__")
-    __rpow__ = _as_one_number("__rpow__")
+    def _met(self, other: Any, is_reflected: bool) -> tuple[Any, Any]:
+        """A vector of one number acts as that number."""
+        one_other = isinstance(other, Vector) and len(other) == 1
+        if one_other and not (is_reflected and len(self) == 1):
+            return self, other.iloc[0]
+        if len(self) == 1 and pd.api.types.is_list_like(other) and (len(other) != 1 or one_other):
+            is_pandas = isinstance(other, pd.Series | pd.DataFrame)
+            return self.iloc[0], other if is_pandas else np.asarray(other)
+        return relabelled_alike(self, other) if isinstance(other, pd.Series) else (self, other)
 
     @property
     def _constructor(self) -> type[Vector]:
@@ -99,13 +158,21 @@ class Vector(pd.Series):
         refuse_positions((key,), [self.index])
         return super().__getitem__(key)
 
+    def __setitem__(self, key: Any, given: Any) -> None:
+        refuse_positions((key,), [self.index])
+        make_room(self, given)
+        super().__setitem__(key, given)
+
     def __repr__(self) -> str:
         if not _is_plain(self):
             return repr(pd.Series(self))
         if self.empty:
             return "numeric(0)"
         shown = self.iloc[:MOST_ENTRIES]
-        text = grid.named_vector(_labels(shown.index), cells_of(shown))
+        if is_unnamed(self.index):
+            text = grid.plain_vector(cells_of(shown))
+        else:
+            text = grid.named_vector(_labels(shown.index), cells_of(shown))
         return text + omitted(len(self) - len(shown), "entries")
 
     def to_frame(self, *args: Any, **kwargs: Any) -> pd.DataFrame:
@@ -123,10 +190,21 @@ def _is_users_table(item: object) -> bool:
     return isinstance(item, pd.DataFrame) and not isinstance(item, Matrix)
 
 
-class Matrix(pd.DataFrame):
+class Matrix(_LikeR, pd.DataFrame):
     """A DataFrame that prints as a matrix does in R."""
 
     __pandas_priority__ = 4500
+    __hash__ = None  # type: ignore[assignment]
+
+    def _met(self, other: Any, is_reflected: bool) -> tuple[Any, Any]:
+        if isinstance(other, pd.DataFrame):
+            pair = (other, self) if is_reflected else (self, other)
+            return relabelled_alike(*pair)[:: -1 if is_reflected else 1]
+        if not pd.api.types.is_list_like(other) or np.ndim(other) != 1:
+            return self, other
+        if self.size == 1 < len(other):  # such as y'y, as a divisor
+            return float(self), other
+        return self, spread_over(self, other)
 
     @property
     def _constructor(self) -> type[Matrix]:
@@ -138,8 +216,23 @@ class Matrix(pd.DataFrame):
 
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, tuple) and not isinstance(self.columns, pd.MultiIndex):
-            return by_row_and_column(self, key)
+            return self.iloc[cell_places(self, key)]
+        refuse_positions((slice(None), key), self.axes)
         return super().__getitem__(key)
+
+    def __setitem__(self, key: Any, given: Any) -> None:
+        if isinstance(key, tuple) and not isinstance(self.columns, pd.MultiIndex):
+            return assign_cells(self, key, given)
+        if self.columns.inferred_type == "string":
+            refuse_positions((slice(None), key), self.axes)
+        if np.ndim(key) == 2 or np.asarray(key).dtype == bool:  # a mask
+            make_room(self, given)
+        return super().__setitem__(key, given)
+
+    def transpose(self, *args: Any, **options: Any) -> Any:
+        turned = super().transpose(*args, **options)
+        turned.index, turned.columns = as_axis(turned.index, 0), as_axis(turned.columns, 1)
+        return turned
 
     def __finalize__(self, other: Any, method: str | None = None, **details: Any) -> Any:
         """Joined to a user's own table, the result is that user's table again."""

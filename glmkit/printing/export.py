@@ -4,46 +4,18 @@ from __future__ import annotations
 
 import html
 import itertools
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from glmkit.printing import grid
+from glmkit.printing.escaping import latex_text, markdown_text, one_line
 from glmkit.printing.reports import paragraph
-
-_LATEX = {
-    **{mark: "\\" + mark for mark in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-    "`": r"\textasciigrave{}",
-    "≥": r"$\geq$",
-    "≤": r"$\leq$",
-}
 
 
 class Line(NamedTuple):
     cells: Sequence[str]  # the label first
     indented: bool = False
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())
-
-
-def _latex(text: str) -> str:
-    return _one_line(text).translate(str.maketrans(_LATEX))
-
-
-def _markdown(text: str) -> str:
-    return html.escape(re.sub(r"([\\`*_|$~\[\]])", r"\\\1", _one_line(text)), quote=False)
 
 
 @dataclass(frozen=True)
@@ -56,7 +28,7 @@ class Sheet:
 
     def text(self) -> str:
         def cells(line: Line) -> list[str]:
-            return ["  " * line.indented + _one_line(line.cells[0]), *line.cells[1:]]
+            return ["  " * line.indented + one_line(line.cells[0]), *line.cells[1:]]
 
         blocks = [
             [list(self.headings)],
@@ -107,7 +79,7 @@ class Sheet:
 
     def latex(self) -> str:
         def row(line: Line) -> str:
-            return "\\quad " * line.indented + " & ".join(map(_latex, line.cells)) + " \\\\"
+            return "\\quad " * line.indented + " & ".join(map(latex_text, line.cells)) + " \\\\"
 
         count = len(self.headings)
         lines = [
@@ -118,15 +90,17 @@ class Sheet:
         for section in self.sections:
             lines += ["\\midrule", *map(row, section)]
         notes = (
-            f"\\multicolumn{{{count}}}{{l}}{{\\footnotesize {_latex(note)}}} \\\\"
+            f"\\multicolumn{{{count}}}{{l}}{{\\footnotesize {latex_text(note)}}} \\\\"
             for note in self.notes
         )
         return "\n".join([*lines, "\\bottomrule", *notes, "\\end{tabular}"])
 
     def markdown(self) -> str:
         def row(line: Line) -> str:
-            return "| " + "&emsp;" * line.indented + " | ".join(map(_markdown, line.cells)) + " |"
+            return (
+                "| " + "&emsp;" * line.indented + " | ".join(map(markdown_text, line.cells)) + " |"
+            )
 
         lines = [row(Line(self.headings)), "|:--|" + "--:|" * (len(self.headings) - 1)]
         lines += map(row, itertools.chain(*self.sections))
-        return "\n\n".join(["\n".join(lines), *map(_markdown, self.notes)])
+        return "\n\n".join(["\n".join(lines), *map(markdown_text, self.notes)])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Sequence
 
@@ -93,6 +94,9 @@ def plain_vector(cells: Sequence[str]) -> str:
 def in_quotes(text: str) -> str:
     """A string as R prints one."""
     return '"' + _escaped(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+
+
+POSITION_MARK = re.compile(r" *\[(\d+,|,\d+)\]")
 
 
 def row_positions(count: int) -> list[str]:

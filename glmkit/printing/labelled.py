@@ -11,25 +11,20 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
-from glmkit.printing import grid
 from glmkit.printing.array_text import Labels, array_text
 from glmkit.printing.arrays import Matrix, Vector
-from glmkit.printing.indexing import LabelError, places_of, refuse_positions
+from glmkit.printing.indexing import LabelError, filling, places_of, refuse_positions
 from glmkit.printing.numbers import label_of
-
-_POSITIONS = (grid.row_positions, grid.column_positions)
+from glmkit.printing.unnamed import is_unnamed, unnamed_axis
 
 
 def _text_of(label: object) -> str:
     return "<NA>" if pd.isna(label) is True else label_of(label)
 
 
-def labels_of(index: pd.Index, axis: int) -> Labels:
+def labels_of(index: pd.Index) -> Labels:
     """An axis's labels as R's text, or None where they only stand for positions."""
-    labels = [_text_of(label) for label in index]
-    ends = ("[", ",]") if axis == 0 else ("[,", "]")
-    positions = all(x.lstrip().startswith(ends[0]) and x.endswith(ends[1]) for x in labels)
-    return None if labels and positions else labels
+    return None if is_unnamed(index) else [_text_of(label) for label in index]
 
 
 class LabelledArray(NDArrayOperatorsMixin):
@@ -53,7 +48,7 @@ class LabelledArray(NDArrayOperatorsMixin):
         names = [axis.name for axis in x.axes]
         named = any(name is not None for name in names)
         titles = ["" if name is None else str(name) for name in names] if named else None
-        labels = [labels_of(index, axis) for axis, index in enumerate(x.axes)]
+        labels = [labels_of(index) for index in x.axes]
         return cls(x.to_numpy(), labels, titles, is_table)
 
     def handed_over(self) -> Any:
@@ -85,7 +80,9 @@ class LabelledArray(NDArrayOperatorsMixin):
     def axes(self) -> list[pd.Index]:
         names = dict(enumerate(self.names or ()))
         return [
-            pd.Index(_POSITIONS[axis > 0](size) if labels is None else labels, name=names.get(axis))
+            (unnamed_axis(size, axis) if labels is None else pd.Index(labels)).rename(
+                names.get(axis)
+            )
             for axis, (labels, size) in enumerate(zip(self.labels, self.shape, strict=True))
         ]
 
@@ -124,9 +121,24 @@ class LabelledArray(NDArrayOperatorsMixin):
     def iloc(self) -> _Indexer:
         return _Indexer(self, by_label=False)
 
+    def _is_mask(self, keys: Any) -> bool:
+        return getattr(keys, "shape", None) == self.shape and np.asarray(keys).dtype == bool
+
     def __getitem__(self, keys: Any) -> Any:
+        if self._is_mask(keys):
+            return self.values.T[np.asarray(keys, dtype=bool).T]
         refuse_positions(keys if isinstance(keys, tuple) else (keys,), self.axes)
         return self.loc[keys]
+
+    def __setitem__(self, keys: Any, given: Any) -> None:
+        if self._is_mask(keys):
+            mask = np.asarray(keys, dtype=bool).T  # R takes the cells with the first way fastest
+            values = filling(given, [int(mask.sum())])
+            self.values = self.values.astype(np.result_type(self.values, values))
+            self.values.T[mask] = values
+        else:
+            refuse_positions(keys if isinstance(keys, tuple) else (keys,), self.axes)
+            self.loc[keys] = given
 
     def __len__(self) -> int:
         return len(self.values)
@@ -145,8 +157,9 @@ class LabelledArray(NDArrayOperatorsMixin):
         for other in inputs:
             if isinstance(other, LabelledArray) and other.shape != self.shape:
                 raise GlmkitError(f"non-conformable arrays: {self.shape} and {other.shape}.")
+        operands = [filling(x, self.shape) if np.ndim(x) == 1 else np.asarray(x) for x in inputs]
         with np.errstate(all="ignore"):
-            result = getattr(ufunc, method)(*map(np.asarray, inputs), **options)
+            result = getattr(ufunc, method)(*operands, **options)
         return self.like(result) if np.shape(result) == self.shape else result
 
     def round(self, decimals: int = 0, out: None = None) -> LabelledArray:
@@ -204,9 +217,8 @@ class _Indexer:
 
     def __setitem__(self, keys: Any, values: Any) -> None:
         places = self._places(keys)
-        given = np.asarray(values)
-        shape = [len(picked) for picked in places if np.ndim(picked)]
-        block = np.broadcast_to(given, shape).reshape([np.size(picked) for picked in places])
+        given = filling(values, [len(picked) for picked in places if np.ndim(picked)])
+        block = given.reshape([np.size(picked) for picked in places])
         cells = self._array.values.astype(np.result_type(self._array.values, given))
         cells[np.ix_(*map(np.atleast_1d, places))] = block
         self._array.values = cells
@@ -234,6 +246,9 @@ class _Ways:
             setattr(self, attribute, axis)
 
     def __repr__(self) -> str:
+        is_number = [dtype.kind in "biuf" for dtype in pd.DataFrame(self).dtypes]
+        if any(is_number) and not all(is_number):  # no longer a matrix, as after reset_index()
+            return super().__repr__()
         return repr(LabelledArray.of_pandas(self, self.is_table))
 
 

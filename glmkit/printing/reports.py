@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from glmkit.base.errors import quoted, suggestion
 from glmkit.base.keywords import completions
 from glmkit.base.types import Array
 from glmkit.base.version import stamped
-from glmkit.printing.arrays import Vector
+from glmkit.printing.arrays import Matrix, Vector
 from glmkit.printing.numbers import format_number, format_numbers, format_p_values
 from glmkit.printing.options import settings
 from glmkit.printing.tables import anova_table
@@ -30,7 +31,8 @@ def shortened_field(
     """The one field that a name begins, as R's $ finds it."""
     if name.startswith("_"):
         raise AttributeError(name)
-    found = [field for field in fields if field.startswith(name) and field != name]
+    begun = (field for field in fields if field.startswith(name) and field != name)
+    found = [field for field in begun if field != "heading"]  # .head() means something else
     if len(found) == 1:
         return getattr(owner, found[0])
     known = (known for known in dir(owner) if not known.startswith("_"))
@@ -87,7 +89,18 @@ class AnovaTable(Report):
     def index(self) -> pd.Index:
         return pd.Index(self._rows)
 
-    def __getitem__(self, column: str | list[str]) -> Any:
+    def round(self, decimals: int = 0, out: None = None) -> Self:
+        """The table with its numbers rounded."""
+        rounded = copy.copy(self)
+        rounded._columns = {k: np.round(x, decimals).tolist() for k, x in self._columns.items()}
+        return rounded
+
+    def __round__(self, ndigits: int = 0) -> Self:
+        return self.round(ndigits)
+
+    def __getitem__(self, column: str | list[str] | tuple[Any, Any]) -> Any:
+        if isinstance(column, tuple):
+            return Matrix(self.to_frame())[column]
         if isinstance(column, list):
             return self.to_frame()[column]
         if column not in self._columns:

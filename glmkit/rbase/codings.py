@@ -8,15 +8,22 @@ from typing import Any
 from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.formulas import limits
-from glmkit.formulas.contrasts import LevelCount, named_coding
+from glmkit.formulas.contrasts import Coding, LevelCount, named_coding
 from glmkit.formulas.deparse import deparse
 from glmkit.formulas.syntax import Text, call
 from glmkit.printing.arrays import Matrix
 from glmkit.printing.numbers import label_of
 from glmkit.printing.options import settings
+from glmkit.printing.unnamed import UnnamedRows
 from glmkit.rbase.vectors import model_factor
 
 SPELLING = "made by"  # the key in a matrix's attrs of the R code that a Call: line shows for it
+
+
+def _labelled(coding: Coding, levels: Sequence[str]) -> Matrix:
+    is_polynomial = coding.title == "contr.poly"
+    rows = UnnamedRows.of(len(levels)) if is_polynomial else list(levels)
+    return Matrix(coding.dense, rows, list(coding.names or (f"[,{j}]" for j in coding.suffixes)))
 
 
 def _matrix(title: str, n: int | Sequence[str], base: int | str = 1) -> Matrix:
@@ -27,9 +34,7 @@ def _matrix(title: str, n: int | Sequence[str], base: int | str = 1) -> Matrix:
     else:
         size = int(checks.number("n", n, 2, limits.COLUMNS, closed=True))
         levels, code = tuple(str(j + 1) for j in range(size)), str(size)
-    coding = named_coding(title, levels, base)
-    rows = [f"[{i + 1},]" for i in range(len(levels))] if title == "contr.poly" else list(levels)
-    matrix = Matrix(coding.dense, rows, list(coding.names or (f"[,{j}]" for j in coding.suffixes)))
+    matrix = _labelled(named_coding(title, levels, base), levels)
     number = levels.index(base) + 1 if isinstance(base, str) else base
     matrix.attrs[SPELLING] = f"{title}({code}{'' if number == 1 else f', base = {number}'})"
     return matrix
@@ -152,4 +157,6 @@ def contrasts(x: Any) -> Matrix:
     H 0 1
     """
     factor = model_factor(x, "contrasts")
-    return _matrix(settings.contrasts[factor.ordered], factor.levels)
+    if factor.contrasts is None:
+        return _matrix(settings.contrasts[factor.ordered], factor.levels)
+    return _labelled(factor.contrasts(factor.levels), factor.levels)

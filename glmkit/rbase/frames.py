@@ -17,12 +17,12 @@ from glmkit.printing.arrays import Matrix, RFrame, Vector, is_data_frame
 from glmkit.printing.labelled import (
     LabelledArray,
     OneWayTable,
-    TwoWay,
     TwoWayTable,
     labels_of,
     lettered,
 )
 from glmkit.printing.reports import Report
+from glmkit.printing.unnamed import UnnamedRows, is_unnamed
 from glmkit.rbase.arguments import lined_up, with_names
 from glmkit.rbase.names import make_names
 
@@ -63,9 +63,7 @@ def _unpacked(items: Sequence[Any], named: Mapping[str, Any]) -> Named:
             item = Matrix(item.as_columns())
         elif np.ndim(item) == 2 and not isinstance(item, pd.DataFrame):
             cells = pd.DataFrame(item).to_numpy()
-            item = Matrix(
-                cells, grid.row_positions(len(cells)), grid.column_positions(cells.shape[1])
-            )
+            item = Matrix(cells, UnnamedRows.of(len(cells)), grid.column_positions(cells.shape[1]))
         pairs.append((name, item))
     return pairs
 
@@ -80,7 +78,7 @@ def _column(item: Any, name: str, in_frame: bool) -> Any:
 
 def _headings(name: str, table: pd.DataFrame, in_frame: bool) -> list[str]:
     """A data frame puts an argument's name before those of the argument's columns."""
-    own = labels_of(table.columns, axis=1)
+    own = labels_of(table.columns)
     if not in_frame:
         return list(own or [""] * table.shape[1])
     if name and own is None and table.shape[1] == 1:
@@ -121,7 +119,7 @@ def _own_labels(item: Any) -> pd.Index | None:
     if not isinstance(item, pd.DataFrame | Vector):
         return None
     index = item.index
-    default = index.equals(pd.RangeIndex(len(index))) or labels_of(index[:1], axis=0) is None
+    default = index.equals(pd.RangeIndex(len(index))) or is_unnamed(index)
     return None if default or not index.is_unique else index
 
 
@@ -190,9 +188,9 @@ def _bound(pairs: Named, function: str) -> Matrix:
     labelled = [
         x for x in parts if isinstance(x, pd.Series | pd.DataFrame) and len(x) == len(table)
     ]
-    labelled.sort(key=lambda x: (not is_data_frame(x), labels_of(x.index[:1], axis=0) is None))
+    labelled.sort(key=lambda x: (not is_data_frame(x), is_unnamed(x.index)))
     if labelled or not in_frame:
-        table.index = labelled[0].index if labelled else grid.row_positions(len(table))
+        table.index = labelled[0].index if labelled else UnnamedRows.of(len(table))
     if not any(table.columns):
         table.columns = grid.column_positions(table.shape[1])
     return RFrame(table) if in_frame else Matrix(table)
@@ -247,7 +245,7 @@ def _as_rows(name: str, item: Any, columns: pd.Index) -> pd.DataFrame:
         if len(cells) != len(columns):
             raise GlmkitError(f"A row of {len(cells)} values does not fit {len(columns)} columns.")
         return pd.DataFrame([cells], [name or 1], columns)
-    if labels_of(item.columns, axis=1) is None and item.shape[1] == len(columns):
+    if labels_of(item.columns) is None and item.shape[1] == len(columns):
         return item.set_axis(columns, axis=1)
     if odd := list(columns.symmetric_difference(item.columns, sort=False)):
         raise GlmkitError(
@@ -269,20 +267,14 @@ def _stacked(pairs: Named) -> pd.DataFrame:
         for j, name in enumerate(columns)
     ]
     labels = frames[0].index.append([frame.index for frame in frames[1:]])
-    keep = labels.is_unique and all(labels_of(f.index[:1], axis=0) is not None for f in frames)
+    keep = labels.is_unique and all(not is_unnamed(f.index) for f in frames)
     table = pd.DataFrame(dict(enumerate(stacked))).set_axis(columns, axis=1)
     return table.set_axis(labels if keep else numbered(len(labels)))
 
 
 def _flipped(table: pd.DataFrame) -> Matrix:
-    """The transpose, with R's labels for rows and columns that have none."""
-    rows = labels_of(table.columns, axis=1)
-    columns = labels_of(table.index, axis=0)
-    return TwoWay(
-        table.to_numpy().T,
-        grid.row_positions(table.shape[1]) if rows is None else rows,
-        grid.column_positions(len(table)) if columns is None else columns,
-    )
+    """The transpose, with its labels as text."""
+    return LabelledArray(table.to_numpy(), list(map(labels_of, table.axes))).T.handed_over()
 
 
 @public

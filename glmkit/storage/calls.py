@@ -13,6 +13,7 @@ from glmkit.data.design_info import DesignInfo
 from glmkit.data.source import Source
 from glmkit.families.family import Family
 from glmkit.families.links import Link
+from glmkit.formulas.syntax import Call, Name, Node, Verbatim
 from glmkit.model.specification import Fitter, Specification
 from glmkit.printing.arrays import HeadedFrame, Matrix
 from glmkit.storage.entries import Entry
@@ -32,6 +33,12 @@ def _written_value(value: Any) -> Any:
     return value if isinstance(value, str | int | float) else None
 
 
+def _without_rows(name: str, node: Node, source: Source) -> Node:
+    """The call spells out a short list of weights or offsets, which are the rows' own values."""
+    is_vector = source.extras.get(f"({name})") == Name(f"({name})")
+    return Verbatim("<vector>") if is_vector and isinstance(node, Call) else node
+
+
 def written_call(spec: Specification, info: DesignInfo) -> dict[str, Any]:
     """The family and its link are stored apart."""
     settings = {k: v for k, v in spec.settings.items() if not isinstance(v, Link)}
@@ -39,7 +46,10 @@ def written_call(spec: Specification, info: DesignInfo) -> dict[str, Any]:
     codings = spec.source.contrasts
     return {
         "function": spec.fitter.function,
-        "arguments": [[name, written_expression(node)] for name, node in spec.spellings.items()],
+        "arguments": [
+            [name, written_expression(_without_rows(name, node, spec.source))]
+            for name, node in spec.spellings.items()
+        ],
         "settings": _written_value(settings),
         "contrasts": {
             name: given if isinstance(given, str) else None

@@ -26,10 +26,12 @@ from glmkit.storage.learned import (
 )
 from glmkit.storage.surroundings import read_surroundings, written_surroundings
 from glmkit.storage.variables import read_variable, written_variable
+from glmkit.storage.withholding import without_unneeded
 
 
 def written_designs(source: Source, info: DesignInfo) -> dict[str, Any]:
     source, info = needed_only(source, info)
+    info = without_unneeded(info)
     request, state = info.request, info.learned
     parts = [x for node in request.variables.values() for x in still_evaluated(node, state)]
     names = dict.fromkeys(node.name for node in parts if isinstance(node, Name | Member))

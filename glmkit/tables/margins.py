@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from glmkit.base.caller import Caller
 from glmkit.base.calls import generic, method_of, public
 from glmkit.base.errors import GlmkitError
 from glmkit.generics.effects.displays import EffectDisplay, EffectList
 from glmkit.printing.arrays import RFrame, RList, is_data_frame
-from glmkit.printing.labelled import LabelledArray
+from glmkit.printing.labelled import LabelledArray, OneWay
 from glmkit.printing.reports import Report
-from glmkit.rbase.frames import cell_rows, numbered
+from glmkit.rbase.frames import cell_rows, data_frame, numbered
 from glmkit.tables.accepted import as_array, axes_of, is_table, margin_sums
 
 
@@ -126,7 +127,8 @@ def as_data_frame(x: Any, responseName: str = "Freq") -> pd.DataFrame:
     Parameters
     ----------
     x : table
-        Each dimension becomes a factor. A data frame or a matrix keeps its columns, as in R.
+        Each dimension becomes a factor. As in R, a data frame or a matrix keeps its columns, and a
+        vector becomes one.
     responseName : str
         The name of the counts.
 
@@ -139,6 +141,8 @@ def as_data_frame(x: Any, responseName: str = "Freq") -> pd.DataFrame:
     """
     if isinstance(x, Report) or (is_data_frame(x) and not is_table(x)):
         return RFrame(x.to_frame() if isinstance(x, Report) else x.copy())
+    if np.ndim(x) == 1 and not is_table(x) and not isinstance(x, OneWay):
+        return RFrame(data_frame({Caller().name_in_call(x) or "x": x}))
     cells = as_array(x)
     if cells.ndim == 2 and not cells.is_table:
         columns = cells.labels[1] or [f"V{j + 1}" for j in range(cells.shape[1])]

@@ -12,6 +12,8 @@ import pandas as pd
 from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Array
+from glmkit.printing.array_text import Labels
 from glmkit.printing.arrays import Vector
 from glmkit.printing.labelled import LabelledArray, lettered
 from glmkit.rbase.sequences import elements_of
@@ -107,13 +109,29 @@ def as_table(x: Any) -> Any:
     return LabelledArray(cells.values, lettered(cells), cells.names, is_table=True).handed_over()
 
 
+def _diagonal_matrix(values: Array, nrow: Any, ncol: Any, labels: Labels) -> Any:
+    rows = len(values) if nrow is None else checks.whole("nrow", nrow, 1)
+    shape = rows, rows if ncol is None else checks.whole("ncol", ncol, 1)
+    refuse_too_many(shape, ["nrow", "ncol"])
+    cells = np.zeros(shape, dtype=values.dtype)
+    np.fill_diagonal(cells, values)
+    fits = labels is not None and shape == (len(labels),) * 2
+    return LabelledArray(cells, [labels if fits else None] * 2).handed_over()
+
+
 @public
-def diag(x: Any) -> Any:
+def diag(
+    x: Any = None, nrow: int | None = None, ncol: int | None = None, names: bool = True
+) -> Any:
     """The diagonal of a matrix, under its names; or a matrix with this diagonal.
 
     Parameters
     ----------
     x : matrix, vector, or the size of an identity matrix
+    nrow, ncol : int, optional
+        The size of the matrix, along whose diagonal `x` is recycled.
+    names : bool
+        Whether a diagonal keeps the names that the rows and columns share.
 
     Examples
     --------
@@ -121,18 +139,20 @@ def diag(x: Any) -> Any:
     (Intercept)       Girth
        3.365145    0.247377
     """
-    if np.ndim(x) == 0:
-        return _filled(np.eye(size := checks.whole("x", x, 1)), (size, size), None)
-    given = as_array(x)
+    if np.ndim(x) == 0 and x is not None and nrow is None:
+        x, nrow = 1, x
+    given = as_array(1 if x is None else x)
     if given.values.ndim > 2:
         raise GlmkitError(f"diag() takes a matrix or a vector, not an array of {np.ndim(x)} ways.")
     rows = given.labels[0]
     if given.values.ndim == 1:
-        return _filled(
-            np.diag(given.values), given.shape * 2, [rows, rows] if given.is_table else None
+        return _diagonal_matrix(
+            given.values, nrow, ncol, rows if given.is_table and names else None
         )
+    if nrow is not None or ncol is not None:
+        raise GlmkitError("'nrow' or 'ncol' cannot be specified when 'x' is a matrix.")
     diagonal = np.diagonal(given.values).copy()
     is_named = (
         rows and given.labels[1] and rows[: len(diagonal)] == given.labels[1][: len(diagonal)]
     )
-    return Vector(diagonal, list(rows or ())[: len(diagonal)]) if is_named else diagonal
+    return Vector(diagonal, list(rows or ())[: len(diagonal)]) if is_named and names else diagonal

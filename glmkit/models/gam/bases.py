@@ -30,6 +30,10 @@ class Curves:
     bends: Array
     is_cyclic: bool = False
 
+    @property
+    def knot_points(self) -> Array:
+        return self.knots[:, None]
+
     def combined(self, columns: Array) -> Curves:
         return replace(self, values=self.values @ columns, bends=self.bends @ columns)
 
@@ -56,6 +60,10 @@ class Surfaces:
     knots: Array  # less the centre
     deltas: Array
     planes: Array
+
+    @property
+    def knot_points(self) -> Array:
+        return self.knots + self.centre
 
     def combined(self, columns: Array) -> Surfaces:
         return replace(self, deltas=self.deltas @ columns, planes=self.planes @ columns)
@@ -124,21 +132,42 @@ def thin_plate(knots: Array, centre: Array, k: int) -> tuple[Curves | Surfaces, 
     return Curves(x + centre, values, bends), penalty
 
 
+def _natural(knots: Array, values: Array) -> Curves:
+    """The natural cubic splines through some columns of values, continued as straight lines."""
+    from scipy.interpolate import CubicSpline
+
+    splines = CubicSpline(knots, values, bc_type="natural")
+    outward = splines(knots[[0, -1]], 1) * np.ptp(knots)
+    values = np.vstack([values[0] - outward[0], values, values[-1] + outward[1]])
+    bends = np.pad(splines(knots[1:-1], 2), ((2, 2), (0, 0)))
+    return Curves(_with_straight_ends(knots), values, bends)
+
+
+def interpolating(points: Array, values: Array) -> Curves | Surfaces:
+    """The thin plate splines through some columns of values.
+
+    With the kernel E and the polynomials T at the points: E delta + T alpha = values, T'delta = 0.
+    """
+    if points.shape[1] == 1:
+        order = np.argsort(points[:, 0])
+        return _natural(points[order, 0], values[order])
+    centre = np.median(points, axis=0)
+    knots = points - centre
+    planar = _polynomials(knots)
+    flat = planar.shape[1]
+    system = np.block([[_kernel(knots, knots), planar], [planar.T, np.zeros((flat, flat))]])
+    solution = np.linalg.solve(system, np.pad(values, ((0, flat), (0, 0))))
+    return Surfaces(centre, knots, solution[:-flat], solution[-flat:])
+
+
 def cubic(knots: Array, is_cyclic: bool) -> tuple[Curves, Array]:
     """Each spline is 1 at one knot and 0 at the others. The penalty is the integral of f''^2."""
     from scipy.interpolate import CubicSpline
 
     size = len(knots) - is_cyclic
     values = np.eye(size)[np.arange(len(knots)) % size]
-    splines = CubicSpline(knots, values, bc_type="periodic" if is_cyclic else "natural")
-    bends, widths = splines(knots, 2), np.diff(knots)
-    left, right = bends[:-1], bends[1:]
+    bends = CubicSpline(knots, values, bc_type="periodic" if is_cyclic else "natural")(knots, 2)
+    left, right, widths = bends[:-1], bends[1:], np.diff(knots)
     penalty = ((2 * left + right).T * widths @ left + (left + 2 * right).T * widths @ right) / 6
-    if is_cyclic:
-        return Curves(knots, values, bends, is_cyclic), penalty
-
-    outward = splines(knots[[0, -1]], 1) * np.ptp(knots)
-    values = np.vstack([values[0] - outward[0], values, values[-1] + outward[1]])
-    return Curves(
-        _with_straight_ends(knots), values, np.pad(bends[1:-1], ((2, 2), (0, 0)))
-    ), penalty
+    curves = Curves(knots, values, bends, is_cyclic) if is_cyclic else _natural(knots, values)
+    return curves, penalty

@@ -211,6 +211,7 @@ class Learning:
             "strengths": strengths,
             "axes": axes,
             "ranges": ranges,
+            "knots_are_data": name == "tp" and self._given_knots(term) is None,
         }
 
     def _random_effect(self, term: SmoothTerm) -> dict[str, Any]:

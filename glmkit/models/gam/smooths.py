@@ -25,6 +25,7 @@ class Smooth:
     basis: Curves | Surfaces | None  # None for a random effect
     levels: tuple[tuple[str, ...], ...] = ()  # a random effect's, by variable; none for a number
     ranges: tuple[tuple[float, float], ...] = ()  # a spline's, by variable
+    knots_are_data: bool = False  # as a thin plate spline's are, unless they were given
     by: str | None = None
     by_level: str | None = None
     strengths: Array

@@ -14,12 +14,14 @@ from glmkit.models.gam.bases import Curves, Surfaces
 from glmkit.models.gam.design import with_smooths
 from glmkit.models.gam.fitting import GAM
 from glmkit.models.gam.model import Gam
+from glmkit.models.gam.regridding import without_data_knots
 from glmkit.models.gam.significance import SmoothTest
 from glmkit.models.gam.smooths import Smooth
 from glmkit.models.gam.terms import separated
 from glmkit.storage.entries import Entry, Field, read_fields, written_fields
 from glmkit.storage.kinds import Kind, Shared, register
 
+_SPARE_CUBIC_KNOTS = 3  # beyond its columns: two straight ends, and one lost to centring
 _FIELDS = (
     Field("deviance", "deviance", Entry.number),
     Field("null_deviance", "null_deviance", Entry.number),
@@ -48,7 +50,7 @@ def _written_basis(smooth: Smooth) -> dict[str, Any]:
     basis = smooth.basis
     if basis is None:
         return {"type": "random", "levels": smooth.levels}
-    known = {"ranges": smooth.ranges, "knots": basis.knots}
+    known = {"ranges": smooth.ranges, "knots_are_data": smooth.knots_are_data, "knots": basis.knots}
     if isinstance(basis, Surfaces):
         weights = {"radial_weights": basis.deltas, "planes": basis.planes}
         return {"type": "surface", "centre": basis.centre, **known, **weights}
@@ -67,6 +69,13 @@ def _read_spline(entry: Entry, kind: str, width: int) -> Curves | Surfaces:
     return Curves(knots, values, bends, is_cyclic=kind == "cyclic")
 
 
+def _has_data_knots(entry: Entry, spline: Curves | Surfaces, width: int) -> bool:
+    """Where a file does not say, a thin plate spline shows by more knots than a cubic one has."""
+    if "knots_are_data" in entry:
+        return entry["knots_are_data"].flag()
+    return isinstance(spline, Surfaces) or len(spline.knots) > width + _SPARE_CUBIC_KNOTS
+
+
 def _read_basis(entry: Entry, variables: int, width: int) -> dict[str, Any]:
     kind = entry["type"].choice(("random", "cubic", "cyclic", "surface"))
     if kind == "random":
@@ -76,7 +85,9 @@ def _read_basis(entry: Entry, variables: int, width: int) -> dict[str, Any]:
         return {"basis": None, "levels": levels}
     entry.require(variables == (2 if kind == "surface" else 1), f"for {variables} variable(s)")
     ranges = tuple(map(tuple, entry["ranges"].matrix(variables, 2).tolist()))
-    return {"basis": _read_spline(entry, kind, width), "ranges": ranges}
+    spline = _read_spline(entry, kind, width)
+    knots_are_data = _has_data_knots(entry, spline, width)
+    return {"basis": spline, "ranges": ranges, "knots_are_data": knots_are_data}
 
 
 def _written_smooth(smooth: Smooth) -> dict[str, Any]:
@@ -107,13 +118,14 @@ def _with_smooths(entry: Entry, info: DesignInfo, formula: Formula) -> DesignInf
 
 
 def _written(model: Gam) -> dict[str, Any]:
+    smooths = without_data_knots(model.design, model.parameters.values, model.covariance_root())
     return written_fields(_FIELDS, model) | {
         "smoothing_parameters": model.lambdas,
         "smooth_tests": model.tests,
         "edf": model.own_edf,
         "reference_df": model.own_edf1,
         "covariance_root": model.root,
-        "smooths": [_written_smooth(smooth) for smooth in model.design.smooths],
+        "smooths": [_written_smooth(smooth) for smooth in smooths],
     }
 
 

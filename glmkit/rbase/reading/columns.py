@@ -13,11 +13,13 @@ import pandas as pd
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.formulas.collation import collated
+from glmkit.formulas.values import EXACT_INTEGERS
 
 CLASSES = ("character", "factor", "numeric", "double", "integer", "logical", "Date", "NULL")
 _TRUTH = {"T": True, "TRUE": True, "F": False, "FALSE": False}
 _ASKED_TRUTH = _TRUTH | {"true": True, "True": True, "false": False, "False": False}
-_INTEGER = re.compile(r"\s*[-+]?\d{1,18}\s*", re.ASCII)
+_INTEGER = re.compile(r"\s*[-+]?\d{1,300}\s*", re.ASCII)  # a longer one is beyond any double
+_EXACT_DIGITS = 15
 _DECIMAL = r"(?:\d+{0}?\d*|{0}\d+)(?:[eE][-+]?\d+)?"
 _SPECIAL = r"0[xX][0-9a-fA-F]+|(?i:inf|infinity)|NaN|nan"
 _NUMBERS = {
@@ -74,9 +76,21 @@ class TextColumn:
         values = pd.array(self._spread(truths, object, None), dtype="boolean")
         return values if values.isna().any() else values.to_numpy(bool)
 
-    def _integers(self) -> Array:
-        dtype, gap = (float, np.nan) if (self.codes < 0).any() else (np.int64, 0)
-        return self._spread([int(cell) for cell in self.distinct], dtype, gap)
+    def _integers(self) -> Any:
+        """Long ones stay exact, since as doubles they would merge."""
+        whole = [int(cell) for cell in self.distinct]
+        largest, has_gaps = max(map(abs, whole), default=0), (self.codes < 0).any()
+        if largest > np.iinfo(np.int64).max:
+            return self._spread(whole, object)
+        if has_gaps and largest < EXACT_INTEGERS:
+            return self._spread(whole, float)
+        values = self._spread(whole, np.int64, 0)
+        return pd.arrays.IntegerArray(values, self.codes < 0) if has_gaps else values
+
+    def _would_merge(self) -> bool:
+        """Whether two long whole numbers, such as identifiers, are the same double."""
+        long = {int(x) for x in self.distinct if len(x) > _EXACT_DIGITS and _INTEGER.fullmatch(x)}
+        return len(set(map(float, long))) < len(long)
 
     def _doubles(self) -> Array:
         plain = (cell.replace(self.dec, ".") for cell in self.distinct)
@@ -111,6 +125,6 @@ class TextColumn:
             return known._doubles()
         if all(map(_INTEGER.fullmatch, cells)):
             return known._integers()
-        if all(is_number(cell, self.dec) for cell in cells):
+        if all(is_number(cell, self.dec) for cell in cells) and not known._would_merge():
             return known._doubles()
         return self.typed("factor" if text_as_factor else "character", text_as_factor)

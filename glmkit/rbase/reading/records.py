@@ -52,12 +52,16 @@ def lines_of(file: Any, text: str | None, encoding: str) -> list[str]:
 
 @dataclass(frozen=True)
 class Dialect:
-    """How fields are written. An empty `sep` is any run of white space."""
+    """How fields are written. An empty `sep` is any run of white space.
+
+    The `second_quote` counts only around a whole field, so that an apostrophe stays text.
+    """
 
     sep: str
     quote: str
     comment_char: str
     strip_white: bool
+    second_quote: str = ""
 
     def __post_init__(self) -> None:
         for name in ("sep", "quote", "comment_char"):
@@ -76,9 +80,24 @@ class Dialect:
     def _outside_quotes(self, pattern: str, replacement: str, text: str) -> str:
         return re.sub(f"(?m)({self._quoted})|{pattern}", lambda m: m[1] or replacement, text)
 
+    def _with_one_quote(self, text: str) -> str:
+        mark, sep = re.escape(self.second_quote), re.escape(self.sep)
+        edge = rf"[^\n{sep}]" if self.sep else r"\S"
+        field = rf"(?<!{edge}){mark}((?:\\{mark}|{mark}{mark}|[^{mark}\n])*+){mark}(?!{edge})"
+
+        def requoted(found: re.Match[str]) -> str:
+            if found[1]:
+                return found[1]
+            inside = re.sub(rf"[\\{mark}]{mark}", self.second_quote, found[2])
+            return self.quote + inside.replace(self.quote, self.quote * 2) + self.quote
+
+        return re.sub(f"({self._quoted})|{field}", requoted, text)
+
     def _regular(self, text: str) -> str:
         """The text without comments or idle spaces, as the csv module can split it."""
         quote, sep = self.quote, re.escape(self.sep)
+        if self.second_quote and self.second_quote in text:
+            text = self._with_one_quote(text)
         if self.comment_char and self.comment_char in text:
             text = self._outside_quotes(re.escape(self.comment_char) + ".*", "", text)
         if not self.sep:
@@ -95,7 +114,9 @@ class Dialect:
 
     def records(self, lines: list[str], skipped: int) -> Iterator[Record]:
         """The lines that are not blank, as fields."""
-        regular = self._regular("\n".join(lines)).split("\n")
+        text = self._regular("\n".join(lines))
+        csv.field_size_limit(max(csv.field_size_limit(), len(text) + len(_END) + 1))
+        regular = text.split("\n")
         reader = csv.reader(
             itertools.chain((line + "\n" for line in regular), [_END]),
             delimiter=self.sep or "\t",
@@ -103,17 +124,14 @@ class Dialect:
             quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
         )
         line = skipped + 1
-        try:
-            for fields in reader:
-                if fields == [_END]:
-                    return
-                if fields and fields[-1].endswith(_END):
-                    break
-                if len(fields) > 1 or (fields and regular[line - skipped - 1].strip()):
-                    yield Record(line, fields)
-                line = skipped + reader.line_num + 1
-        except csv.Error:  # a field of boundless length
-            pass
+        for fields in reader:
+            if fields == [_END]:
+                return
+            if fields and fields[-1].endswith(_END):
+                break
+            if len(fields) > 1 or (fields and regular[line - skipped - 1].strip()):
+                yield Record(line, fields)
+            line = skipped + reader.line_num + 1
         raise GlmkitError(
             f"EOF within quoted string: a {self.quote} in line {line} is never closed. Mend the "
             'line, or give quote="" if the file quotes nothing.'

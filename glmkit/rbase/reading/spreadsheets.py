@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 
 from glmkit.base.errors import GlmkitError
 from glmkit.rbase.reading.columns import is_number
 from glmkit.rbase.reading.records import Dialect, Record
+from glmkit.rbase.reading.titles import LINES_LOOKED_AT, heads_figures
 
-_LINES_LOOKED_AT = 100
 _SEPARATORS = ",;\t"
 
 
@@ -21,36 +21,40 @@ def declared_separator(lines: list[str]) -> str | None:
     return found[1] if found else None
 
 
-def _widths(lines: list[str], dialect: Dialect) -> list[int]:
-    """The numbers of fields in the first lines, last line first."""
-    widths = []
-    try:
-        for record in dialect.records(lines[:_LINES_LOOKED_AT], 0):
-            widths.append(len(record.fields))
-    except GlmkitError:  # the lines looked at may end inside a quoted field
-        pass
-    return widths[::-1]
+def _first_records(lines: list[str], dialect: Dialect) -> list[Record]:
+    records: list[Record] = []
+    with suppress(GlmkitError):  # the lines looked at may end inside a quoted field
+        records.extend(dialect.records(lines[:LINES_LOOKED_AT], 0))
+    return records
 
 
-def _even_run(widths: list[int]) -> int:
-    return len(list(itertools.takewhile(lambda width: width == widths[0] > 1, widths)))
+def _even_run(records: list[Record]) -> list[Record]:
+    """The last records, as far back as they have one number of fields, above one."""
+    width = len(records[-1].fields) if records else 0
+    run = itertools.takewhile(lambda record: len(record.fields) == width > 1, reversed(records))
+    return list(run)[::-1]
 
 
-def separator(lines: list[str], dialect: Dialect) -> str:
-    """The reader's own mark, unless another splits evenly more lines than its own occurs in."""
-    own = _widths(lines, dialect)
-    reach = len(own) - next((k for k, width in enumerate(own[::-1]) if width > 1), len(own))
-    others = {
-        mark: _even_run(_widths(lines, replace(dialect, sep=mark)))
-        for mark in _SEPARATORS.replace(dialect.sep, "")
-    }
-    rival = max(others, key=others.__getitem__)
-    run = others[rival]
-    if run < 2 or (run < reach and min(own[: run + 1]) > 1):
+def _are_decimals(records: list[Record]) -> bool:
+    return all(is_number(",".join(record.fields), ",") for record in records)
+
+
+def separator(lines: list[str], dialect: Dialect, dec: str) -> str:
+    """The reader's own mark, unless another splits the header and the lines below it evenly."""
+    own = _first_records(lines, dialect)
+    others = _SEPARATORS.replace(dialect.sep, "")
+    split = {mark: _first_records(lines, replace(dialect, sep=mark)) for mark in others}
+    rival = max(others, key=lambda mark: len(_even_run(split[mark])))
+    run = _even_run(split[rival])
+    if len(run) < 2 or (len(split[rival][0].fields) == 1 and not heads_figures(run)):
         return dialect.sep
-    if _even_run(own) >= run:
+    if len(own) > len(run) and all(len(x.fields) > 1 for x in own[-len(run) - 1 :]):
+        return dialect.sep  # its own mark reaches further up
+    if rival == dec and _are_decimals(run):
+        return dialect.sep
+    if len(_even_run(own)) >= len(run) or (rival == dec and _are_decimals(run[1:])):
         raise GlmkitError(
-            f"Both {dialect.sep!r} and {rival!r} split every line evenly. Say which parts the "
+            f"Both {dialect.sep!r} and {rival!r} give an even table. Say which parts the "
             f"fields: sep={dialect.sep!r} or sep={rival!r}."
         )
     return rival
@@ -74,51 +78,6 @@ def decimal_mark(records: list[Record], sep: str) -> str:
     return "."
 
 
-def usual_width(records: list[Record]) -> int:
-    """The commonest number of fields, and of a tie the largest."""
-    counts = Counter(len(record.fields) for record in records[:_LINES_LOOKED_AT])
-    return max(counts, key=lambda width: (counts[width], width), default=0)
-
-
-def _is_numeric(cell: str) -> bool:
-    return is_number(cell) or is_number(cell, ",")
-
-
-def _heads_numbers(records: list[Record]) -> bool:
-    """Whether the first record is all words, with numbers below one of them."""
-    first, *rest = (record.fields for record in records[:_LINES_LOOKED_AT])
-    if any(_is_numeric(cell) or cell == "NA" for cell in first):
-        return False
-    below = itertools.zip_longest(*rest, fillvalue="")
-    return any(
-        word
-        and any(map(_is_numeric, cells))
-        and all(x in ("", "NA") or _is_numeric(x) for x in cells)
-        for word, cells in zip(first, below, strict=False)
-    )
-
-
-def below_titles(records: list[Record]) -> list[Record]:
-    """The records from the header on. A title fills one cell, or too few to be a header."""
-    width = usual_width(records)
-    for count, record in enumerate(records[:-1][:_LINES_LOOKED_AT]):
-        fields, below = record.fields, records[count + 1 : count + _LINES_LOOKED_AT]
-        one_cell = width > 1 and not any(cell.strip() for cell in fields[1:])
-        if len(fields) == width - 1 or (one_cell and width == 2):  # as over a column of row names
-            is_title = (
-                _heads_numbers(below)
-                or not any(fields)
-                or usual_width(below[:1]) < width
-                and one_cell
-            )
-            is_title = is_title or (one_cell and not any(below[0].fields))
-        else:
-            is_title = one_cell or len(fields) < width - 1
-        if not is_title:
-            return records if all(map(_is_numeric, fields)) else records[count:]
-    return records
-
-
 def without_padding(header: Record, rows: list[Record]) -> tuple[Record, list[Record]]:
     """Without the empty rows and the nameless, empty columns that close a spreadsheet's range.
 
@@ -127,10 +86,8 @@ def without_padding(header: Record, rows: list[Record]) -> tuple[Record, list[Re
     while rows and len(rows[-1].fields) > 1 and not any(rows[-1].fields):
         rows.pop()
     named = max((j + 1 for j, name in enumerate(header.fields) if name.strip()), default=0)
-    is_padded = all(
-        len(fields) > named and not "".join(fields[named:]).strip() for _, fields in rows
-    )
-    if not (rows and named and is_padded):
+    spare = [fields[named:] for _, fields in rows]
+    if not (named and any(spare)) or any("".join(cells).strip() for cells in spare):
         return header, rows
     header, *rows = (Record(line, fields[:named]) for line, fields in (header, *rows))
     return header, rows
@@ -138,10 +95,9 @@ def without_padding(header: Record, rows: list[Record]) -> tuple[Record, list[Re
 
 def refuse_split_decimals(header: Record, rows: list[Record]) -> None:
     """One name over lines such as 1,5 is a column of decimals, or has row names."""
-    joined = [",".join(fields) for _, fields in rows[:_LINES_LOOKED_AT]]
-    split = [text for text in joined if "," in text]
-    if len(header.fields) == 1 and split and all(is_number(text, ",") for text in split):
+    split = [record for record in rows[:LINES_LOOKED_AT] if len(record.fields) > 1]
+    if len(header.fields) == 1 and split and _are_decimals(split):
         raise GlmkitError(
-            f"{split[0]} could be one number, or a row's name and a number. For decimal commas "
-            'use read_csv2(); for row names give sep=",".'
+            f"{','.join(split[0].fields)} could be one number, or a row's name and a number. For "
+            'decimal commas use read_csv2(); for row names give sep=",".'
         )

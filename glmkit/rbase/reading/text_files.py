@@ -18,9 +18,10 @@ from glmkit.rbase.names import make_names
 from glmkit.rbase.reading import shape, spreadsheets
 from glmkit.rbase.reading.columns import TextColumn
 from glmkit.rbase.reading.records import Dialect, Record, lines_of
+from glmkit.rbase.reading.titles import LINES_LOOKED_AT, below_titles
 
 _DELIMITED: dict[str, Any] = {"fill": True, "comment_char": ""}
-_MOST_TITLE_LINES = 100
+_BOTH_QUOTES = ("\"'", "'\"")
 
 
 @dataclass(frozen=True)
@@ -47,32 +48,36 @@ class _Reading:
     text: str | None = None
 
 
-def _split(how: _Reading, usual_sep: str) -> tuple[list[Record], str]:
+def _split(how: _Reading, usual_sep: str, usual_dec: str) -> tuple[list[Record], str]:
     """The file's records, and the mark that separates their fields."""
     skip = checks.whole("skip", how.skip or 0)
     lines = lines_of(how.file, how.text, how.fileEncoding)[skip:]
     sep = usual_sep if how.sep is None else how.sep
-    dialect = Dialect(sep, how.quote, how.comment_char, how.strip_white)
+    quote, second_quote = _BOTH_QUOTES[0] if how.quote in _BOTH_QUOTES else (how.quote, "")
+    dialect = Dialect(sep, quote, how.comment_char, how.strip_white, second_quote)
     if declared := spreadsheets.declared_separator(lines):
         lines[0] = ""
     if how.sep is None:
-        dialect = replace(dialect, sep=declared or spreadsheets.separator(lines, dialect))
-    wanted = None if how.nrows is None else how.nrows + _MOST_TITLE_LINES
+        sep = declared or spreadsheets.separator(lines, dialect, how.dec or usual_dec)
+        dialect = replace(dialect, sep=sep)
+    wanted = None if how.nrows is None else how.nrows + LINES_LOOKED_AT
     records = list(itertools.islice(dialect.records(lines, skip), wanted))
     if not records:
         raise GlmkitError(
             "no lines available in input: the file is empty, or 'skip' passes its end."
         )
     if how.header and how.skip is None and dialect.sep:
-        records = spreadsheets.below_titles(records)
+        records = below_titles(records)
     return records, dialect.sep
 
 
-def _header_and_rows(how: _Reading, records: list[Record]) -> tuple[Record | None, list[Record]]:
+def _header_and_rows(
+    how: _Reading, records: list[Record], sep: str
+) -> tuple[Record | None, list[Record]]:
     first, rest = records[0], records[1:]
     if not (shape.is_one_short(first, rest) if how.header is None else how.header):
         return None, records[: how.nrows]
-    if how.sep is None and how.row_names is None:
+    if how.sep is None and sep == "," and how.row_names is None:
         spreadsheets.refuse_split_decimals(first, rest)
     if how.row_names is None:
         first, rest = spreadsheets.without_padding(first, rest)
@@ -86,7 +91,7 @@ def _checked(how: _Reading) -> _Reading:
         )
     if how.dec is not None:
         checks.choice("dec", how.dec, (".", ","))
-    missing = how.na_strings if pd.api.types.is_list_like(how.na_strings) else [how.na_strings]
+    missing = checks.one_or_more(how.na_strings)
     every_row = how.nrows is None or checks.number("nrows", how.nrows) <= 0
     nrows = None if every_row else checks.whole("nrows", how.nrows)
     return replace(how, nrows=nrows, na_strings=list(map(label_of, missing)))
@@ -108,10 +113,10 @@ def _labelled(
 
 def _read(how: _Reading, usual_sep: str, usual_dec: str) -> pd.DataFrame:
     how = _checked(how)
-    records, sep = _split(how, usual_sep)
+    records, sep = _split(how, usual_sep, usual_dec)
     as_expected = sep == usual_sep or how.sep is not None
     dec = how.dec or (usual_dec if as_expected else spreadsheets.decimal_mark(records, sep))
-    header, rows = _header_and_rows(how, records)
+    header, rows = _header_and_rows(how, records, sep)
     implied = header is not None and shape.is_one_short(header, rows)
     names = shape.names_of(header, rows, how.col_names)
     names = [shape.ROW_NAMES] * implied + (make_names(names) if how.check_names else names)
@@ -135,7 +140,7 @@ def read_table(
     file: Any = None,
     header: bool | None = None,
     sep: str = "",
-    quote: str = '"',
+    quote: str = "\"'",
     dec: str = ".",
     row_names: Any = None,
     col_names: Any = None,
@@ -158,8 +163,10 @@ def read_table(
     file : path, URL or open file
     header : bool, optional
         By default the first line is a header if it is one field short.
-    sep, quote, dec, comment_char : str
+    sep, dec, comment_char : str
         One character each. ``sep=""`` is any run of white space.
+    quote : str
+        One character, none, or both quotes. A single quote then counts only around a whole field.
     row_names : str, int or list, optional
         A column by name or by its number from 1, or the labels. False numbers the rows.
     col_names : list of str, optional
