@@ -77,7 +77,8 @@ from glmkit.generics.extractors import (
     weights,
 )
 from glmkit.generics.means.contrasts import contrast, pairs, regrid
-from glmkit.generics.means.marginal import emmeans, emtrends, joint_tests
+from glmkit.generics.means.joint_tests import joint_tests
+from glmkit.generics.means.marginal import emmeans, emtrends
 from glmkit.generics.regression_table import regression_table
 from glmkit.generics.summary import summary
 from glmkit.generics.wald.clusters import vcovCL

@@ -15,7 +15,7 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 
 from glmkit.base.errors import GlmkitWarning, SeparationWarning
-from glmkit.base.keywords import Signature
+from glmkit.base.keywords import Signature, subject_of
 from glmkit.base.progress import Progress
 
 P = ParamSpec("P")
@@ -126,7 +126,7 @@ def generic(function: Callable[P, T]) -> Callable[P, T]:
 
     @functools.wraps(function)
     def wrapper(*args: Any, **kwargs: Any) -> T:
-        subject = args[0] if args else next(iter(kwargs.values()), None)
+        subject = subject_of(function.__code__.co_varnames[0], args, kwargs)
         return methods.dispatch(type(subject))(*args, **kwargs)
 
     wrapper.__dict__.update(__test__=False, register=methods.register)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -58,3 +58,10 @@ def one_or_more(given: Any) -> list[Any]:
     if given is None:
         return []
     return [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+
+
+def mapping(name: str, given: Any, example: str) -> Mapping[Any, Any]:
+    """An argument that takes a dict, or None for an empty one."""
+    if not isinstance(given, Mapping | None):
+        raise GlmkitError(f"'{name}' must be a dict such as {example}, not {given!r}.")
+    return given or {}

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
+from numbers import Real
 from typing import Any, TypeVar
 
+import numpy as np
+
 from glmkit.base.errors import GlmkitError, listing, suggestion
-from glmkit.base.other_arguments import other_arguments_of
+from glmkit.base.lacking import other_arguments_of
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -59,6 +62,13 @@ def full_names(
     return matched
 
 
+def subject_of(first: str, unnamed: tuple[Any, ...], named: Mapping[str, Any]) -> Any:
+    """The argument that decides which method answers a call, wherever it stands."""
+    if "object" in named or not unnamed:
+        return next((named[k] for k in ("object", first, *_NAMES_FOR_A_MODEL) if k in named), None)
+    return unnamed[0]
+
+
 class Signature:
     """A public function's parameters, for matching the arguments of a pasted line."""
 
@@ -76,6 +86,7 @@ class Signature:
         self._known = frozenset(self._names)
         keywords = next((p.name for p in parameters if p.kind is p.VAR_KEYWORD), None)
         self._names_columns = keywords == _COLUMN_KEYWORDS
+        self._flags = {p.name for p in parameters if p.annotation in ("bool", "bool | None")}
         self._strict = keywords is None or bool(passed_on)
 
     def _by_full_names(self, named: dict[str, Any], has_first: bool) -> dict[str, Any]:
@@ -87,10 +98,9 @@ class Signature:
         if self._places[:2] == ["y", "p"]:  # pROC's names for outcomes and scores
             named = {_SCORE_NAMES.get(key, key): value for key, value in named.items()}
         first = self._places[0] if self._places else ""
-        if first in ("model", "x") and first not in named and not has_first:
-            alias = next(
-                (k for k in named if k in _NAMES_FOR_A_MODEL and k not in self._known), None
-            )
+        if first in ("model", "x") and first not in named:
+            aliases = _NAMES_FOR_A_MODEL[:1] if has_first else _NAMES_FOR_A_MODEL
+            alias = next((k for k in aliases if k in named and k not in self._known), None)
             named = {first if key == alias else key: value for key, value in named.items()}
         return full_names(self._function, named, self._names, self._strict)
 
@@ -100,6 +110,9 @@ class Signature:
         """Unnamed arguments fill the places that named ones leave."""
         if not self._known.issuperset(named):
             named = self._by_full_names(named, has_first=bool(unnamed))
+        for name in self._flags.intersection(named):
+            if not isinstance(named[name], Real | np.bool_ | None):
+                raise GlmkitError(f"'{name}' must be True or False, not {named[name]!r}.")
         if self._name_is_free and not unnamed and self._places[0] in named:
             unnamed = (named.pop(self._places[0]),)
         if named.keys().isdisjoint(self._places[self._name_is_free : len(unnamed)]):

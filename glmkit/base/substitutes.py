@@ -2,43 +2,118 @@
 
 from __future__ import annotations
 
+import difflib
 from collections.abc import Iterable
 
-from glmkit.base.errors import suggestion
+_CLOSE = 0.92  # difflib's ratio: a letter lost among seven. Shorter names are too often others.
 
-_SUBSTITUTES = {
+_OF_MODELS = {
     "stargazer texreg screenreg modelsummary tab_model tbl_regression": "Use regression_table().",
     "geeglm gee": 'Use glm() with vcovCL(m, cluster="~ id"), which is the GEE of independence.',
     "clogit": "Use statsmodels' ConditionalLogit, or mantelhaen_test() for one binary exposure.",
     "glmmTMB glmmPQL lme": "Use glmer(), glmer_nb() or lmer(); with no random terms, zeroinfl().",
     "vglm clm mlogit": "Use multinom(), or polr(), whose slopes have the opposite sign to vglm's.",
+    "clmm": 'Use polr() with vcovCL(m, cluster="~ id"), whose slopes are those of the population.',
+    "nlmer nls gls rlm glmrob lmrob rq": "There is none here. See statsmodels, or SciPy.",
+    "coxph survreg survfit Surv": "Use the package lifelines.",
     "ci_exp ci_lin": 'Use rate_ratios(m, method="wald"), or np.exp(confint_default(m)).',
     "check_overdispersion": "Use dispersiontest(), or testDispersion() for a mixed model.",
-    "margins": "Use avg_slopes().",
+    "margins slopes": "Use avg_slopes().",
+    "predictions comparisons": "Use predict() for each row, or avg_predictions() and its like.",
+    "lsmeans ggpredict ggemmeans": "Use emmeans().",
+    "test": "Use summary(e, infer=[False, True]).",
     "ROCR ROC prediction performance": "Use roc(), with auc(), coords() and plot().",
-    "aov TukeyHSD": 'Use anova(lm(...)), and pairs(emmeans(m, "g")).',
-    "saveRDS save": "Use write_model() for a model, and pandas for a table.",
-    "hist lines abline": "Use matplotlib, on the axes that plot() returns.",
-    "optim nlm optimize": "Use scipy.optimize.minimize.",
+    "aov TukeyHSD oneway_test": 'Use anova(lm(...)), and pairs(emmeans(m, "g")).',
+    "manova": "Use statsmodels' MANOVA.",
     "logistf brglm": 'Use glm(method="firth").',
-    "as_factor": "Use factor().",
-    "mvrnorm": "Use numpy.random.default_rng().multivariate_normal. Its draws are not R's.",
     "glmnet cv_glmnet": "Use the package glum.",
     "bam": "Use gam(), which is exact and about as quick.",
     "gamm gamm4": 'Use gam() with s(group, bs = "re").',
+    "gam_control": 'Give a dict, as in control={"scale_est": "pearson"}.',
     "nb negbin": "Use negative_binomial(theta), with the theta of glm_nb().",
     "tw Tweedie": "Use tweedie(var_power, link_power=0).",
     "betar betareg": "Use family=quasibinomial for a proportion.",
-    "glm_fit": "Use glm() with a matrix in the formula.",
+    "glm_fit lm_fit": "Use glm() or lm() with a matrix in the formula.",
+    "loglin": "Use loglm().",
+    "profile": "Use confint().",
+    "influence lm_influence": "Use influence_measures(), hatvalues() or dfbeta().",
+    "effects": "For the package effects use Effect(); for R's effects(), anova().",
+    "vcovHAC NeweyWest vcovPL vcovPC vcovBS vcovJK vcovOPG": 'Use vcovCL(m, cluster="~ id").',
+    "coefficients": "Use coef().",
+    "fitted_values": "Use fitted().",
+    "optim nlm optimize optimise nlminb": "Use scipy.optimize.minimize.",
+    "loess smooth_spline": "Use lowess(), or gam().",
+    "poly ns bs s I offset interaction C": "It is for use inside a formula.",
+}
+_OF_DATA = {
+    "mean median sum prod min max exp log log2 log10 log1p expm1 sqrt abs floor sign sin cos tan "
+    "cumsum cumprod diff outer sort": "Use np.{name}.",
+    "var": "Use np.var(x, ddof=1).",
+    "sd": "Use np.std(x, ddof=1).",
+    "cor cov": "Use pandas' .corr() or .cov().",
+    "weighted_mean": "Use np.average(x, weights=w).",
+    "ceiling": "Use np.ceil.",
+    "gamma lgamma beta lbeta digamma trigamma choose lchoose factorial": (
+        "Use scipy.special. The family is Gamma."
+    ),
+    "solve": "Use np.linalg.solve(a, b), or np.linalg.inv(a).",
+    "t crossprod": "Use x.T, and @ for a product.",
+    "det chol eigen svd qr": "Use np.linalg.",
+    "c list": "Use a list, or a dict for one with names.",
+    "length nrow ncol dim": "Use len(x), or x.shape.",
+    "names colnames rownames dimnames": "Use x.index, x.columns or x.dimnames.",
+    "nlevels": "Use len(levels(f)).",
+    "rowSums colSums rowMeans colMeans apply sweep": "Use .sum(axis=) or .mean(axis=).",
+    "sapply lapply vapply mapply replicate": "Use a list comprehension.",
+    "head tail unique merge rank": "Use pandas' .{name}().",
+    "order": "Use pandas' .sort_values(), or np.argsort.",
+    "subset transform within": "Use pandas' .query() or .assign().",
+    "scale": "Use (x - x.mean()) / x.std(), or scale(x) inside a formula.",
+    "is_na complete_cases": "Use pd.isna(), or na_omit(d).",
+    "as_factor": "Use factor().",
+    "as_ordered": "Use ordered().",
+    "as_numeric as_integer as_character": "Use .astype(), or .cat.codes + 1 for a factor's codes.",
+    "as_matrix as_array as_vector": "Use np.asarray.",
+    "is_factor is_ordered is_table is_matrix is_array is_data_frame": "Look at its type.",
+    "acf pacf arima": "Use statsmodels.tsa.",
+    "cor_test wilcox_test kruskal_test shapiro_test ks_test var_test bartlett_test fligner_test "
+    "friedman_test mood_test": "Use scipy.stats.",
+    "mvrnorm": "Use numpy.random.default_rng().multivariate_normal. Its draws are not R's.",
+    "saveRDS save": "Use write_model() for a model, and pandas for a table.",
+    "read_ftable read_fwf scan": "Use read_table().",
+    "write_csv write_csv2 write_table": "Use pandas' .to_csv().",
+    "hist lines abline points curve barplot boxplot legend qqplot": (
+        "Use matplotlib, on the axes that plot() returns."
+    ),
     "attach with_": "Pass the table as data=.",
+    "data": "Use datasets.load().",
     "library require": "Everything comes with: from glmkit import *",
 }
+_LAWS = (
+    "beta binom cauchy chisq exp f gamma geom hyper lnorm logis multinom nbinom norm pois t tukey "
+    "unif weibull"
+)
 
 
 def substitute_for(name: str) -> str:
-    return next((cure for names, cure in _SUBSTITUTES.items() if name in names.split()), "")
+    if name in ("dt", "df"):
+        return f"Use {name}_."
+    for names, cure in (_OF_MODELS | _OF_DATA).items():
+        if name in names.split():
+            return cure.format(name=name) if "{name}" in cure else cure
+    is_of_law = name[:1] in "dpqr" and name[1:] in _LAWS.split()
+    return "Use scipy.stats." if is_of_law else ""
+
+
+def misspelling(name: str, known: Iterable[str]) -> str:
+    """A sentence offering a function whose name differs only by case or by a slip of the hand."""
+    folded = {own.casefold().replace(".", "_"): own for own in known}
+    key = name.casefold().replace(".", "_")[:200]
+    near = [own for own in difflib.get_close_matches(key, folded, 1, _CLOSE) if own not in key[1:]]
+    near += [own for own in folded if sorted(own) == sorted(key) and own[0] == key[0]]
+    return f" Did you mean {folded[near[0]]!r}?" if near else ""
 
 
 def no_function(name: str, known: Iterable[str]) -> AttributeError:
-    hint = "" if name.startswith("_") else substitute_for(name) or suggestion(name, known).strip()
+    hint = "" if name.startswith("_") else substitute_for(name) or misspelling(name, known).strip()
     return AttributeError(f"module 'glmkit' has no attribute {name!r}. {hint}".rstrip())

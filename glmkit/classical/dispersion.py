@@ -12,7 +12,7 @@ from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
 from glmkit.classical.result import HypothesisTest, Sides, data_name
 from glmkit.families.distributions import Poisson
-from glmkit.model.capabilities import HasFamily
+from glmkit.model.capabilities import HasFamily, IndependentRows
 from glmkit.model.model import Model, require
 
 _TITLES = {"greater": "Overdispersion", "less": "Underdispersion", "two.sided": "Dispersion"}
@@ -38,6 +38,7 @@ def dispersiontest(model: Model, trafo: Any = None, alternative: str = "greater"
     3.16
     """
     model = require(model, HasFamily, "dispersiontest()")
+    require(model, IndependentRows, "dispersiontest()")
     if not isinstance(model.family.distribution, Poisson):
         raise GlmkitError(
             f"only Poisson GLMs can be tested, and this one's family is {model.family.family}."

@@ -76,14 +76,13 @@ class _Shared:
     """The process's own stream, which one thread at a time may draw from."""
 
     def __init__(self) -> None:
-        self.stream, self.seeded = Stream(), False
+        self.stream = Stream()
         self.lock = threading.RLock()
 
     def after_fork(self) -> None:
-        """Workers that nobody seeded must not all repeat one another's draws."""
+        """A worker gets a fresh stream, as in R, or all would repeat one another's draws."""
         self.lock = threading.RLock()
-        if not self.seeded:
-            self.stream = Stream()
+        self.stream = Stream(rounding=self.stream.rounding)
 
 
 _shared = _Shared()
@@ -102,7 +101,6 @@ def restart(seed: Any, rounding: bool | None) -> None:
     number = None if seed is None else _whole_seed(seed)
     with _shared.lock:
         _shared.stream = Stream(number, _shared.stream.rounding if rounding is None else rounding)
-        _shared.seeded = number is not None
 
 
 @contextmanager

@@ -93,7 +93,8 @@ class Family:
             low = max(low, 0.0)
         ends = np.array([end for end in (low, high) if np.isfinite(end)])
         with np.errstate(all="ignore"):
-            return tuple(zip(ends, self.link_function.predictor(ends), strict=True))
+            pairs = zip(ends, self.link_function.predictor(ends), strict=True)
+        return tuple((mu, eta) for mu, eta in pairs if not np.isnan(eta))
 
     @cached_property
     def domain(self) -> tuple[float, float]:
@@ -102,7 +103,9 @@ class Family:
             return self.link_function.domain
         with np.errstate(all="ignore"):
             ends = self.link_function.predictor(np.array(self.variance.means))
-        low, high = np.sort(np.where(np.isnan(ends), np.inf, ends))
+            # Where the link's means stop short of an end, the predictor is free on that side.
+            direction = np.sign(self.link_function.slope(np.ones(1))) or 1
+        low, high = np.sort(np.where(np.isnan(ends), direction * np.array([-np.inf, np.inf]), ends))
         return float(low), float(high)
 
     def allows(self, eta: Span) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from glmkit.base.errors import GlmkitError, quoted, suggestion
+from glmkit.base.substitutes import misspelling
 from glmkit.formulas import functions, operators, values
 from glmkit.formulas.alignment import by_label, united_levels
 from glmkit.formulas.callables import TABLE, matched, parameters_of
@@ -47,6 +48,12 @@ _SUBSTITUTES = {
     "s": " A smooth is a term of its own in gam(). For a fixed curve here, use ns(x, df = 4).",
     **dict.fromkeys(("te", "ti", "t2"), " For a surface, use s(x, z) in gam(), on like scales."),
     **dict.fromkeys(("lo", "rcs"), " For a curve use ns(x, df = 4), or s(x) in gam()."),
+    **{name: f" Use np.{name}(x)." for name in ("tan", "tanh", "sign", "trunc", "expm1")},
+    **{f"a{name}": f" Use np.arc{name}(x)." for name in ("sin", "cos", "tan", "sinh", "tanh")},
+    **dict.fromkeys(("lag", "rank", "diff", "cumsum", "ave"), " Make it a column first."),
+    "logit": " Use qlogis(x).",
+    "var": " Use sd(x)^2.",
+    "ln": " Use log(x).",
     "unclass": " Use as.numeric() for a factor's codes.",
     "Q": " Put backticks around a name that has spaces.",
     "center": " Use scale(x, scale = FALSE).",
@@ -262,7 +269,7 @@ class Scope:
         module, _, name = node.function.partition(".")
         ufunc = vars(np).get(name) if module in ("np", "numpy") else None
         if not isinstance(ufunc, np.ufunc) or ufunc.nout != 1 or ufunc.signature:
-            hint = _SUBSTITUTES.get(node.function) or suggestion(node.function, [*TABLE, "cbind"])
+            hint = _SUBSTITUTES.get(node.function) or misspelling(node.function, [*TABLE, "cbind"])
             raise GlmkitError(
                 f'could not find function "{node.function}".{hint} A formula can call only the '
                 "functions that the manual lists, NumPy's ufuncs, and those passed in env=."

@@ -11,6 +11,8 @@ import pandas as pd
 from glmkit.base.errors import GlmkitError, listing, quoted
 from glmkit.formulas.collation import in_natural_order
 
+MERELY_SORTED = "sorted labels"  # the name of categories whose order nobody chose
+
 
 def library_of(data: object) -> str:
     return type(data).__module__.partition(".")[0]
@@ -26,7 +28,7 @@ def _polars_column(column: Any) -> Any:
         return pd.Categorical(column.to_list(), column.dtype.categories.to_list())
     if kind == "Categorical":  # its levels have no order of their own
         levels = in_natural_order(column.drop_nulls().unique().to_list())
-        return pd.Categorical(column.to_list(), levels)
+        return pd.Categorical(column.to_list(), pd.Index(levels, name=MERELY_SORTED))
     if column.dtype.is_nested():
         return pd.Series(column.to_list(), dtype=object).array
     if column.dtype.is_integer() and column.null_count():

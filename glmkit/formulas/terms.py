@@ -195,8 +195,8 @@ class _Expansion:
             return self.algebra.apply(operator, self.terms(first, adding), self.terms(last, adding))
         if operator in ("|", "||"):
             raise GlmkitError(
-                f"({deparse(node)}) asks for random effects: write it in brackets, in glmer() or "
-                "lmer(). A zero part belongs in zeroinfl() or hurdle(). "
+                f"This fit has no use for the bar in {deparse(node)}. A mixed model takes random "
+                "effects, each in its own brackets, and zeroinfl() or hurdle() a zero part. "
                 f'For a logical "or", write I({deparse(node)}).'
             )
         return self.variable(node)

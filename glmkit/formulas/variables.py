@@ -18,7 +18,16 @@ from glmkit.formulas.contrasts import Coding
 from glmkit.formulas.deparse import backticked, deparse
 from glmkit.formulas.frame import Frame, Request
 from glmkit.formulas.syntax import Call, Name
-from glmkit.formulas.values import Columns, Factor, Logical, Value, as_factor, is_missing, numbers
+from glmkit.formulas.values import (
+    Columns,
+    Factor,
+    Logical,
+    Value,
+    as_factor,
+    is_missing,
+    numbers,
+    parsed_number,
+)
 
 
 @dataclass(frozen=True)
@@ -146,6 +155,9 @@ def describe(
                 messy.refuse_numbers_as_text(label, levels, counts, partial(_where, frame, name))
                 for warning in messy.level_warnings(label, used):
                     warn(warning)
+            elif variable.text and isinstance(node, Name) and node in request.bare:
+                for warning in messy.level_warnings(backticked(name), used):
+                    warn(warning)
         if variable.is_categorical and name in in_terms:
             coding = _coding(name, variable, value, codings.get(name), defaults)
             variable = replace(variable, coding=coding)
@@ -164,8 +176,15 @@ def _check_codings(codings: Any, variables: Mapping[str, Variable]) -> None:
             raise GlmkitError(f"contrasts apply only to factors: {name} is numeric. Use factor().")
 
 
+def _are_levels(found: Variable, variable: Variable) -> bool:
+    """Whether numbers in new data stand for a factor's levels, as those are all numbers too."""
+    is_factor = variable.kind == "factor" and found.kind == "numeric"
+    return is_factor and not np.isnan(list(map(parsed_number, variable.levels))).any()
+
+
 def conformed(value: Value, variable: Variable, name: str, frame: Frame) -> Value:
     """A variable of new data, in the type and under the levels that it had in the fit."""
+    value = as_factor(value) if _are_levels(kind_of(value), variable) else value
     found = kind_of(value)
     if found.kind != variable.kind and is_missing(value).all():
         blank = np.full(len(value), np.nan)

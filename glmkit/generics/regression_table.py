@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -87,13 +87,18 @@ class RegressionTable(Report):
 def _numbers_of(
     model: Model, name: str, rows: list[ShownRow], exponentiate: bool, level: float, vcov: Any
 ) -> pd.DataFrame:
-    table = (
-        coefficient_frame(model, True, level, exponentiate, vcov)
-        .set_index("term")
-        .reindex([row.name for row in rows])
-    )
+    def keys(names: Iterable[str]) -> pd.MultiIndex:
+        """Two coefficients can have one name, as level 2 of dose and a column dose2 have."""
+        terms = pd.Series(list(names), name="term")
+        return pd.MultiIndex.from_arrays([terms, terms.groupby(terms).cumcount()])
+
+    table = coefficient_frame(model, True, level, exponentiate, vcov)
+    table = table.set_axis(keys(table.pop("term")))
+    estimated = table.reindex(keys(row.name for row in rows if not row.is_reference))
+    places = [j for j, row in enumerate(rows) if not row.is_reference]
+    table = estimated.set_axis(places).reindex(range(len(rows)))
+    table.index = pd.Index([row.name for row in rows], name="term")
     table["reference"] = [row.is_reference for row in rows]
-    table.loc[table["reference"], table.columns[:-1]] = np.nan
     table.loc[table["reference"], "estimate"] = float(exponentiate)
     return table.reset_index().assign(model=name)[["model", "term", *table.columns]]
 
@@ -107,6 +112,10 @@ def _body(
         blank = [""] * len(next(iter(own.values())))
         yield Line([str(labels.get(variable, variable)), *own.pop("", blank)])
         yield from (Line([level, *texts], indented=True) for level, texts in own.items())
+
+
+def _mixes_criteria(models: Iterable[Model]) -> bool:
+    return len({model.likelihood_of for model in models if isinstance(model, Likelihood)}) > 1
 
 
 def _notes(
@@ -129,6 +138,10 @@ def _notes(
         yield f"From the {method}" + (f": {', '.join(names)}." if len(methods) > 1 else ".")
     if style.stars:
         yield ", ".join(f"{mark} p < {cut}" for cut, mark in reversed(_STARS)) + "."
+    for name, model in models.items():
+        yield from (f"{name}: " * (len(models) > 1) + words for words in model.cautions())
+    if _mixes_criteria(models.values()):
+        yield "AIC is left out, as REML's cannot be compared between different fixed effects."
     try:
         require_same_rows(list(models.values()), "", same_response=False)
     except GlmkitError:
@@ -204,6 +217,8 @@ def regression_table(
             f"'labels' has {name!r}, which no model has.{suggestion(name, (v for v, _ in cells))}"
         )
     criteria = [AIC(model) if isinstance(model, Likelihood) else np.nan for model in named.values()]
+    if _mixes_criteria(named.values()):
+        criteria = [np.nan] * len(named)
     fit = pd.DataFrame(
         {"nobs": [model.nobs for model in named.values()], "AIC": criteria}, list(named)
     )

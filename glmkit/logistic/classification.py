@@ -98,7 +98,11 @@ def classification_table(
     predicted negative                15                31
     """
     if p is None and not isinstance(model, Model) and np.ndim(cutoff):  # (y, p) or (y, p, cutoff)
-        p, cutoff, costs = cutoff, 0.5 if costs is None else costs, None
+        is_cutoff = costs is not None and not np.ndim(costs)
+        p, cutoff, costs = (cutoff, costs, newdata) if is_cutoff else (cutoff, 0.5, costs)
+        newdata = None if is_cutoff else newdata
+    elif p is None and not isinstance(model, Model):  # (y, p, cutoff=): p took the next free place
+        p, costs, newdata = (costs, None, None) if newdata is None else (newdata, costs, None)
     trials = tally(model, p, "classification_table()", newdata)
     if isinstance(cutoff, str):
         checks.choice("cutoff", cutoff, ["best"])

@@ -14,7 +14,8 @@ from glmkit.base.errors import GlmkitError
 from glmkit.generics.effects.display import event_of
 from glmkit.generics.wald.delta import delta_method
 from glmkit.logistic.trials import require_binomial
-from glmkit.model.model import Model
+from glmkit.model.capabilities import Unpenalised
+from glmkit.model.model import Model, require
 from glmkit.printing.arrays import Vector, frame_text
 from glmkit.printing.numbers import format_numbers
 from glmkit.printing.reports import Report
@@ -58,7 +59,7 @@ def dose_p(model: Model, cf: Any = (0, 1), p: Any = 0.5) -> Doses:
     p = 0.5: 24.83922 0.3995677
     """
     model = require_binomial(model, "dose_p()")
-    parameters = model.parameters
+    parameters = require(model, Unpenalised, "dose_p()").parameters
     columns = parameters.positions(cf)
     parameters.require_finite("dose_p()", columns)
     if len(set(columns)) != 2 or len(columns) != 2 or np.isnan(parameters.estimates[columns]).any():

@@ -18,7 +18,7 @@ from glmkit.classical.result import HypothesisTest
 from glmkit.data.groups import crossed_codes, group_codes
 from glmkit.families.distributions import Poisson
 from glmkit.logistic.trials import counts_of, require_binomial, tally
-from glmkit.model.capabilities import HasFamily
+from glmkit.model.capabilities import HasFamily, IndependentRows, Unpenalised
 from glmkit.model.model import Model, require
 from glmkit.printing.arrays import Matrix, Vector
 from glmkit.printing.reports import Report, paragraph
@@ -183,6 +183,8 @@ def gof_test(model: Model, groups: Any = None) -> GoodnessOfFit:
     0.2395
     """
     model = require(model, HasFamily, "gof_test()")
+    require(model, IndependentRows, "gof_test()")
+    require(model, Unpenalised, "gof_test()")
     is_poisson = isinstance(model.family.distribution, Poisson)
     observed, expected = (_poisson_sums if is_poisson else _binomial_sums)(model, groups)
     df = len(observed) - model.rank
@@ -217,6 +219,7 @@ def pseudo_r2(model: Model) -> Vector:
        McFadden    CoxSnell  Nagelkerke        Tjur Correlation
           0.139       0.166       0.227       0.166       0.402
     """
+    require(model, IndependentRows, "pseudo_r2()")
     require_binomial(model, "pseudo_r2()", quasi=False)
     trials = tally(model, None, "pseudo_r2()")
     trials.require_both("pseudo_r2()")

@@ -98,6 +98,7 @@ def _ratios(
     )
     names = list(model.parameters.names)
     table = Ratios(np.exp(values), names, [heading, *percent_labels(checks.tail_areas(level))])
+    table = table[np.isin(names, [row.name for row in shown_rows(model)])]  # not a smooth's basis
     table.steps = {name: float(step) for name, step in zip(names, steps, strict=True) if step != 1}
     table.rows = shown_rows(model)
     lines = [

@@ -17,7 +17,7 @@ from glmkit.formulas.columns import as_value
 from glmkit.formulas.table import DataTable
 from glmkit.formulas.values import Columns, Factor, is_missing, numbers
 from glmkit.generics.effects.display import event_line, event_of
-from glmkit.model.capabilities import HasFamily
+from glmkit.model.capabilities import HasFamily, IndependentRows
 from glmkit.model.model import Model, require
 
 # Scores this close, relative to their size, differ only by rounding.
@@ -43,6 +43,12 @@ def require_binomial(model: Model, purpose: str, quasi: bool = True) -> HasFamil
 def counts_of(model: Model, purpose: str, newdata: Any = None) -> tuple[Array, Array, Array]:
     """Each row's fitted probability, successes and failures."""
     model = require_binomial(model, purpose)
+    if newdata is None and not IndependentRows.is_held_by(model):
+        raise GlmkitError(
+            f"{purpose} needs independent rows, and this model's group effects were fitted to the "
+            "very outcomes that it would judge. Judge it on other rows, by their outcomes and "
+            'predict(m, new, type="response"), or check it by simulateResiduals(m).'
+        )
     rows = model.in_memory(purpose)
     block = (
         rows.block

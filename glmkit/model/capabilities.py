@@ -73,9 +73,34 @@ class HasMeans(FromFormula):
         """The degrees of freedom that emmeans gives this kind."""
         return np.inf
 
+    @property
+    def has_group_effects(self) -> bool:
+        return False
+
+    @property
+    def columns_of_groups(self) -> set[str]:
+        """Those that act only through group effects, whose errors the covariance leaves out."""
+        return set()
+
     def typical(self) -> Self:
         """The model as it predicts on a grid: with any random effects of groups at zero."""
         return self
+
+
+class IndependentRows(HasMeans):
+    """No effect was fitted to a few rows alone, so a row's fit can be judged by its outcome."""
+
+    supplies = "independent rows"
+
+    @classmethod
+    def is_held_by(cls, model: object) -> bool:
+        return isinstance(model, cls) and not model.has_group_effects
+
+
+class Unpenalised(FromFormula):
+    """Each column costs a whole degree of freedom, and its coefficient has a meaning of its own."""
+
+    supplies = "unpenalised coefficients"
 
 
 class PredictsJointly(HasMeans):
@@ -83,6 +108,8 @@ class PredictsJointly(HasMeans):
 
     supplies = "several linear predictors"
     modes: ClassVar[tuple[str, ...]]  # what can be asked for; the first is emmeans' default
+
+    further_types: ClassVar[tuple[str, ...]] = ()  # what else the avg_ functions can be asked for
 
     @abstractmethod
     def quantity(self, mode: str) -> Quantity:

@@ -69,6 +69,7 @@ class FromFormula(Model):
 
     def edited(self, change: Formula) -> Formula:
         """The formula that update() makes."""
+        self.spec.fitter.refuse_random_terms(change)
         return updated(self.full_formula, change).simplified()
 
     def without(self, term: int) -> Formula:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 
-from glmkit.base.errors import GlmkitError
+from glmkit.base.errors import GlmkitError, listing
 from glmkit.base.types import Array
 from glmkit.base.version import stamped
 from glmkit.model.parameters import Parameters
@@ -35,6 +35,7 @@ class Conventions:
     standardised_label: str = "Std. Pearson resid."
     r_rank_tolerance: float | None = None  # where R's is coarser than that of the fit
     steps_show_edf: bool = False  # whether step() lists each candidate's df, and not the change
+    outliers_by_t: bool = False  # in outlierTest(), though the dispersion is known
     half_normal: bool = True  # the Q-Q panel of plot()
 
 
@@ -62,6 +63,22 @@ class Model(ABC):
 
     parameters: Parameters
     nobs: int
+
+    @classmethod
+    def is_held_by(cls, model: object) -> bool:
+        """Whether a model has this capability."""
+        return isinstance(model, cls)
+
+    def cautions(self) -> list[str]:
+        """Why this fit's tests and intervals may not hold, for a table that shows them."""
+        found = []
+        if self.infinite:
+            found.append(f"Infinite estimates: {listing(self.infinite)}.")
+        if not getattr(self, "converged", True):
+            found.append("The fit did not converge.")
+        if getattr(self, "boundary", False):
+            found.append("The fit is on a boundary, where Wald tests and intervals do not hold.")
+        return found
 
     @abstractmethod
     def covariance(self) -> Array:
@@ -154,6 +171,6 @@ def require(model: object, capability: type[C], purpose: str) -> C:
     """The model, if it has a capability."""
     if isinstance(model, Model) and purpose in model.declines:
         raise refusal(model, model.declines[purpose], purpose)
-    if isinstance(model, capability):
-        return model
+    if capability.is_held_by(model):
+        return cast(C, model)
     raise refusal(model, capability.supplies, purpose)

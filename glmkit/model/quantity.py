@@ -41,6 +41,7 @@ class Quantity:
     factor: str = ""  # a name for what the outcomes are levels of, where there are several
     levels: tuple[str, ...] = ()
     link: Link | None = None  # on whose scale the values are, if they are on one
+    is_linear: bool = False  # in the predictors, so that its mean is its value at their mean
     band_link: str = "identity"  # the scale on which a band is symmetric
 
     def values(self, block: Block) -> Array:

@@ -23,7 +23,7 @@ _WHOLE_SUCCESSES = 1e-3  # R's tolerance
 
 
 def _from_factor(
-    frame: Frame, name: str, value: Factor, variable: Variable, family: Family
+    frame: Frame, name: str, value: Factor, variable: Variable, family: Family, warnings: list[str]
 ) -> Array:
     levels = variable.levels
     if not family.models_proportion:
@@ -40,6 +40,12 @@ def _from_factor(
             f"y values must be 0 <= y <= 1, or text with two values: {name} has {len(levels)}, "
             f"{quoted(levels)}.{where} Mend the values, or name the event, as in "
             f'{name} == "{levels[-1]}".'
+        )
+    if len(levels) > 2:
+        warnings.append(
+            f"{name} has {len(levels)} levels, so this models {levels[0]!r} against all the rest. "
+            f'If that is meant, write {name} != "{levels[0]}". To keep the levels apart, use '
+            "multinom() or polr()."
         )
     return (value.codes != value.levels.index(levels[0])).astype(float)
 
@@ -103,19 +109,19 @@ class FamilyResponse:
         self, frame: Frame, name: str, variable: Variable, weights: Array | None
     ) -> Response:
         family, value = self.family, frame.values[name]
+        warnings: list[str] = []
         if isinstance(value, Columns) and len(value.columns) > 1:
-            warnings: list[str] = []
             y, trials = _from_counts(frame, name, value, family, warnings)
             weights = trials if weights is None else weights * trials
             return Response(y, weights, trials, self._start(frame), warnings)
         if isinstance(value, Factor):
-            y = _from_factor(frame, name, value, variable, family)
+            y = _from_factor(frame, name, value, variable, family, warnings)
         else:
             y = numbers(value)
         if family.models_proportion and weights is not None:
             y = np.where(weights > 0, y, 0)
         _check_range(frame, name, y, family)
-        warnings = _fraction_warnings(value, y, weights, family)
+        warnings += _fraction_warnings(value, y, weights, family)
         return Response(y, weights, None, self._start(frame), warnings)
 
     def _start(self, frame: Frame) -> Array | None:

@@ -6,23 +6,44 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.keywords import full_names
 from glmkit.engine.problem import Control
+from glmkit.formulas.libraries import in_pandas_terms
 
 CONTROL_ARGUMENTS = ("epsilon", "maxit", "trace")
 
 
 @dataclass(frozen=True, repr=False)
 class NaAction:
-    """What a fit does with incomplete rows."""
+    """What a fit does with incomplete rows. Called on a table or a vector, it does that to it.
+
+    Examples
+    --------
+    >>> len(na_omit(datasets.load("airquality")))
+    111
+    """
 
     name: str
 
     def __repr__(self) -> str:
         return self.name.replace(".", "_")
+
+    def __call__(self, object: Any) -> Any:
+        values = in_pandas_terms(object)
+        is_pandas = isinstance(values, pd.DataFrame | pd.Series | pd.Categorical)
+        values = values if is_pandas else np.asarray(pd.DataFrame(values).squeeze(axis=1))
+        gaps = (
+            np.asarray(pd.isna(values)).reshape(len(values), -1).any(axis=1) if len(values) else []
+        )
+        if self.name == "na.fail" and np.any(gaps):
+            raise GlmkitError(f"missing values in object: {np.sum(gaps):,} row(s) are incomplete.")
+        return values[np.logical_not(gaps)].copy()
 
 
 na_omit = NaAction("na.omit")

@@ -6,17 +6,23 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from glmkit.base import checks
 from glmkit.base.caller import Caller, Variable
 from glmkit.base.errors import GlmkitError
 from glmkit.data.arguments import with_per_row, with_table
 from glmkit.data.source import Reading, Source
+from glmkit.formulas.deparse import deparse
 from glmkit.formulas.libraries import frozen
-from glmkit.formulas.syntax import Name, Node
-from glmkit.formulas.terms import Formula, as_formula
+from glmkit.formulas.syntax import Name, Node, Sum
+from glmkit.formulas.terms import Formula, as_formula, is_random
 from glmkit.model.call import CALL_WIDTH, PER_ROW_ARGUMENTS, ModelCall, spelled
 from glmkit.model.settings import CONTROL_ARGUMENTS, Default, na_action_name
 from glmkit.printing.options import settings
 
+_NO_MIXED_FORM = (
+    'No function here fits that model with one. Allow for the groups by vcovCL(m, cluster="~ id")'
+    " or, if they are few, enter them as a factor."
+)
 _OF_SOURCE = ("formula", "data", "env", "na_action", "contrasts", *PER_ROW_ARGUMENTS)
 
 
@@ -31,6 +37,7 @@ class Fitter:
     passed_on: tuple[str, ...] = CONTROL_ARGUMENTS
     call_width: int = CALL_WIDTH
     quotes_link: bool = False  # as in link = "logit", where glm.nb has link = log
+    for_groups: str | None = _NO_MIXED_FORM  # the way to the same model with a random term
 
     def __call__(self, given: Mapping[str, Any]) -> Any:
         """Fit from the function's arguments, with its keywords under "control_arguments"."""
@@ -40,6 +47,16 @@ class Fitter:
         blank = Specification(self, {}, Source(formula, reading_of=self.reading_of))
         chosen = {k: v for k, v in given.items() if v is not None and not isinstance(v, Default)}
         return self.fit(blank.changed(chosen))
+
+    def refuse_random_terms(self, formula: Formula) -> None:
+        parts = (part.right for part in formula.split())
+        terms = (x for part in parts for x in (part.operands if isinstance(part, Sum) else [part]))
+        if self.for_groups and (term := next(filter(is_random, terms), None)):
+            function, text = self.function.replace(".", "_"), deparse(term)
+            raise GlmkitError(
+                f"{text} asks for random effects, which {function}() does not take. "
+                f'{self.for_groups} For a logical "or", write I{text}.'
+            )
 
     def place(self, argument: str) -> int:
         """R leaves the arguments that it passes on, as to glm.control, in the order given."""
@@ -78,6 +95,8 @@ class Specification:
 
     def changed(self, changes: Mapping[str, Any]) -> Specification:
         """With some arguments given anew, or taken away where they are None."""
+        if "formula" in changes:
+            self.fitter.refuse_random_terms(as_formula(changes["formula"]))
         caller = Caller()
         quotes = self.fitter.quotes_link
         given = {name: value for name, value in changes.items() if value is not None}
@@ -109,12 +128,6 @@ def _kept(value: Any) -> Any:
     return frozen(value) if hasattr(value, "__len__") else value
 
 
-def _mapping(given: Any, name: str, example: str) -> Mapping[str, Any]:
-    if not isinstance(given, Mapping | None):
-        raise GlmkitError(f"'{name}' must be a dict such as {example}, not {given!r}.")
-    return given or {}
-
-
 def _changed_source(source: Source, changes: Mapping[str, Any]) -> Source:
     formula = as_formula(changes.get("formula", source.formula))
     source = replace(source, formula=formula, default_contrasts=settings.contrasts)
@@ -125,10 +138,10 @@ def _changed_source(source: Source, changes: Mapping[str, Any]) -> Source:
     if "na_action" in changes:
         source = replace(source, na_action=na_action_name(changes["na_action"] or "na.omit"))
     if "contrasts" in changes:
-        codings = _mapping(changes["contrasts"], "contrasts", '{"group": "contr.sum"}')
+        codings = checks.mapping("contrasts", changes["contrasts"], '{"group": "contr.sum"}')
         source = replace(source, contrasts={k: _kept(v) for k, v in codings.items()})
     if "env" in changes:
-        env = dict(_mapping(changes["env"], "env", '{"f": f}'))
+        env = dict(checks.mapping("env", changes["env"], '{"f": f}'))
         renewed = {name.replace(".", "_") for name in env}
         outside = {
             name: value

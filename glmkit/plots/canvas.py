@@ -113,12 +113,32 @@ def trend(ax: Any, x: Array, y: Array, robust: bool = False) -> None:
     ax.plot(*lowess(x[known], y[known], iter=3 * robust), color=CURVE, linewidth=1.2)
 
 
+_WHISKER = 1.5  # lengths of the box
+
+
+def _box(values: Array) -> dict[str, Any]:
+    """R's box: it ends at Tukey's hinges, the medians of each half, and not at the quartiles."""
+    if not len(values):
+        return dict.fromkeys(("whislo", "q1", "med", "q3", "whishi"), np.nan) | {"fliers": values}
+    ranked = np.sort(values)
+    half = (len(ranked) + 1) // 2
+    low, high = np.median(ranked[:half]), np.median(ranked[-half:])
+    reach = _WHISKER * (high - low)
+    is_near = (low - reach <= ranked) & (ranked <= high + reach)
+    ends = {"whislo": ranked[is_near][0], "whishi": ranked[is_near][-1]}
+    return ends | {"q1": low, "med": np.median(ranked), "q3": high, "fliers": ranked[~is_near]}
+
+
 def boxes(ax: Any, codes: Array, y: Array, count: int, widths: Any = None) -> None:
     """A box for each of some levels."""
     groups = [y[(codes == k) & np.isfinite(y)] for k in range(count)]
     medians = {"color": CURVE}
-    ax.boxplot(
-        groups, positions=range(count), widths=widths, manage_ticks=False, medianprops=medians
+    ax.bxp(
+        list(map(_box, groups)),
+        positions=range(count),
+        widths=widths,
+        manage_ticks=False,
+        medianprops=medians,
     )
 
 

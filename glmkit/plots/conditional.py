@@ -46,7 +46,7 @@ def _cross_sections(by: Axis | None) -> list[tuple[str, dict[str, Any], Array | 
 
 def _draw_points(ax: Any, picture: Picture, rows: Array, partial: bool, color: str) -> None:
     """The fit plus the deviance residuals, or a rug."""
-    model, x = picture.model, picture.x.places[rows]
+    model, x = picture.fit, picture.x.places[rows]
     if not partial:
         canvas.rug(ax, x)
         return
@@ -97,7 +97,8 @@ def visreg(
     >>> visreg(glm("y ~ width + color", binomial, datasets.load("crabs")), "width").get_xlabel()
     'width'
     """
-    model = require(model, HasFamily, "visreg()").typical()
+    fit = require(model, HasFamily, "visreg()")
+    model = fit.typical()
     predictors = Predictors(model, "visreg()")
     on_link = checks.choice("scale", scale, ("linear", "response")) == "linear"
     predictors.known([*(cond or {}), *([by] if by else [])], "cond or by")
@@ -118,7 +119,7 @@ def visreg(
             known = ~np.isnan(along.places)
             for k, (title, setting, rows) in enumerate(part):
                 picture = Picture(
-                    model, along, held | setting, "link" if on_link else "response", 0.95, None
+                    fit, along, held | setting, "link" if on_link else "response", 0.95, None
                 )
                 _draw_points(
                     panel,

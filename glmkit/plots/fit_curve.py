@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -74,13 +74,18 @@ class _Observed(NamedTuple):
 
 @dataclass
 class Picture:
-    model: HasFamily
+    fit: HasFamily
     x: Axis
     held: dict[str, Any]
     scale: str
     level: float
     bins: int | None
     per_unit: bool = False  # whether the offset is left out, so that counts become rates
+
+    @cached_property
+    def model(self) -> HasFamily:
+        """What the curve shows."""
+        return self.fit.typical()
 
     def heading(self) -> str:
         model, response = self.model, self.model.terms.frame_names[0]
@@ -138,7 +143,8 @@ class Picture:
         return line
 
     def observed(self, rows: Array) -> _Observed:
-        data = self.model.in_memory("plot_fit()")
+        """Each row's fit has its group's effect, so the points too are moved to a typical group."""
+        data = self.fit.in_memory("plot_fit()")
         mean = self.model.predictor.mean
         y, weights, fitted = (
             data.block.counted(values)[rows]
@@ -232,9 +238,9 @@ def _finish(ax: Any, picture: Picture, entries: dict[str, Any], by: Axis | None)
     ax.set_ylabel(canvas.plain(picture.heading()))
     picture.x.label(ax)
     unshown = [by and by.name, *(_exposures(picture.model) if picture.per_unit else [])]
-    ax.set_title(
-        title_of_held({k: v for k, v in picture.held.items() if k not in unshown}), fontsize=9
-    )
+    held = title_of_held({k: v for k, v in picture.held.items() if k not in unshown})
+    group = "in a typical group" if picture.fit.has_group_effects else ""
+    ax.set_title(", ".join(filter(None, [held, group])), fontsize=9)
     if len(entries) > 1:
         # Beside the axes a key would lie under the next panel, unless the figure makes room.
         figure = ax.figure.figure
@@ -336,13 +342,14 @@ def plot_fit(
     >>> len(plot_fit(m, "width", by="color").lines)
     4
     """
-    model = require(model, HasFamily, "plot_fit()").typical()
+    fit = require(model, HasFamily, "plot_fit()")
+    model = fit.typical()
     scale = checks.choice("type", type, ["response", "link"])
     marks = checks.choice("points", points or "none", ["binned", "jitter", "none"])
     along = Axis.of(model, x)
     groups = groups_of_curves(model, by, x)
     bins = None if bins is None else checks.whole("bins", bins, 1)
-    picture = Picture(model, along, held_values(model, [x, by or x], at or {}), scale, level, bins)
+    picture = Picture(fit, along, held_values(model, [x, by or x], at or {}), scale, level, bins)
     picture.per_unit = _is_per_unit(model, [*(at or {}), x])
     spline = _spline_model(model, along, groups) if smooth else None
     names = [f"{label or ''} {k}".strip() for k in groups.levels] if groups else [label or "fit"]
@@ -356,6 +363,6 @@ def plot_fit(
             shift = 0.5 * ((j + 0.5) / len(names) - 0.5) if along.levels else 0
             entries[name] = _draw_group(axes, picture, rows, marks, spline, hue, shift)
             entries[name].set(gid=_CURVE, label=name)
-        is_adjusted = bool(set(picture.held) - {by, *_exposures(model)})
+        is_adjusted = fit.has_group_effects or bool(set(picture.held) - {by, *_exposures(model)})
         _finish(axes, picture, entries | _keys(marks, spline is not None, is_adjusted), groups)
     return axes

@@ -12,7 +12,7 @@ from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
-from glmkit.model.capabilities import HasFamily
+from glmkit.model.capabilities import HasFamily, IndependentRows
 from glmkit.model.model import Model, require
 from glmkit.model.predictor import RESIDUAL_TYPES
 from glmkit.plots import canvas
@@ -122,6 +122,8 @@ def plot_residuals(
     ['width', 'color']
     """
     model = require(model, HasFamily, "plot_residuals()")
+    if not model.family.is_linear:  # the residuals of a true model would then rise with its fit
+        require(model, IndependentRows, "plot_residuals()")
     rows = model.in_memory("plot_residuals()")
     binning = is_binary(model) if bins is None else bool(bins)
     kind = checks.choice("type", type or ("response" if binning else "deviance"), RESIDUAL_TYPES)

@@ -16,6 +16,7 @@ from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.classical.result import HypothesisTest, Sides
 from glmkit.draws.stream import drawing
+from glmkit.families.distributions import NegativeBinomial
 from glmkit.generics.checks.residuals import residuals
 from glmkit.generics.checks.simulation import simulable, simulated_sets
 from glmkit.model.capabilities import Draws, HasFamily
@@ -54,6 +55,17 @@ def _scaled(model: SimulatedResiduals) -> Vector:
     return model.scaledResiduals.copy()
 
 
+def _weights_repeat_rows(model: Model) -> bool:
+    """Else they are trials or precisions, which the draws allow for."""
+    if not isinstance(model, HasFamily):
+        return True
+    return (
+        model.family.fixed_dispersion
+        and not model.family.models_proportion
+        or isinstance(model.family.distribution, NegativeBinomial)
+    )
+
+
 @public
 def simulateResiduals(
     model: Model, n: int = 250, seed: int | None = 123, plot: bool = False, ax: Any = None
@@ -84,6 +96,11 @@ def simulateResiduals(
             f"{count} draws for each of {rows.count:,} rows are too many to hold. Use qresid(m)."
         )
     block = rows.block
+    if _weights_repeat_rows(model) and (block.counted(block.prior) != 1).any():
+        raise GlmkitError(
+            "simulateResiduals() draws one count for each row, and this model's weights make a row "
+            "stand for several. Repeat each row as often as it occurs, and fit without weights."
+        )
     with drawing(seed) as stream:
         draws = block.counted(simulated_sets(model, count, stream, "simulateResiduals()"))
         y = block.counted(block.y)

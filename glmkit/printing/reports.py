@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import re
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
@@ -69,6 +70,24 @@ class Report:
         for name in dir(self):
             if not name.startswith("_") and not callable(getattr(type(self), name, None)):
                 yield name
+
+
+class TableReport(Report):
+    """A report whose columns are fields: R's x$lower.CL is x.lower_CL, or x["lower.CL"]."""
+
+    def __getitem__(self, columns: Any) -> Any:
+        return self.to_frame()[columns]
+
+    def __getattr__(self, name: str) -> Any:
+        if not name.startswith("_"):
+            table = self.to_frame()
+            fields = {re.sub(r"\W", "_", column): column for column in table}
+            if len(found := completions(name, fields)) == 1:
+                return table[fields[found[0]]]
+        return super().__getattr__(name)
+
+    def __dir__(self) -> list[str]:
+        return [*(re.sub(r"\W", "_", column) for column in self.to_frame()), "to_frame"]
 
 
 class AnovaTable(Report):

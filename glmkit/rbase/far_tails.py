@@ -10,6 +10,7 @@ and the last factor is so near 1 that Gauss-Laguerre quadrature gives the integr
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from scipy import special
 from glmkit.base.types import Array
 
 _LOG_TINY = -600.0  # a little above where a double's digits start to go
+_LOG_SMALL = -10.0  # from here on, SciPy's quantiles are checked
+_AGREEMENT = 1e-12  # of two logs of areas
 _NODES = 24
 _DIFFERENCE = 1e-6  # in s
 _LOG_RANGE = (-744.0, 709.0)  # of a positive double
@@ -80,7 +83,31 @@ def quantile_of_log(law: Any, lower_tail: bool, log_p: Array, *parameters: Array
     own, other = (law.ppf, law.isf) if lower_tail else (law.isf, law.ppf)
     from_small = own(np.exp(log_p), *parameters)
     x = np.where(log_p > -np.log(2), other(-np.expm1(log_p), *parameters), from_small)
-    far = (log_p < _LOG_TINY / 3) & np.isfinite(log_p) & ~np.isnan(law.support(*parameters)[0])
+    return _checked(law, lower_tail, x, log_p, parameters)
+
+
+def quantile(law: Any, lower_tail: bool, p: Array, *parameters: Array) -> Array:
+    x = np.array((law.ppf if lower_tail else law.isf)(p, *parameters))
+    return _checked(law, lower_tail, x, np.log(p), parameters)
+
+
+def area(law: Any, lower_tail: bool, x: Array, *parameters: Array) -> Array:
+    """SciPy gives zero for a heavy tail as soon as x^2 overflows."""
+    found = np.array((law.cdf if lower_tail else law.sf)(x, *parameters))
+    if (lost := found == 0).any():
+        found[lost] = np.exp(log_area(law, lower_tail, x[lost], *(own[lost] for own in parameters)))
+    return found
+
+
+def _checked(
+    law: Any, lower_tail: bool, x: Array, log_p: Array, parameters: Sequence[Array]
+) -> Array:
+    """Far out, a quantile of SciPy's whose area is not the one asked for is found again."""
+    is_valid = ~np.isnan(law.support(*parameters)[0])
+    far = np.array((log_p < _LOG_SMALL) & np.isfinite(log_p) & is_valid)
+    if far.any():
+        reached = log_area(law, lower_tail, x[far], *(each[far] for each in parameters))
+        far[far.copy()] = ~np.isclose(reached, log_p[far], rtol=_AGREEMENT, atol=0)
     if far.any():
         x[far] = _far_quantile(law, lower_tail, log_p[far], [each[far] for each in parameters])
     return x

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from glmkit.base.calls import warn
 from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Array
 from glmkit.printing.labelled import LabelledArray
-from glmkit.rbase.far_tails import log_area, quantile_of_log
+from glmkit.rbase import far_tails
 
 
 def applied(method: Any, *arguments: Any) -> Any:
@@ -31,24 +33,32 @@ def applied(method: Any, *arguments: Any) -> Any:
     return float(result) if np.ndim(result) == 0 else result
 
 
+def _t_log_density(x: Array, df: Array) -> Array:
+    """SciPy's own overflows with x^2."""
+    log_ratio = 2 * np.log(np.abs(x)) - np.log(df)
+    finite = (
+        -np.log(df) / 2 - special.betaln(df / 2, 0.5) - (df + 1) / 2 * np.logaddexp(0, log_ratio)
+    )
+    return np.where(np.isinf(df), -(x**2 + np.log(2 * np.pi)) / 2, finite)
+
+
+@cache
 def _distribution(name: str) -> Any:
     from scipy import stats  # slow to import, so only when first needed
 
+    if name == "t":
+        return type("t", (type(stats.t),), {"_logpdf": staticmethod(_t_log_density)})(name="t")
     return getattr(stats, name)
 
 
 def area(name: str, lower_tail: bool, log_p: bool, *arguments: Any) -> Any:
-    law = _distribution(name)
-    if log_p:
-        return applied(partial(log_area, law, lower_tail), *arguments)
-    return applied(law.cdf if lower_tail else law.sf, *arguments)
+    method = far_tails.log_area if log_p else far_tails.area
+    return applied(partial(method, _distribution(name), lower_tail), *arguments)
 
 
 def quantile_of(name: str, lower_tail: bool, log_p: bool, *arguments: Any) -> Any:
-    law = _distribution(name)
-    if log_p:
-        return applied(partial(quantile_of_log, law, lower_tail), *arguments)
-    return applied(law.ppf if lower_tail else law.isf, *arguments)
+    method = far_tails.quantile_of_log if log_p else far_tails.quantile
+    return applied(partial(method, _distribution(name), lower_tail), *arguments)
 
 
 def shaped(central: str, other: str, x: Any, ncp: Any, *df: Any) -> tuple[str, tuple[Any, ...]]:

@@ -19,6 +19,8 @@ from glmkit.rbase.tails import f_p, quantile
 
 METHODS = ("holm", "hochberg", "hommel", "bonferroni", "BH", "BY", "fdr", "none")
 _Z = np.linspace(-10, 10, 201)  # the trapezoid rule is exact to rounding for such smooth integrands
+_TABULATED_AT = np.linspace(0, 16, 2001)  # the spline is then within 1e-10
+_TESTS_AT_ONCE = 2000
 _SCALE_NODES = 160
 _NEGLIGIBLE_TAIL = 1e-16
 _DIRECTIONS = 2**17
@@ -91,13 +93,26 @@ def _scales(df: float) -> tuple[Array, Array]:
     )
 
 
+def _tabulated(area: Callable[[Array], Array]) -> Callable[[Array], Array]:
+    """A spline through an area that rises to 1, which many tests can then share."""
+    from scipy.interpolate import CubicSpline
+
+    spline = CubicSpline(_TABULATED_AT, area(_TABULATED_AT))
+    return lambda q: spline(np.minimum(q, _TABULATED_AT[-1]))
+
+
 def _mixed(inside: Callable[[Array], Array], t: Any, df: float) -> Array:
     """1 - E inside(sqrt(2) |t| s), over s and over a standard normal z on the last axis."""
     scales, weights = _scales(df)
     normal = special.softmax(-(_Z**2) / 2)
-    covered = [
-        weights @ inside(np.sqrt(2) * abs(x) * scales[:, None]) @ normal for x in np.ravel(t)
-    ]
+    sizes = np.sqrt(2) * np.abs(np.ravel(t))
+
+    def over_z(q: Array) -> Array:
+        return np.asarray(inside(q[..., None]) @ normal)
+
+    average = _tabulated(over_z) if len(sizes) * len(scales) > len(_TABULATED_AT) else over_z
+    pieces = np.array_split(sizes, len(sizes) // _TESTS_AT_ONCE + 1)
+    covered = np.concatenate([average(np.outer(piece, scales)) @ weights for piece in pieces])
     return np.clip(1 - np.reshape(covered, np.shape(t)), 0, 1)
 
 

@@ -14,8 +14,17 @@ from glmkit.formulas import factors, functions
 from glmkit.formulas.columns import as_value
 from glmkit.formulas.learning import on_the_spot
 from glmkit.formulas.libraries import in_pandas_terms
-from glmkit.formulas.values import Factor, Logical, Value, as_factor, to_pandas
+from glmkit.formulas.values import (
+    Factor,
+    Logical,
+    Value,
+    as_factor,
+    is_missing,
+    labelled,
+    to_pandas,
+)
 from glmkit.printing.arrays import Strings
+from glmkit.printing.numbers import label_of
 from glmkit.rbase.arguments import lined_up
 
 
@@ -32,8 +41,32 @@ def _like(result: Value, *sources: Any) -> Any:
     return plain
 
 
+def keeps_gaps(exclude: Any) -> bool:
+    """Whether R's `exclude` leaves the missing values in."""
+    return not any(map(pd.isna, checks.one_or_more(exclude)))
+
+
+def without_levels(value: Factor, exclude: Any) -> Factor:
+    unwanted = set(map(label_of, checks.one_or_more(exclude)))
+    return value.with_levels([level for level in value.levels if level not in unwanted])
+
+
+def _excluding(value: Factor, exclude: Any, has_gap_level: bool) -> Factor:
+    """What is excluded becomes a gap, after the gaps that there were have got their level."""
+    if has_gap_level and keeps_gaps(exclude):
+        codes = np.where(value.codes < 0, len(value.levels), value.codes.astype(np.intp))
+        value = labelled(codes, [*value.levels, "NA"], ordered=value.ordered)
+    return without_levels(value, exclude)
+
+
 @public
-def factor(x: Any, levels: Any = None, labels: Any = None, ordered: bool | None = None) -> Any:
+def factor(
+    x: Any,
+    levels: Any = None,
+    labels: Any = None,
+    ordered: bool | None = None,
+    exclude: Any = np.nan,
+) -> Any:
     """Make a factor, with its levels in R's order unless they are given.
 
     Parameters
@@ -45,6 +78,8 @@ def factor(x: Any, levels: Any = None, labels: Any = None, ordered: bool | None 
         A name for each level.
     ordered : bool, optional
         An ordered factor gets polynomial contrasts.
+    exclude : one value, list or None
+        The values that get no level. Unless NaN is among them, the gaps get a last level, "NA".
 
     Returns
     -------
@@ -56,17 +91,25 @@ def factor(x: Any, levels: Any = None, labels: Any = None, ordered: bool | None 
     >>> list(factor(["oak", "Elm", "ash"]).categories)
     ['ash', 'Elm', 'oak']
     """
-    parts = as_value(x, "x"), _value(levels, "levels"), _value(labels, "labels")
+    value, wanted = as_value(x, "x"), _value(levels, "levels")
+    if not (isinstance(exclude, float) and np.isnan(exclude)):
+        value = _excluding(
+            factors.factor(on_the_spot(), value, wanted),
+            exclude,
+            bool(is_missing(value if wanted is None else wanted).any()),
+        )
+        wanted = as_value(list(value.levels), "levels")
+    parts = value, wanted, _value(labels, "labels")
     return _like(factors.factor(on_the_spot(), *parts, ordered=_value(ordered, "ordered")), x)
 
 
 @public
-def ordered(x: Any, levels: Any = None, labels: Any = None) -> Any:
+def ordered(x: Any, levels: Any = None, labels: Any = None, exclude: Any = np.nan) -> Any:
     """Make an ordered factor.
 
     Parameters
     ----------
-    x, levels, labels
+    x, levels, labels, exclude
         As in `factor`.
 
     Examples
@@ -74,7 +117,7 @@ def ordered(x: Any, levels: Any = None, labels: Any = None) -> Any:
     >>> ordered(["hi", "lo"], levels=["lo", "hi"]).max()
     'hi'
     """
-    return factor(x, levels, labels, ordered=True)
+    return factor(x, levels, labels, True, exclude)
 
 
 @public

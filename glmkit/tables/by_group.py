@@ -19,7 +19,7 @@ from glmkit.printing.arrays import RFrame
 from glmkit.rbase.arguments import numeric
 from glmkit.rbase.frames import numbered
 from glmkit.tables.cells import Cells, named_columns
-from glmkit.tables.variables import Variables, complete_rows, sides_of
+from glmkit.tables.variables import Variables, sides_of, under_na_action
 
 _Summariser = Callable[[Array], Any]
 
@@ -71,7 +71,7 @@ def _values_and_groups(values: list[Any], index: Any) -> tuple[Variables, Variab
 
 
 @public
-def tapply(X: Any, INDEX: Any, FUN: Any, na_rm: bool = False) -> Any:
+def tapply(X: Any, INDEX: Any, FUN: Any, na_rm: bool = False, default: Any = np.nan) -> Any:
     """Apply a function to the values in each group.
 
     Parameters
@@ -83,6 +83,8 @@ def tapply(X: Any, INDEX: Any, FUN: Any, na_rm: bool = False) -> Any:
         "median", "sum", "sd", "var", "min", "max" or "length".
     na_rm : bool
         Whether to drop the gaps in `X` first.
+    default : optional
+        The value for a group that has no rows.
 
     Examples
     --------
@@ -98,7 +100,9 @@ def tapply(X: Any, INDEX: Any, FUN: Any, na_rm: bool = False) -> Any:
         raise GlmkitError(
             "tapply() takes one column, and one value from each group. Use aggregate()."
         )
-    per_cell = pd.Series(results).reindex(range(math.prod(cells.shape))).to_numpy()
+    per_cell = (
+        pd.Series(results).reindex(range(math.prod(cells.shape)), fill_value=default).to_numpy()
+    )
     array = cells.arranged(per_cell, is_table=False)
     array.names = array.names if any(cells.names) else None
     return array.handed_over()
@@ -120,19 +124,22 @@ def aggregate(
     subset: Any = None,
     na_rm: bool = False,
     by: Any = None,
+    na_action: Any = "na.omit",
 ) -> pd.DataFrame:
     """Summarise columns within groups, as a data frame with a row for each group that occurs.
 
     Parameters
     ----------
     formula : str
-        ``"y ~ a + b"``, with ``cbind`` or a dot on the left for several columns. A row with a
-        gap in any variable is left out. With `by`, it is the column or the frame itself.
+        ``"y ~ a + b"``, with ``cbind`` or a dot on the left for several columns. With `by`,
+        it is the column or the frame itself.
     data, subset
         As in `glm`.
     FUN, na_rm
         As in `tapply`. A dict from `FUN` makes the columns ``y.key``.
     by : list, dict or DataFrame of columns, optional
+    na_action : optional
+        With a formula, a row with a gap in any variable is left out. None keeps it.
 
     Examples
     --------
@@ -142,8 +149,10 @@ def aggregate(
     2    B    682
     """
     if isinstance(formula, str | Formula):
-        left, right = complete_rows(*sides_of(formula, data, subset))
+        left, right = under_na_action(*sides_of(formula, data, subset), na_action)
     else:
+        if subset is not None:
+            raise GlmkitError("aggregate() takes 'subset' only with a formula.")
         values = formula if isinstance(formula, pd.DataFrame) else {"x": formula}
         left, right = _values_and_groups([values], data if by is None else by)
     if not left or not len(left[0][1]):

@@ -16,6 +16,7 @@ from glmkit.formulas.columns import as_value
 from glmkit.formulas.values import Columns, Factor, Logical, Value, as_factor
 from glmkit.printing.labelled import LabelledArray
 from glmkit.rbase.arguments import lined_up, with_names
+from glmkit.rbase.vectors import without_levels
 
 MOST_CELLS = 10_000_000
 _ROWS_PREVIEWED = 100_000
@@ -51,7 +52,11 @@ class Cells:
 
     @classmethod
     def of(
-        cls, columns: Sequence[tuple[str, Value]], gaps: str = "no", drop_unused: bool = False
+        cls,
+        columns: Sequence[tuple[str, Value]],
+        gaps: str = "no",
+        drop_unused: bool = False,
+        exclude: Any = None,
     ) -> Cells:
         names = [name for name, _ in columns]
         values = [value for _, value in columns]
@@ -65,7 +70,7 @@ class Cells:
         )
         previewed = [len(pd.unique(np.asarray(head)[:_ROWS_PREVIEWED])) for head in heads]
         refuse_too_many(previewed, [k for k, v in columns if not isinstance(v, Logical | Columns)])
-        ways = [_way(value, gaps, drop_unused) for value in values]
+        ways = [without_levels(_way(value, gaps, drop_unused), exclude) for value in values]
         refuse_too_many([len(way.levels) for way in ways], names)
         places = np.zeros(len(values[0]), dtype=np.int32)
         for way in reversed(ways):

@@ -15,14 +15,17 @@ from glmkit.formulas.values import to_pandas
 from glmkit.model.call import ModelCall, spelled
 from glmkit.printing.labelled import LabelledArray
 from glmkit.rbase.arguments import numeric
+from glmkit.rbase.vectors import keeps_gaps
 from glmkit.tables.accepted import is_table
 from glmkit.tables.cells import Cells, named_columns
 from glmkit.tables.margins import as_data_frame
-from glmkit.tables.variables import Variables, sides_of
+from glmkit.tables.variables import Variables, sides_of, under_na_action
 
 
 @public
-def table(*columns: Any, dnn: Any = None, useNA: str = "no", **named: Any) -> Any:
+def table(
+    *columns: Any, dnn: Any = None, useNA: str | None = None, exclude: Any = np.nan, **named: Any
+) -> Any:
     """Count the rows at each combination of some values.
 
     Parameters
@@ -33,7 +36,9 @@ def table(*columns: Any, dnn: Any = None, useNA: str = "no", **named: Any) -> An
         The names of the dimensions. By default they are the keywords, a frame's columns or the
         variables named in the call.
     useNA : {"no", "ifany", "always"}
-        When to count the gaps.
+        When to count the gaps. By default "no", unless `exclude` leaves them in.
+    exclude : one value, list or None
+        The values not to count.
 
     Returns
     -------
@@ -48,9 +53,9 @@ def table(*columns: Any, dnn: Any = None, useNA: str = "no", **named: Any) -> An
        A 9 9 9
        B 9 9 9
     """
-    cells = Cells.of(
-        named_columns(columns, named), checks.choice("useNA", useNA, ("no", "ifany", "always"))
-    )
+    gaps = useNA or ("ifany" if keeps_gaps(exclude) else "no")
+    gaps = checks.choice("useNA", gaps, ("no", "ifany", "always"))
+    cells = Cells.of(named_columns(columns, named), gaps, exclude=exclude)
     if dnn is not None:
         names = list(map(str, checks.one_or_more(dnn)))
         if len(names) != len(cells.names):
@@ -79,6 +84,8 @@ def xtabs(
     na_rm: bool = False,
     addNA: bool = False,
     drop_unused_levels: bool = False,
+    na_action: Any = None,
+    exclude: Any = np.nan,
 ) -> Any:
     """Cross-tabulate by a formula.
 
@@ -93,6 +100,10 @@ def xtabs(
     addNA : bool
         Whether gaps on the right get a level.
     drop_unused_levels : bool
+    na_action : optional
+        `na_omit` leaves out every row that has a gap.
+    exclude : one value, list or None
+        As in `table`.
 
     Examples
     --------
@@ -106,7 +117,9 @@ def xtabs(
     shown |= {"na.rm": na_rm or None, "addNA": addNA or None}
     shown |= {"drop.unused.levels": drop_unused_levels or None}
     left, right = sides_of(formula, as_data_frame(data) if is_table(data) else data, subset)
-    cells = Cells.of(right, "ifany" if addNA else "no", drop_unused_levels)
+    left, right = under_na_action(left, right, na_action)
+    gaps = "ifany" if addNA or keeps_gaps(exclude) else "no"
+    cells = Cells.of(right, gaps, drop_unused_levels, exclude)
     result = _summed(cells, left, na_rm).handed_over()
     arguments = {k: spelled(k, v, Caller()) for k, v in shown.items() if v is not None}
     # Set past pandas, so that what is made from the table does not inherit its call.

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from glmkit.base.errors import GlmkitError, listing
 from glmkit.data.arguments import with_per_row
 from glmkit.data.source import Source
 from glmkit.formulas.frame import of_length, subset_rows
@@ -13,6 +14,7 @@ from glmkit.formulas.syntax import Name, call
 from glmkit.formulas.table import DataTable
 from glmkit.formulas.terms import Formula, as_formula
 from glmkit.formulas.values import Columns, Value, column_headings, is_missing
+from glmkit.model.settings import na_action_name
 
 Variables = list[tuple[str, Value]]
 
@@ -53,3 +55,16 @@ def complete_rows(left: Variables, right: Variables) -> tuple[Variables, Variabl
     """A row with a gap in any variable is left out of all."""
     kept = ~np.logical_or.reduce([is_missing(value) for _, value in left + right])
     return [(k, v[kept]) for k, v in left], [(k, v[kept]) for k, v in right]
+
+
+def under_na_action(
+    left: Variables, right: Variables, na_action: Any
+) -> tuple[Variables, Variables]:
+    """None, like R's NULL and "na.pass", keeps the rows that have gaps."""
+    if na_action is None or na_action in ("na.pass", "na_pass"):
+        return left, right
+    action = na_action_name(na_action)
+    gaps = [name for name, value in left + right if is_missing(value).any()]
+    if gaps and action == "na.fail":
+        raise GlmkitError(f"missing values in object: {listing(gaps)}. Mend them, or use na_omit.")
+    return complete_rows(left, right)

@@ -138,7 +138,7 @@ def test_an_exported_ratio_keeps_its_step(crabs):
         (lambda m: g.emmeans(m, "wool", at={"tension": "X"}), "no level 'X'"),
         (lambda m: g.contrast(g.emmeans(m, "wool"), "consec"), "adjust="),
         (lambda m: g.contrast(g.emmeans(m, "wool"), "trt.vs.ctrl", ref=2), "'A', 'B'"),
-        (lambda m: g.emmeans(g.update(m, "log2(.) ~ ."), "wool", type="response"), "log2"),
+        (lambda m: g.emmeans(g.update(m, "exp(.) ~ ."), "wool", type="response"), "exp"),
         (lambda m: g.joint_tests(g.update(m, subset="-(1:9)")), "empty"),
         (lambda m: g.deltaMethod(m, "__import__('os')"), "Syntax error"),
         (lambda m: g.wald_test(g.vcov(m), g.coef(m), Terms=[2, 3]), 'Terms="4:6"'),
@@ -199,7 +199,7 @@ def test_a_dates_effect_is_per_day():
 
 @pytest.mark.parametrize(
     ("formula", "family"),
-    [("log(breaks + 1) ~ wool", g.gaussian), ("log(breaks) ~ wool", g.Gamma("log"))],
+    [("log(2 * breaks) ~ wool", g.gaussian), ("log(breaks) ~ wool", g.Gamma("log"))],
 )
 def test_a_transformation_that_cannot_be_undone_is_refused_however_it_is_asked_for(formula, family):
     m = g.glm(formula, family, g.datasets.load("warpbreaks"))

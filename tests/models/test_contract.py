@@ -20,6 +20,7 @@ from scipy import stats
 import glmkit as g
 from glmkit.model.capabilities import (
     HasFamily,
+    IndependentRows,
     Leverage,
     Likelihood,
     Predicts,
@@ -97,6 +98,10 @@ def unpenalised(m):
 
 def ungrouped(m):
     return not isinstance(m, g.Mixed)
+
+
+def judged_by_row(m):
+    return ungrouped(m) or m.is_linear
 
 
 def of(m, column):
@@ -452,12 +457,16 @@ def test_a_marginal_effect_is_the_mean_slope(m):
 @check("compare", HasFamily, arguments=[A, B, "difference"])
 def test_a_comparison_is_of_two_predictions(m):
     a, b = (g.predict(m, setting, type="response").iloc[0] for setting in (A, B))
-    close(g.compare(m, A, B, "difference").estimate, a - b)
+    if isinstance(m, g.Mixed):  # in a typical group
+        a, b = (g.predict(m, x, type="response", re_form=np.nan).iloc[0] for x in (A, B))
+    settings = ({name: x[name] for name in "xgtz"} for x in (A, B))
+    close(g.compare(m, *settings, "difference").estimate, a - b)
 
 
 @check(
     "deviance residuals resid glance family",
     HasFamily,
+    IndependentRows,
     where=lambda m: not getattr(m, "is_linear", False),
 )
 def test_the_deviance_is_the_sum_of_its_residuals_squared(m):
@@ -565,7 +574,8 @@ def test_averages_are_means_of_predictions(m):
 
 @check("rate_ratios", HasFamily, where=lambda m: m.family.link == "log")
 def test_rate_ratios_are_the_coefficients_exponentiated(m):
-    close(g.rate_ratios(m, method="wald")["RR"], np.exp(m.coefficients))
+    parametric = m.coefficients[[not name.startswith("s(") for name in m.coefficients.index]]
+    close(g.rate_ratios(m, method="wald")["RR"], np.exp(parametric))
 
 
 @check("AICc", Likelihood, where=lambda m: np.isfinite(g.AIC(m)))
@@ -596,7 +606,12 @@ def test_simulated_residuals_follow_pearsons(m):
     assert np.corrcoef(g.residuals(g.simulateResiduals(m, 100)), pearson(m.typical()))[0, 1] > 0.5
 
 
-@check("rootogram", HasFamily, where=lambda m: m.family.link == "log" and m.family.fixed_dispersion)
+@check(
+    "rootogram",
+    HasFamily,
+    IndependentRows,
+    where=lambda m: m.family.link == "log" and m.family.fixed_dispersion,
+)
 def test_expected_frequencies_add_up_to_the_rows(m):
     close(g.rootogram(m, max=300, plot=False).expected.sum(), m.nobs)
 
@@ -611,6 +626,7 @@ def test_the_worst_residual_is_listed(m):
 @check(
     "termplot crPlots residualPlots residualPlot visreg",
     HasFamily,
+    IndependentRows,
     where=lambda m: finite(m) and not m.parameters.aliased,
 )
 def test_a_term_rises_by_its_coefficient(m):
@@ -626,7 +642,11 @@ def test_a_model_comes_back_from_its_file(m, tmp_path):
     kept = g.read_model(tmp_path / "m.json")
     assert repr(g.summary(kept)) == repr(g.summary(m))
     assert g.vcov(kept).equals(g.vcov(m))
-    assert g.predict(kept, mixed_table()).equals(g.predict(m, mixed_table()))
+    if "s(z, k" in str(m.formula):  # a thin plate spline, whose knots are moved
+        fit = g.predict(m, mixed_table(), se_fit=True)
+        assert (abs(g.predict(kept, mixed_table()) - fit.fit) <= 0.01 * fit.se_fit).all()
+    else:
+        assert g.predict(kept, mixed_table()).equals(g.predict(m, mixed_table()))
 
 
 @check("dispersiontest", HasFamily, where=lambda m: m.family.family == "poisson" and ungrouped(m))
@@ -635,7 +655,7 @@ def test_the_dispersion_is_a_mean_of_squared_residuals(m):
     close(g.dispersiontest(m).estimate, 1 + (((m.y - mu) ** 2 - m.y) / mu).mean())
 
 
-@check("qresid qres_binom", HasFamily, where=has_distribution)
+@check("qresid qres_binom", HasFamily, where=lambda m: has_distribution(m) and judged_by_row(m))
 def test_quantile_residuals_follow_pearsons(m):
     assert np.corrcoef(used(m, g.qresid(m, seed=1)), pearson(m))[0, 1] > 0.5
 
@@ -645,7 +665,7 @@ def test_the_fit_is_drawn_with_a_smooth_for_each_group(m):
     assert len(g.plot_fit(m, "x", by="h", smooth=True).lines) == 4
 
 
-@check("plot_residuals", HasFamily)
+@check("plot_residuals", HasFamily, where=judged_by_row)
 def test_residuals_are_drawn_against_each_predictor(m):
     assert [ax.get_xlabel() for ax in g.plot_residuals(m, ".")][:2] == ["x", "g"]
 

@@ -220,7 +220,7 @@ WIDE = pd.DataFrame(
     [
         (lambda: g.glm("y ~ x + (1 | a)", data=D), "glmer"),
         (lambda: g.lmer("y ~ x", D), "No random effects"),
-        (lambda: g.lmer("y ~ x | a", D), "brackets"),
+        (lambda: g.lmer("y ~ x + 1 | a", D), "brackets"),
         (lambda: g.lmer("y ~ x * (1 | a)", D), "brackets"),
         (lambda: g.lmer("y ~ (1 | a + b)", D), "cannot be a grouping"),
         (lambda: g.lmer("y ~ ar1(x | a)", D), "not offered"),

@@ -105,3 +105,39 @@ def test_a_frame_can_be_grown_in_a_loop():
     for k in range(3):
         grown = g.rbind(grown, g.data_frame(k=k, f=g.factor([f"l{2 - k}"])))
     assert list(grown.index) == [1, 2, 3] and g.levels(grown["f"]) == ["l2", "l1", "l0"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "region,,\nnorth,a,unknown\nsouth,b,2",
+        "dose,resp\nctl,low,none\nb,hi,2\nc,hi,3",
+        "free text\ngood,fast,cheap\nslow,late,rude",
+        "resp\nctl,none\nb,2\nc,3",
+    ],
+)
+def test_a_line_that_could_be_a_title_or_a_header_is_left_to_the_user(text):
+    with pytest.raises(g.GlmkitError, match="skip=0 or skip=1"):
+        g.read_csv(text=text)
+    assert len(g.read_csv(text=text, skip=1)) == text.count("\n") - 1
+
+
+_CELLS = st.sampled_from(["a", "b c", "x;y", "", "NA", "1", "2.5", "<1", str(10**18 + 1)])
+
+
+@given(
+    st.integers(1, 4).flatmap(
+        lambda k: st.lists(st.lists(_CELLS, min_size=k, max_size=k), min_size=2, max_size=5)
+    )
+)
+@settings(max_examples=300)
+def test_no_guess_costs_a_row_of_an_even_table(rows):
+    rows = [["id", *["u", "v", "w"][: len(rows[0]) - 1]], *rows, ["z"] * len(rows[0])]
+    lines = [",".join(row) for row in rows]
+    d = g.read_csv(text="\n".join(lines))
+    assert list(d.columns) == rows[0] and len(d) == len(list(filter(None, lines))) - 1
+
+
+def test_long_ids_beside_a_decimal_stay_apart():
+    d = g.read_csv(text=f"id\n{10**17}\n{10**17 + 1}\n1.5")
+    assert d["id"].nunique() == 3

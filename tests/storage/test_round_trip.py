@@ -36,9 +36,29 @@ every_model = pytest.mark.parametrize("name", FITS)
 FORMAT_1 = Path(__file__).parent / "format_1"
 
 
+def as_stored(name):
+    """Thin plate splines move when they are first stored, by as much as test_leaks.py allows."""
+    return read(text_of(fitted(name))) if name == "gam" else fitted(name)
+
+
+def test_a_gam_keeps_all_but_the_last_digits_of_its_predictions():
+    m, new = fitted("gam"), table()
+    skipped = len(predictions(m, new))
+    pairs = list(zip(answers(as_stored("gam"), new), answers(m, new), strict=True))
+    assert all(bits(ours) == bits(theirs) for ours, theirs in pairs[skipped:])
+    before, after = (g.predict(fit, new, se_fit=True) for fit in (m, as_stored("gam")))
+    assert (abs(after.fit - before.fit) <= 0.01 * before.se_fit).all()
+
+
+def test_a_gam_of_an_old_file_loses_its_data_when_it_is_written_again():
+    old = g.read_model(FORMAT_1 / "gam.json")
+    assert holds((FORMAT_1 / "gam.json").read_text(), table()["x"]) > 30
+    assert holds(text_of(old), table()["x"]) <= 2
+
+
 @every_model
 def test_a_model_that_was_read_answers_the_same_to_the_last_bit(name):
-    m, new = fitted(name), table().iloc[3:40]
+    m, new = as_stored(name), table().iloc[3:40]
     for ours, theirs in zip(answers(read(text_of(m)), new), answers(m, new), strict=True):
         assert bits(ours) == bits(theirs)
 
@@ -84,7 +104,7 @@ def test_another_process_predicts_the_same(tmp_path):
     paths = os.pathsep.join(map(str, [here, here.parent, here.parent.parent]))
     command = [sys.executable, "-W", "ignore", "-c", program, tmp_path]
     output = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": paths})
-    expected = [[list(bits(x)) for x in predictions(fitted(name), table())] for name in FITS]
+    expected = [[list(bits(x)) for x in predictions(as_stored(name), table())] for name in FITS]
     assert json.loads(output) == expected
 
 

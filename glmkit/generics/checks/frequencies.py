@@ -9,7 +9,7 @@ from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.engine.block import Block
 from glmkit.generics.checks.simulation import distribution_of
-from glmkit.model.capabilities import HasFamily
+from glmkit.model.capabilities import HasFamily, IndependentRows
 from glmkit.model.model import Model, require
 
 
@@ -17,6 +17,7 @@ from glmkit.model.model import Model, require
 def count_chances(model: Model, purpose: str) -> Callable[[Block, Array], Array]:
     """A function from some rows and a count for each to its log probability."""
     model = require(model, HasFamily, purpose)
+    require(model, IndependentRows, purpose)
     law, mean = distribution_of(model, purpose), model.predictor.mean
     has_fractions = model.rows.total(lambda block: int((block.y % 1).any()))
     if not law.discrete or model.family.models_proportion or has_fractions:

@@ -93,7 +93,8 @@ def outlierTest(model: Model, cutoff: float = 0.05, n_max: int = 10) -> Outliers
     if sizes.empty:
         raise GlmkitError("The model fits every row exactly, so it has no studentized residuals.")
     ranked = sizes.iloc[np.argsort(-np.abs(sizes.to_numpy()), kind="stable")]
-    p = Vector(two_sided_p(ranked.to_numpy(), model.exact_df - 1), ranked.index)
+    df = model.df_residual if model.conventions.outliers_by_t else model.exact_df
+    p = Vector(two_sided_p(ranked.to_numpy(), df - 1), ranked.index)
     corrected = p.mul(len(p))
     found = int((corrected <= checks.number("cutoff", cutoff, 0)).sum())
     shown = slice(max(1, min(found, checks.whole("n_max", n_max, 1))))

@@ -10,7 +10,7 @@ from glmkit.base.calls import public
 from glmkit.base.types import Array
 from glmkit.draws.stream import drawing
 from glmkit.generics.checks.simulation import distribution_of
-from glmkit.model.capabilities import HasFamily
+from glmkit.model.capabilities import HasFamily, IndependentRows
 from glmkit.model.model import Model, require
 from glmkit.printing.arrays import Vector
 
@@ -54,6 +54,8 @@ def qresid(model: Model, seed: int | None = None, dispersion: float | None = Non
     True
     """
     model = require(model, HasFamily, "qresid()")
+    if not model.family.is_linear:
+        require(model, IndependentRows, "qresid()")
     distribution = distribution_of(model, "qresid()")
     rows = model.in_memory("qresid()")
     block, mu = rows.block, rows.gather(model.predictor.mean)

@@ -16,6 +16,7 @@ from glmkit.draws.stream import Stream, drawing
 from glmkit.families.distributions import Distribution
 from glmkit.formulas.values import column_headings
 from glmkit.model.capabilities import Draws, HasFamily
+from glmkit.model.formula_model import FromFormula
 from glmkit.model.model import Model, require
 from glmkit.printing.arrays import Matrix
 
@@ -106,16 +107,25 @@ def simulate(model: Model, nsim: int = 1, seed: int | None = None) -> Matrix:
     model = simulable(model, "simulate()")
     rows = model.in_memory("simulate()")
     names = set_names(nsim)
-    response = model.design.variables[0]
-    is_binary = response.kind == "factor" and len(response.levels) == 2
     with drawing(seed) as stream:
-        if is_binary and not isinstance(model, Draws):  # one outcome to a row, whatever its weight
+        if _is_binary(model) and not isinstance(model, Draws):  # one to a row, whatever its weight
             mu = rows.gather(model.predictor.mean)
             law = distribution_of(model, "simulate()")
             draws = law.draw_sets(stream, mu, np.ones(len(mu)), 1.0, len(names))
         else:
             draws = simulated_sets(model, len(names), stream, "simulate()")
-    if is_binary and np.isin(draws, (0, 1)).all():
+    return in_own_form(model, draws, names)
+
+
+def _is_binary(model: FromFormula) -> bool:
+    response = model.design.variables[0]
+    return response.kind == "factor" and len(response.levels) == 2
+
+
+def in_own_form(model: FromFormula, draws: Array, names: list[str]) -> Matrix:
+    """Sets of draws as the response was given: labels, two columns of counts, or numbers."""
+    rows, response = model.in_memory("simulate()"), model.design.variables[0]
+    if _is_binary(model) and np.isin(draws, (0, 1)).all():
         return as_factors(rows, draws, names, pd.CategoricalDtype(response.levels))
     if response.kind == "nmatrix":
         trials = rows.block.prior[:, None]

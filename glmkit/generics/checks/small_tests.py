@@ -21,7 +21,7 @@ from glmkit.formulas.syntax import names_in
 from glmkit.formulas.values import Columns, is_missing, numbers
 from glmkit.generics.extractors import chosen_dispersion
 from glmkit.generics.wald.statistic import correlation_of
-from glmkit.model.capabilities import HasFamily, Leverage
+from glmkit.model.capabilities import HasFamily, IndependentRows, Leverage
 from glmkit.model.model import Model, require
 from glmkit.model.parameters import positions_among
 from glmkit.printing import grid
@@ -190,6 +190,7 @@ def gamma_shape(model: Model) -> GammaShape:
     81
     """
     model = require(model, HasFamily, "gamma_shape()")
+    require(model, IndependentRows, "gamma_shape()")
     law = model.family.distribution
     if not isinstance(law, Gamma):
         raise GlmkitError(f"gamma_shape() is for the Gamma family, not {model.family.family}.")

@@ -12,7 +12,11 @@ from glmkit.base.caller import Caller
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
 from glmkit.generics.comparison.likelihood import criterion_of, logLik
-from glmkit.generics.comparison.same_rows import require_same_rows
+from glmkit.generics.comparison.same_rows import (
+    REFIT_BY_ML,
+    require_same_likelihood,
+    require_same_rows,
+)
 from glmkit.model.capabilities import LogLik
 from glmkit.model.model import Model
 from glmkit.printing import grid
@@ -73,6 +77,7 @@ def _table(name: str, given: Mapping[str, Any]) -> CriterionTable:
             "The table needs models, each with a name and a likelihood. A quasi model has none."
         )
     require_same_rows(models, f"A table of {name}", same_response=False)
+    require_same_likelihood(models, REFIT_BY_ML)
     df = np.array([value.df for value in likelihoods])
     penalties = [
         2 if name == "AIC" else _corrected_penalty(x.df, given["nobs"] or x.nobs)

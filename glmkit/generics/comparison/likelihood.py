@@ -9,27 +9,38 @@ import numpy as np
 
 from glmkit.base import checks
 from glmkit.base.caller import Caller
-from glmkit.base.calls import public
+from glmkit.base.calls import generic, public
+from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
-from glmkit.generics.comparison.same_rows import require_same_rows
+from glmkit.generics.comparison.same_rows import (
+    REFIT_BY_ML,
+    require_same_likelihood,
+    require_same_rows,
+)
 from glmkit.model.capabilities import Likelihood, LogLik
 from glmkit.model.model import Model, require
 from glmkit.printing.arrays import Matrix
 
 
-@public
-def logLik(model: Model) -> LogLik:
+@generic
+def logLik(model: Model, REML: bool | None = None) -> LogLik:
     """The maximised log likelihood. An estimated dispersion or theta counts in its `df`.
 
     Parameters
     ----------
     model : Model
+    REML : bool, optional
+        For an `lmer`, the restricted likelihood or the full one, at the fit's variances.
 
     Examples
     --------
     >>> logLik(glm("y ~ width", family=binomial, data=datasets.load("crabs")))
     'log Lik.' -97.22633 (df=2)
     """
+    if REML:
+        raise GlmkitError(
+            "'REML' is for lmer(). Of other models only the full likelihood is offered."
+        )
     return require(model, Likelihood, "logLik()").log_likelihood()
 
 
@@ -47,6 +58,7 @@ def criterion_of(
     if len(models) == 1:
         return values[0]
     require_same_rows(models, f"A table of {name}", same_response=False)
+    require_same_likelihood(models, REFIT_BY_ML)
     caller = Caller()
     rows = [caller.name_of(model, f"model {j + 1}") for j, model in enumerate(models)]
     return Matrix({"df": [value.df for value in likelihoods], name: values}, rows)

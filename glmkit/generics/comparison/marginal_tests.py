@@ -14,7 +14,7 @@ from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.generics.wald.chosen import supplied_covariance, white_adjusted
 from glmkit.generics.wald.statistic import wald_statistic
-from glmkit.model.capabilities import Leverage, Submodels
+from glmkit.model.capabilities import Leverage, Submodels, Unpenalised
 from glmkit.model.formula_model import FromFormula
 from glmkit.model.model import Model, require
 from glmkit.printing.reports import AnovaTable
@@ -156,7 +156,7 @@ def Anova(
     width color
      24.6   7.0
     """
-    model = require(model, FromFormula, "Anova()")
+    model = require(model, Unpenalised, "Anova()")
     third = checks.choice("type", str(type), ["II", "III", "2", "3"]) in ("III", "3")
     if third:
         model.parameters.require_full_rank()

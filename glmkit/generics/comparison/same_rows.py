@@ -51,6 +51,9 @@ def require_same_rows(models: Sequence[Model], purpose: str, same_response: bool
             )
 
 
+REFIT_BY_ML = "Refit by update(m, REML=False)."
+
+
 def require_same_likelihood(models: Sequence[Likelihood], cure: str) -> None:
     if len({model.likelihood_of for model in models}) > 1:
         raise GlmkitError(

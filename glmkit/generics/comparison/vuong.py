@@ -13,7 +13,9 @@ from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.data.sameness import paired_rows
 from glmkit.generics.checks.frequencies import count_chances
+from glmkit.generics.comparison.likelihood import logLik
 from glmkit.generics.comparison.same_rows import require_same_rows
+from glmkit.model.capabilities import Unpenalised
 from glmkit.model.formula_model import FromFormula
 from glmkit.model.model import Model, require
 from glmkit.printing.arrays import Vector, frame_text
@@ -55,6 +57,11 @@ def _log_likelihoods(model: FromFormula) -> Array:
     return rows.gather(lambda block: log_chance(block, block.y))
 
 
+def _coefficients_charged(model: Model) -> float:
+    """Penalised ones count by their effective number."""
+    return model.rank if isinstance(model, Unpenalised) else logLik(model).df
+
+
 @public
 def vuong(m1: Model, m2: Model) -> VuongTest:
     """pscl's test of which of two models of the same counts is nearer the truth.
@@ -85,7 +92,7 @@ def vuong(m1: Model, m2: Model) -> VuongTest:
     require_same_rows([first, second], "vuong()")
     differences = own - other[paired_rows(first.in_memory("vuong()"), second.in_memory("vuong()"))]
     n = len(differences)
-    k = first.rank - second.rank
+    k = _coefficients_charged(first) - _coefficients_charged(second)
     spread = differences.std(ddof=1)
     if not spread > _INDISTINGUISHABLE:
         raise GlmkitError(

@@ -22,12 +22,13 @@ from glmkit.engine.passes import MemoryRows
 from glmkit.families.links import Link
 from glmkit.formulas.frame import gaps_in
 from glmkit.formulas.syntax import Node
-from glmkit.formulas.values import Factor, Value
+from glmkit.formulas.values import Factor, Value, to_pandas
 from glmkit.model.capabilities import HasMeans, Predicts
 from glmkit.model.predictor import Predictor
 from glmkit.model.quantity import Quantity
 
 _RELATIVE_STEP, _LEAST_STEP = 1e-5, 1e-4  # for a derivative: of the value, and of the spread
+_STRAIGHT, _ROUNDING = 1e-4, 1e-13  # a second difference, beside the first and beside the values
 _NODES = (24, 48)  # of the interpolation over many levels
 _SMOOTH_ENOUGH = 1e-11  # its last coefficients, relative to its largest
 
@@ -58,6 +59,17 @@ class AveragedRows(ABC):
         """The rows with some columns changed, as far as these variables are concerned."""
         return self._block(self.info.replayed(nodes, self.data.assign(**columns))[0].values)
 
+    def _bends_within(self, nodes: Mapping[str, Node], name: str, x: Array, step: Array) -> Array:
+        """Marks the rows where some variable is not straight over the step, as log(x) near 0."""
+
+        def variables_at(values: Array) -> Array:
+            found = self.info.replayed(nodes, self.data.assign(**{name: values}))[0].values
+            return np.column_stack([to_pandas(value) for value in found.values()])
+
+        below, here, above = (variables_at(x + side * step) for side in (-1, 0, 1))
+        allowed = _STRAIGHT * np.abs(above - below) + _ROUNDING * np.abs(here).max(axis=0)
+        return ~(np.abs(above - 2 * here + below) <= allowed).all(axis=1)
+
     def _on_either_side(
         self, nodes: Mapping[str, Node], name: str, spread: float
     ) -> tuple[Block, Block, Array]:
@@ -65,6 +77,9 @@ class AveragedRows(ABC):
         x = self.data[name].to_numpy(float)
         size = np.where(x == 0, spread, np.clip(np.abs(x), _LEAST_STEP * spread, spread))
         step = _RELATIVE_STEP * size
+        if (is_wide := (x != 0) & (np.abs(x) < size)).any():
+            is_wide &= self._bends_within(nodes, name, x, step)
+            step = np.where(is_wide, _RELATIVE_STEP * np.abs(x), step)
         above = self.with_columns(nodes, {name: x + step})
         below = self.with_columns(nodes, {name: x - step})
         return above, below, (x + step) - (x - step)

@@ -15,6 +15,7 @@ from glmkit.engine.block import Block
 from glmkit.families.links import LINKS
 from glmkit.formulas.table import DataTable
 from glmkit.generics.effects.display import event_of
+from glmkit.generics.effects.grid import refuse_columns_of_groups
 from glmkit.generics.wald.chosen import chosen_covariance
 from glmkit.generics.wald.delta import delta_method
 from glmkit.model.capabilities import HasFamily, Predicts
@@ -55,7 +56,9 @@ def _setting(model: Predicts, given: Any, name: str) -> Block:
     data = DataTable.of(dict(given) if isinstance(given, pd.Series) else given, name)
     if len(data) != 1:
         raise GlmkitError(f"'{name}' must be one setting: one row, not {len(data)}.")
-    block, _ = model.rows.info.new_block(data)
+    refuse_columns_of_groups(model, data.names, name)
+    info = (model.typical() if model.columns_of_groups else model).rows.info
+    block, _ = info.new_block(data)
     if not len(block):
         raise GlmkitError(f"'{name}' has a missing value. Give a value for every predictor.")
     return block

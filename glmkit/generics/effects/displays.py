@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,8 @@ from glmkit.families.distributions import NegativeBinomial
 from glmkit.families.links import LINKS, Link
 from glmkit.formulas.parse import parse
 from glmkit.formulas.syntax import names_in
-from glmkit.generics.effects.grid import Predictors, averaging, crossed
+from glmkit.generics.effects.averaging import Grid, with_offset
+from glmkit.generics.effects.grid import Predictors, crossed
 from glmkit.generics.summary import summary
 from glmkit.generics.wald.chosen import chosen_covariance
 from glmkit.generics.wald.delta import delta_method
@@ -171,24 +171,19 @@ def _focal_levels(predictors: Predictors, name: str, xlevels: Any) -> pd.Series:
     )
 
 
-def _averaged_block(predictors: Predictors, focal: Mapping[str, pd.Series], offset: float) -> Block:
+def _averaged_block(predictors: Predictors, focal: Mapping[str, pd.Series], offset: Any) -> Block:
     """Other numbers are at their means, and other factors' levels are weighed by their shares."""
-    own = predictors.rows.block
-    levels = dict(focal)
-    shares: list[Array] = [np.ones(len(values)) for values in focal.values()]
-    for name in (name for name in predictors.names if name not in focal):
-        if predictors.is_number(name):
-            levels[name] = predictors.mean(name)
-            shares.append(np.ones(1))
-        else:
-            levels[name] = predictors.distinct(name)
-            shares.append(np.bincount(predictors.places(name, levels[name]) + 1)[1:])
-    mean = averaging(list(map(len, shares)), range(len(focal)), reduce(np.kron, shares[::-1]))
-    grid_rows = predictors.block(crossed(levels))
-    offsets = [offset, *map(_mean_offset, own.parts)]
+    levels = {
+        name: predictors.mean(name) if predictors.is_number(name) else predictors.distinct(name)
+        for name in predictors.names
+    }
+    grid = Grid(predictors, levels | dict(focal), "outer", np.ones(predictors.rows.count))
+    block, own = grid.averaged_block(list(focal), {}), predictors.rows.block
+    if offset is not None:
+        return with_offset(block, checks.number("offset", offset))
     first, *further = (
-        Block.of_columns((mean @ part.matrix().T).T, np.full(mean.shape[0], shift))
-        for part, shift in zip((grid_rows, *grid_rows.parts), offsets, strict=True)
+        with_offset(replace(part, parts=()), _mean_offset(fitted))
+        for part, fitted in zip((block, *block.parts), (own, *own.parts), strict=True)
     )
     return replace(first, parts=further)
 
@@ -252,11 +247,8 @@ def Effect(
     }
     if not levels:
         raise GlmkitError("Effect() needs the name of a predictor.")
-    own_offset = _mean_offset(predictors.rows.block)
-    shift = own_offset if offset is None else checks.number("offset", offset)
-    eta, gradients, link, outcomes = on_band_scale(
-        model, _averaged_block(predictors, levels, shift)
-    )
+    block = _averaged_block(predictors, levels, offset)
+    eta, gradients, link, outcomes = on_band_scale(model, block)
     covariance = chosen_covariance(model, vcov)
     fit, errors = delta_method(model, eta, gradients, None, False, covariance)
     tails = checks.tail_areas(confidence_level, "confidence_level")
@@ -267,7 +259,7 @@ def Effect(
         lower,
         upper,
         confidence_level,
-        shift,
+        _mean_offset(predictors.rows.block) if offset is None else float(offset),
         levels,
         link,
         predictors,

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from glmkit.base import checks
 from glmkit.base.errors import GlmkitError, quoted, suggestion
@@ -23,7 +23,7 @@ from glmkit.printing.numbers import label_of
 from glmkit.rbase.arguments import numeric
 from glmkit.rbase.frames import expand_grid
 
-_MOST_CELLS = 50_000_000  # of the grid's design
+MOST_CELLS = 5_000_000  # of a grid
 _FACTOR_MAKERS = ("factor", "as.factor", "ordered", "as.character", "relevel", "C", "interaction")
 
 
@@ -42,6 +42,13 @@ class Predictors:
         self.covariates = [name for name in self.rows.info.covariates if name in self.seen]
         in_formula = [name for name in model.full_formula.names if name in self.seen]
         self.names = list(dict.fromkeys([*self.covariates, *in_formula]))
+        self._coded: dict[str, tuple[Array, pd.Series]] = {}
+
+    @cached_property
+    def terms(self) -> list[set[str]]:
+        """The columns in each term."""
+        nodes = (terms.node(j) for terms in self.model.parts for j in range(len(terms.terms)))
+        return [set(names_in(node)) & set(self.names) for node in nodes]
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds only the model, which keeps no more than it was fitted to."""
@@ -60,13 +67,24 @@ class Predictors:
     def is_number(self, name: str) -> bool:
         return self.seen[name].dtype.kind in "iufM" and not is_coded(self.model, name)
 
+    def _codes_and_values(self, name: str) -> tuple[Array, pd.Series]:
+        if name not in self._coded:
+            column = self.seen[name]
+            is_number = column.dtype.kind in "iufM"
+            ranks = pd.factorize(column, sort=True)[0] if is_number else None
+            ranks = as_factor(as_value(column, name)).codes if ranks is None else ranks
+            present, first, codes = np.unique(ranks, return_index=True, return_inverse=True)
+            values = column.iloc[first[present >= 0]].reset_index(drop=True)
+            self._coded[name] = codes - int(present[0] < 0), values
+        return self._coded[name]
+
+    def codes(self, name: str) -> Array:
+        """Each row's place among the distinct values, or -1 for a gap."""
+        return self._codes_and_values(name)[0]
+
     def distinct(self, name: str) -> pd.Series:
         """The values that occur, in the order of the levels."""
-        column = self.seen[name].dropna()
-        if column.dtype.kind in "iufM":
-            return pd.Series(np.unique(column))
-        codes = as_factor(as_value(column, name)).codes
-        return column.iloc[np.unique(codes, return_index=True)[1]].reset_index(drop=True)
+        return self._codes_and_values(name)[1]
 
     def mean(self, name: str) -> pd.Series:
         mean = self.seen[name].mean()
@@ -86,21 +104,13 @@ class Predictors:
 
     def places(self, name: str, values: pd.Series) -> Array:
         """Where each row's value stands among these, or -1."""
-        return pd.Index(values.to_numpy(object)).get_indexer(self.seen[name].to_numpy(object))
-
-    def design(self, settings: pd.DataFrame) -> tuple[Array, Array]:
-        """X and the offset."""
-        block = self.block(settings)
-        offset = np.zeros(len(settings)) if block.offset is None else np.asarray(block.offset)
-        return block.matrix().T, offset
+        known = {value: place for place, value in enumerate(values)}
+        own = [known.get(value, -1) for value in self.distinct(name)]
+        return np.array([*own, -1])[self.codes(name)]
 
     def block(self, settings: pd.DataFrame) -> Block:
         """An `offset=` of the fit is held at its mean."""
         info = self.rows.info
-        if len(settings) * len(self.model.parameters) > _MOST_CELLS:
-            raise GlmkitError(
-                f"The grid has {len(settings):,} rows. Fix some factors at a level or two."
-            )
         nodes = {name: node for name, node in info.predictors.items() if name != "(offset)"}
         values = dict(info.replayed(nodes, settings)[0].values)
         if gaps := gaps_in(values):
@@ -114,23 +124,17 @@ class Predictors:
 
 def crossed(levels: Mapping[str, pd.Series]) -> pd.DataFrame:
     """Every combination, the first varying fastest."""
-    if (count := math.prod(map(len, levels.values()))) > _MOST_CELLS // 10:
+    if (count := math.prod(map(len, levels.values()))) > MOST_CELLS:
         raise GlmkitError(f"The grid has {count:,} rows. Fix some factors at a level or two.")
     return expand_grid({name: values.array for name, values in levels.items()}).reset_index(
         drop=True
     )
 
 
-def averaging(shape: Sequence[int], kept: Sequence[int], weights: Array) -> Any:
-    """The sparse matrix that takes weighted means over a grid's other dimensions."""
-    places = np.indices(shape).reshape(len(shape), math.prod(shape), order="F")
-    sizes = [shape[j] for j in kept]
-    groups = (
-        np.ravel_multi_index(tuple(places[list(kept)]), sizes, order="F")
-        if kept
-        else np.zeros(len(weights), int)
-    )
-    shares = weights / np.bincount(groups, weights)[groups]
-    matrix = sparse.csr_array((shares, (groups, np.arange(len(groups)))))
-    matrix.eliminate_zeros()
-    return matrix
+def refuse_columns_of_groups(model: HasMeans, names: Iterable[str], argument: str) -> None:
+    if lone := sorted(model.columns_of_groups.intersection(names)):
+        raise GlmkitError(
+            f"'{argument}' has {quoted(lone)}, which is only in the random terms, so no standard "
+            "error covers it. Leave it out for a typical group, see ranef(m) for each group's "
+            "effect, or make it a fixed effect."
+        )

@@ -17,7 +17,7 @@ from glmkit.formulas.libraries import as_frame
 from glmkit.formulas.syntax import Node, names_in
 from glmkit.formulas.values import as_factor
 from glmkit.generics.effects.averages import AveragedRows, Averages, OutcomeAverages
-from glmkit.generics.effects.grid import Predictors
+from glmkit.generics.effects.grid import Predictors, refuse_columns_of_groups
 from glmkit.model.capabilities import HasMeans, Predicts, PredictsJointly
 from glmkit.model.model import Model, require
 from glmkit.model.quantity import Quantity
@@ -41,7 +41,7 @@ class Population:
         self.data, self._weights = self._rows(given["newdata"], given["wts"])
 
     def _choose_quantity(self, model: PredictsJointly, kind: str) -> None:
-        kinds = list(dict.fromkeys(["response", *model.modes]))
+        kinds = list(dict.fromkeys(["response", *model.modes, *model.further_types]))
         self._quantity = model.quantity(checks.choice("type", kind.removesuffix("s"), kinds))
         if self._quantity.levels:
             heading = "outcome" if "group" in (*self.by, *self.predictors.names) else "group"
@@ -125,4 +125,5 @@ class Population:
     def wanted(self, variables: Any) -> dict[str, Any]:
         """Each variable, with what was said of it, or None."""
         names = self.predictors.known(variables, "variables")
+        refuse_columns_of_groups(self.model, names, "variables")
         return {name: variables[name] if isinstance(variables, Mapping) else None for name in names}

@@ -257,6 +257,12 @@ def predict(
     kind = checks.choice("type", type or "link", ["link", "response", "terms"])
     weighted = weights is not None or pred_var is not None
     band = _interval_kind(model, interval, kind, newdata, weighted)
+    if weighted and band != "prediction":
+        raise GlmkitError("'weights' and 'pred_var' are for interval=\"prediction\".")
+    if terms is not None and kind != "terms":
+        raise GlmkitError("'terms' chooses among the columns of type=\"terms\".")
+    if vcov is not None and dispersion is not None:
+        raise GlmkitError("Give either dispersion or vcov, not both.")
     target, predictor = Target(model, newdata), model.predictor
     plain = predictor.mean if kind == "response" else predictor.eta
     if kind != "terms" and band == "none" and not se_fit:

@@ -30,7 +30,7 @@ from glmkit.printing import grid
 from glmkit.printing.arrays import cells_of
 from glmkit.printing.numbers import as_character, format_p_values, label_of, percent_labels
 from glmkit.printing.options import fewer_digits
-from glmkit.printing.reports import Report
+from glmkit.printing.reports import TableReport
 from glmkit.rbase.frames import numbered
 from glmkit.rbase.tails import quantile, two_sided_p
 
@@ -51,15 +51,12 @@ _HEADINGS = {
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Standardised(Report):
-    """A table of averages. ``x["estimate"]`` is a column of its frame."""
+class Standardised(TableReport):
+    """A table of averages. ``x.estimate`` is a column of its frame."""
 
     _table: pd.DataFrame
     _headings: Mapping[str, str]
     _notes: Sequence[str]
-
-    def __getitem__(self, columns: Any) -> Any:
-        return self._table[columns]
 
     def to_frame(self) -> pd.DataFrame:
         return self._table.copy()
@@ -353,6 +350,8 @@ def avg_slopes(
         }
         if population.is_categorical(name) or averages.data[name].dtype.kind == "M":
             return _changes(population, averages, name, how, "difference")
+        if how is not None:
+            raise GlmkitError(f"A slope in {name} has no step. For {how!r} use avg_comparisons().")
         return {
             "dY/dX": averages.slope(
                 nodes, name, float(population.predictors.seen[name].std()) or 1.0

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import itertools
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -15,121 +13,69 @@ from scipy import sparse
 
 from glmkit.base import checks
 from glmkit.base.calls import public
-from glmkit.base.errors import GlmkitError, listing, quoted
+from glmkit.base.errors import GlmkitError, quoted
 from glmkit.base.keywords import passes_on
-from glmkit.base.types import Array
 from glmkit.families.links import LINKS
-from glmkit.formulas.values import parsed_number
 from glmkit.generics.means.layout import groups_of
+from glmkit.generics.means.methods import METHODS, method_of_contrast, multipliers, takes_control
 from glmkit.generics.means.result import SHOWING, Means, MeansList, Scale
-from glmkit.printing.numbers import label_of
-from glmkit.rbase.arguments import numeric
 
-_DEFAULT_ADJUSTMENT = {
-    "pairwise": "tukey",
-    "revpairwise": "tukey",
-    "tukey": "tukey",
-    "trt.vs.ctrl": "dunnett",
-    "trt.vs.ctrl1": "dunnett",
-    "dunnett": "dunnett",
-    "poly": "none",
-    "eff": "fdr",
-    "consec": "mvt",
-}
-_DEGREES = ("linear", "quadratic", "cubic", "quartic", "degree 5", "degree 6")
 _OTHER_LOGS = ("log2", "log10")
 _RATIOS = {"log": ("log", "ratio"), "logit": ("log odds ratio", "odds.ratio")}
 
 
-def _level_names(labels: pd.DataFrame) -> list[str]:
-    """Numbers follow their variable's name, and a level with an arithmetic sign is bracketed."""
-    columns = []
-    for name, column in labels.items():
-        texts = list(map(label_of, column))
-        are_numbers = not np.isnan(list(map(parsed_number, texts))).any()
-        columns.append([str(name) * are_numbers + text for text in texts])
-    joined = map(" ".join, zip(*columns, strict=True))
-    return [f"({text})" if set(text) & set("+-*/") else text for text in joined]
-
-
-def _whole_polynomials(size: int) -> Iterator[list[int]]:
-    """The textbook's orthogonal polynomials, by their recurrence in exact fractions."""
-    x = [Fraction(2 * k + 1 - size, 2) for k in range(size)]
-    before, current = [Fraction(1)] * size, x
-    for n in range(1, size):
-        whole = [int(value * math.lcm(*(v.denominator for v in current))) for value in current]
-        yield [value // math.gcd(*whole) for value in whole]
-        ratio = Fraction(n * n * (size * size - n * n), 4 * (4 * n * n - 1))
-        before, current = (
-            current,
-            [a * b - ratio * c for a, b, c in zip(x, current, before, strict=True)],
-        )
-
-
-def _control(ref: Any, labels: pd.DataFrame) -> int:
-    levels = [" ".join(map(label_of, row)) for row in labels.itertuples(index=False)]
-    if ref is not None and label_of(ref) not in levels:
-        raise GlmkitError(f"'ref' must be one of the levels {quoted(levels, 12)}, not {ref!r}.")
-    return 0 if ref is None else levels.index(label_of(ref))
-
-
-def _multipliers(method: Any, labels: pd.DataFrame, ref: Any) -> dict[str, Array]:
-    names, k = _level_names(labels), len(labels)
-    if isinstance(method, Mapping):
-        given = {str(name): numeric(values, str(name)) for name, values in method.items()}
-        if not given or any(len(values) != k for values in given.values()):
-            raise GlmkitError(
-                f"Each contrast needs {k} coefficients, one for each of {listing(names)}."
-            )
-        return given
-    if k < 2:
-        raise GlmkitError("There is only one mean in each group, so nothing to contrast.")
-    unit = np.eye(k)
-    if method == "poly":
-        return {
-            name: np.array(row, float)
-            for name, row in zip(_DEGREES, _whole_polynomials(k), strict=False)
-        }
-    if method == "eff":
-        return {f"{name} effect": unit[i] - 1 / k for i, name in enumerate(names)}
-    control = _control(ref, labels)
-    pairs = {
-        "pairwise": itertools.combinations(range(k), 2),
-        "tukey": itertools.combinations(range(k), 2),
-        "revpairwise": ((i, j) for i in range(k) for j in range(i)),
-        "consec": ((i, i - 1) for i in range(1, k)),
-    }.get(method, ((i, control) for i in range(k) if i != control))
-    return {f"{names[i]} - {names[j]}": unit[i] - unit[j] for i, j in pairs}
-
-
 def _within_groups(
     means: Means, method: Any, by: Sequence[str], ref: Any, heading: str
-) -> tuple[Means, Any]:
+) -> tuple[Means, bool]:
+    """The contrasts, and whether each one's multipliers sum to zero."""
     own = [name for name in means._labels if name not in by]
+    names_numbers = heading.startswith("contrast")  # else the heading names their variable
+    unit = sparse.eye_array(len(means._labels), format="csr")
     blocks, labels = [], []
     for rows in groups_of(means._labels, by):
-        multipliers = _multipliers(method, means._labels.iloc[rows][own], ref)
-        picking = sparse.csr_array(
-            (np.ones(len(rows)), (np.arange(len(rows)), rows)), (len(rows), len(means._labels))
-        )
-        blocks.append(sparse.csr_array(np.array(list(multipliers.values()))) @ picking)
-        group = means._labels.iloc[np.repeat(rows[0], len(multipliers))][list(by)]
-        labels.append(group.assign(**{heading: list(multipliers)})[[heading, *by]])
-    matrix = sparse.vstack(
-        blocks
-    )  # sparse, so that a mean that is not used cannot spoil a contrast
-    changes: dict[str, Any] = {
-        "_values": matrix @ means._values,
-        "_gradients": matrix @ means._gradients,
-    }
-    return replace(means, _labels=pd.concat(labels, ignore_index=True), **changes), matrix
+        names, matrix = multipliers(method, means._labels.iloc[rows][own], ref, names_numbers)
+        blocks.append(matrix @ unit[rows])
+        group = means._labels.iloc[np.repeat(rows[0], len(names))][list(by)]
+        labels.append(group.assign(**{heading: names})[[heading, *by]])
+    matrix = sparse.vstack(blocks, format="csr")
+    combined = means.combined(matrix, pd.concat(labels, ignore_index=True))
+    combined = replace(combined, _differences=(*means._differences, heading))
+    return combined, bool(np.allclose(matrix.sum(axis=1), 0))
+
+
+def _method_of_each(interaction: Any, method: Any, factors: list[str]) -> dict[str, Any]:
+    """Methods by the factors' names, or in their order and recycled."""
+    if isinstance(interaction, Mapping):
+        if set(interaction) != set(factors):
+            raise GlmkitError(
+                f"'interaction' needs a method for each of {quoted(factors)}, and names "
+                f"{quoted(interaction)}."
+            )
+        given = [interaction[name] for name in factors]
+    else:
+        given = [method] if interaction is True else checks.one_or_more(interaction)
+    if len(given) > len(factors):
+        raise GlmkitError(f"'interaction' has {len(given)} methods for {quoted(factors)}.")
+    return dict(zip(factors, map(method_of_contrast, itertools.cycle(given)), strict=False))
+
+
+def _of_each_factor(means: Means, methods: Mapping[str, Any], ref: Any) -> tuple[Means, bool]:
+    sum_to_zero = False
+    for name, method in reversed(list(methods.items())):
+        others = [other for other in means._labels if other != name]
+        heading = f"{name}_{method if isinstance(method, str) else 'custom'}"
+        means, is_balanced = _within_groups(means, method, others, ref, heading)
+        sum_to_zero |= is_balanced
+    return means, sum_to_zero
 
 
 def _scale_of_contrasts(means: Means, sum_to_zero: bool) -> dict[str, Any]:
     """Differences of logs are logs of ratios. Other differences cannot be back-transformed."""
     scale = means._scale
-    if scale is None or (sum_to_zero and (means._are_contrasts or scale.title in _OTHER_LOGS)):
+    if scale is None or (sum_to_zero and means._differences):
         return {}
+    if sum_to_zero and scale.title in _OTHER_LOGS:
+        return {"_scale": replace(scale, response="ratio")}
     if sum_to_zero and scale.link.name in _RATIOS:
         return {"_scale": Scale(LINKS["log"], *_RATIOS[scale.link.name])}
     note = (
@@ -167,10 +113,12 @@ def contrast(
         "pairwise", "revpairwise", "trt.vs.ctrl", "poly", "eff", "consec", or named coefficients.
     simple : str or list of str, optional
         The factors to contrast; all others make the groups.
-    ref : level, optional
-        The control, by default the first.
-    interaction : str, optional
-        A method to apply to each factor in turn, which gives contrasts of contrasts.
+    ref : str, int or list, optional
+        The control of "trt.vs.ctrl", by name or by position from 0; by default the first. Several
+        are averaged.
+    interaction : str, list or dict, optional
+        A method to apply to each factor in turn, which gives contrasts of contrasts. A list has
+        one for each factor, in order, and a dict by name.
     **choices
         `type`, `infer`, `level`, `adjust`, `null` and `by`, as `summary` of the result takes them.
 
@@ -184,28 +132,27 @@ def contrast(
     by = means.variables(choices.pop("by"), "by") if "by" in choices else means._by
     if simple is not None:
         by = tuple(name for name in means._labels if name not in means.variables(simple, "simple"))
-    method = interaction if isinstance(interaction, str) else method
-    if not isinstance(method, Mapping):
-        method = checks.choice("method", str(method).replace("_", "."), list(_DEFAULT_ADJUSTMENT))
     if interaction:
-        result = means
-        own = [name for name in means._labels if name not in by]
-        for name in reversed(own):
-            others = [other for other in result._labels if other != name]
-            result, matrix = _within_groups(result, method, others, ref, f"{name}_{method}")
+        methods = _method_of_each(interaction, method, [x for x in means._labels if x not in by])
+        result, sum_to_zero = _of_each_factor(means, methods, ref)
+        used, usual = list(methods.values()), "none"
     else:
-        result, matrix = _within_groups(
-            means, method, by, ref, "contrast1" if "contrast" in by else "contrast"
-        )
-    is_named = isinstance(method, str) and not interaction
-    adjust = choices.pop("adjust", None) or (_DEFAULT_ADJUSTMENT[method] if is_named else "none")
-    changes = _scale_of_contrasts(means, bool(np.allclose(matrix.sum(axis=1), 0)))
-    changes |= {
-        "_by": by,
-        "_pairs_by": by if is_named and _DEFAULT_ADJUSTMENT[method] == "tukey" else None,
-    }
-    changes |= {"_name": "estimate", "_are_contrasts": True, "_infer": (False, True), "_null": 0.0}
-    return replace(result, **changes).showing(adjust=adjust, **choices)
+        method = method_of_contrast(method)
+        heading = "contrast1" if "contrast" in by else "contrast"
+        result, sum_to_zero = _within_groups(means, method, by, ref, heading)
+        used, usual = [method], METHODS[method].adjustment if isinstance(method, str) else "none"
+    if ref is not None and not any(map(takes_control, used)):
+        raise GlmkitError("'ref' is the control of method=\"trt.vs.ctrl\". Give that, or no ref.")
+    result = replace(
+        result,
+        **_scale_of_contrasts(means, sum_to_zero),
+        _by=by,
+        _pairs_by=by if usual == "tukey" else None,
+        _name="estimate",
+        _infer=(False, True),
+        _null=0.0,
+    )
+    return result.showing(adjust=choices.pop("adjust", None) or usual, **choices)
 
 
 @public
@@ -250,7 +197,7 @@ def regrid(x: Any, transform: str = "response", **choices: Any) -> Means:
     [0.252, 0.405]
     """
     given = means_of(x, "regrid")
-    means = given.showing(type="response")
+    means = given.showing(type="response").written_out()
     to_log = checks.choice("transform", transform, ("response", "log")) == "log"
     eta, errors = means.resolved()
     slopes = means.back.link.slope(eta) if means.back else np.ones(len(eta))

@@ -1,237 +1,104 @@
-"""emmeans(), emtrends() and joint_tests(): from a model to means over its grid."""
+"""emmeans() and emtrends(): from a model to means over its grid."""
 
 from __future__ import annotations
 
-import itertools
-import math
-import re
 import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import reduce
-from typing import Any
-
-import numpy as np
-import pandas as pd
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
 
 from glmkit.base import checks
-from glmkit.base.calls import public
+from glmkit.base.calls import message, public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.keywords import passes_on
-from glmkit.base.types import Array
-from glmkit.families.links import LINKS
 from glmkit.formulas.deparse import deparse
-from glmkit.formulas.syntax import Call, Name, names_in
+from glmkit.formulas.syntax import names_in
 from glmkit.formulas.terms import Formula, as_formula
-from glmkit.generics.effects.grid import Predictors, averaging, crossed
 from glmkit.generics.means.contrasts import contrast
-from glmkit.generics.means.contrasts import regrid as on_scale
-from glmkit.generics.means.layout import grouped_text, groups_of
-from glmkit.generics.means.result import SHOWING, Means, MeansList, Scale
-from glmkit.generics.wald.chosen import chosen_covariance
-from glmkit.generics.wald.statistic import wald_statistic
-from glmkit.model.capabilities import HasFamily, HasMeans, Predicts, PredictsJointly
-from glmkit.model.model import Model, refusal, require
-from glmkit.printing.reports import Report
-from glmkit.rbase.frames import numbered
-from glmkit.rbase.tails import f_p
+from glmkit.generics.means.methods import METHODS, method_of_contrast
+from glmkit.generics.means.reference import Reference
+from glmkit.generics.means.result import SHOWING, Means, MeansList
+from glmkit.model.model import Model
 
 _RELATIVE_STEP = 1e-5  # of a variable's spread, for a derivative
-_NEGLIGIBLE = 1e-9
-_HEADINGS = {"binomial": "prob", "poisson": "rate"}
-# Calls that spell a response out, where others transform it.
-_SPELLINGS = (
-    *("cbind", "I", "round", "ifelse", "as.numeric", "as.integer"),
-    *("factor", "as.factor", "relevel"),
-)
 
 
-def _transformation_title(response: Call) -> str:
-    """As emmeans names it: "log10", or "log(mu + 1)" where a constant is added."""
-    inner = deparse(response.operands[0])
-    shifted = re.fullmatch(r"[\w.]+ \+ ([\d.]+)", inner)
-    return f"{response.function}(mu + {shifted[1]})" if shifted else response.function
+class _Specs(NamedTuple):
+    """What one formula, or some names, ask for."""
+
+    own: list[str]
+    by: list[str]
+    method: str | None
+
+    @classmethod
+    def of(cls, given: Any, by: Any, reference: Reference) -> _Specs:
+        method, groups = None, reference.known(by, "by")
+        if _is_formula(given):
+            first, *rest = as_formula(given).split()
+            method = first.response and deparse(first.response)
+            given = names_in(first.right)
+            groups = groups or [name for part in rest for name in names_in(part.right)]
+        names = reference.known([] if given == "1" else given, "specs")
+        own = [name for name in names if name not in groups]
+        return cls(own, reference.known(groups, "specs"), method)
+
+    def __str__(self) -> str:
+        return " | ".join(", ".join(names) for names in (self.own, self.by) if names)
 
 
-def _scale_of(model: Predicts) -> Scale | None:
-    """The scale of the linear predictor: that of the link, or of a transformed response."""
-    link, response = model.predictor.link, model.terms.formula.response
-    has_link = link.name != "identity"
-    family = model.family.family if isinstance(model, HasFamily) else ""
-    heading = _HEADINGS.get(family.removeprefix("quasi"), "response")
-    if not isinstance(response, Call) or response.function in _SPELLINGS or heading == "prob":
-        return Scale(link, link.name, heading) if has_link else None
-    is_plain = len(response.operands) == 1 and isinstance(response.operands[0], Name)
-    if response.function in ("log", "sqrt") and is_plain and not has_link:
-        return Scale(LINKS[response.function], response.function, "response")
-    title = _transformation_title(response)
-    refusal = (
-        f"Means of {deparse(response)} cannot be back-transformed: only log(y) and sqrt(y) under "
-        "the identity link can. Transform the ends of the intervals yourself, or model y itself "
-        "with a link."
-    )
-    return Scale(LINKS["identity"], f"{link.name}[{title}]" if has_link else title, "", refusal)
+def _is_formula(given: Any) -> bool:
+    return isinstance(given, Formula) or (isinstance(given, str) and "~" in given)
 
 
-class _Grid:
-    """Every level of a factor, or of a number with two values. Other numbers are at their mean."""
-
-    def __init__(self, model: Model, at: Any, vcov: Any, purpose: str) -> None:
-        self.model = require(model, HasMeans, purpose).typical()
-        self.predictors = Predictors(self.model, purpose)
-        self.covariance = chosen_covariance(model, vcov)
-        self.at = dict(at or {})
-        self.predictors.known(self.at, "at")
-        self.levels = {name: self._levels_of(name) for name in self.predictors.names}
-
-    def _levels_of(self, name: str) -> pd.Series:
-        if name in self.at:
-            return self.predictors.chosen(name, self.at[name])
-        distinct = self.predictors.distinct(name)
-        return (
-            self.predictors.mean(name)
-            if self.predictors.is_number(name) and len(distinct) > 2
-            else distinct
-        )
-
-    @property
-    def settings(self) -> pd.DataFrame:
-        return crossed({name: self.levels[name] for name in self.predictors.names})
-
-    def known(self, given: Any, argument: str) -> list[str]:
-        names = checks.one_or_more(given)
-        self.predictors.known([name for name in names if name not in self.levels], argument)
-        return names
-
-    def at_settings(self, settings: pd.DataFrame, offset: float | None) -> tuple[Array, Array]:
-        """The values and their gradients."""
-        rows, own_offset = self.predictors.design(settings)
-        shift = own_offset if offset is None else offset
-        return rows @ self.model.parameters.values + shift, rows
-
-    def naming(self) -> tuple[str, Scale | None]:
-        return "emmean", _scale_of(require(self.model, Predicts, "emmeans()"))
-
-    def cells(self, values: Array, gradients: Array) -> Means:
-        name, scale = self.naming()
-        return Means(
-            _model=self.model,
-            _labels=crossed(self.levels),
-            _values=values,
-            _gradients=gradients,
-            _covariance=self.covariance,
-            _df=self.model.means_df,
-            _name=name,
-            _scale=scale,
-        )
-
-    def _totals(self, names: Sequence[str]) -> Array:
-        """For each cell, the prior weight of the rows that share its values of these variables."""
-        names = [name for name in names if name in self.predictors.names]
-        shape = [len(values) if name in names else 1 for name, values in self.levels.items()]
-        places = [
-            self.predictors.places(name, values)
-            if size > 1
-            else np.zeros(self.predictors.rows.count, int)
-            for (name, values), size in zip(self.levels.items(), shape, strict=True)
-        ]
-        totals, inside = np.zeros(shape), np.min(places, axis=0) >= 0
-        np.add.at(
-            totals, tuple(each[inside] for each in places), self.predictors.rows.block.prior[inside]
-        )
-        return np.broadcast_to(totals, list(map(len, self.levels.values()))).ravel("F")
-
-    def averaged(self, cells: Means, kept: Sequence[str], weights: str) -> Means:
-        names = list(self.levels)
-        shape = list(map(len, self.levels.values()))
-        others = [name for name in names if name not in kept and len(self.levels[name]) > 1]
-        kind = checks.choice("weights", weights, ("equal", "proportional", "cells"))
-        counted = others + [
-            k
-            for k in kept
-            if kind == "cells"
-            and k in self.predictors.names
-            and (self.predictors.places(k, self.levels[k]) >= 0).any()
-        ]
-        shares = (
-            np.ones(math.prod(shape)) if kind == "equal" or not others else self._totals(counted)
-        )
-        matrix = averaging(shape, [names.index(name) for name in kept], shares)
-        labels = (
-            crossed({name: self.levels[name] for name in kept})
-            if kept
-            else pd.DataFrame({"1": ["overall"]})
-        )
-        notes = (f"Results are averaged over the levels of: {', '.join(others)}",) if others else ()
-        if any(set(kept) & term and set(others) & term for term in self.terms):
-            print(
-                "NOTE: Results may be misleading due to involvement in interactions",
-                file=sys.stderr,
-            )
-        return replace(
-            cells,
-            _labels=labels,
-            _values=matrix @ cells._values,
-            _gradients=matrix @ cells._gradients,
-            _notes=notes,
-        )
-
-    @property
-    def terms(self) -> list[set[str]]:
-        nodes = (terms.node(j) for terms in self.model.parts for j in range(len(terms.terms)))
-        return [set(names_in(node)) & set(self.levels) for node in nodes]
+def _results(
+    reference: Reference,
+    means_over: Callable[[Sequence[str]], Means],
+    specs: _Specs,
+    choices: dict[str, Any],
+) -> list[Means]:
+    """The means, and then their contrasts if there is a method."""
+    kept = reference.grid.with_parents([*specs.own, *specs.by])
+    if reference.hides_interaction(kept):
+        print("NOTE: Results may be misleading due to involvement in interactions", file=sys.stderr)
+    means = replace(means_over(kept), _by=tuple(specs.by))
+    if specs.method is None:
+        return [means.showing(**choices)]
+    shared = {name: value for name, value in choices.items() if name not in ("adjust", "ref")}
+    return [means.showing(**shared), contrast(means, specs.method, **choices)]
 
 
-class _OutcomeGrid(_Grid):
-    """For a model with several linear predictors. Its outcomes are the levels of a last factor."""
-
-    def __init__(self, model: PredictsJointly, at: Any, vcov: Any, purpose: str, mode: Any) -> None:
-        super().__init__(model, at, vcov, purpose)
-        self.quantity = model.quantity(checks.choice("mode", mode or model.modes[0], model.modes))
-        if self.quantity.levels:
-            levels = pd.Categorical(self.quantity.levels, self.quantity.levels)
-            self.levels[self.quantity.factor] = pd.Series(levels)
-
-    def at_settings(self, settings: pd.DataFrame, offset: float | None) -> tuple[Array, Array]:
-        block = self.predictors.block(settings)
-        if offset is not None:
-            block = replace(block, offset=np.full(len(block), offset))
-        return self.quantity.with_gradients(block)
-
-    def naming(self) -> tuple[str, Scale | None]:
-        link = self.quantity.link
-        return self.quantity.heading, Scale(link, link.name, "response") if link else None
-
-
-def _grid_of(model: Model, at: Any, vcov: Any, purpose: str, mode: str | None) -> _Grid:
-    if isinstance(model, PredictsJointly):
-        return _OutcomeGrid(model, at, vcov, purpose, mode)
-    if mode is not None:
-        raise refusal(model, PredictsJointly.supplies, "'mode'")
-    return _Grid(model, at, vcov, purpose)
+def _listed(field: str, asked: _Specs, results: list[Means], has_offset: bool) -> dict[str, Means]:
+    """Under emmeans' names. It heads the column of contrasts with a count of some arguments."""
+    parts = {f"{field} of {asked}": results[0]}
+    if asked.method:
+        title = METHODS[method_of_contrast(asked.method)].title
+        heading = str(1 + bool(asked.by) + has_offset)
+        parts[f"{title} of {asked}"] = results[1].with_heading("contrast", heading)
+    return parts
 
 
 def _answer(
-    grid: _Grid, cells: Means, specs: Any, weights: str, field: str, choices: dict[str, Any]
-) -> Any:
-    """The means that `specs` asks for, with their contrasts if it has a method on its left."""
-    method = None
-    by = grid.known(choices.pop("by", None), "by")
-    if isinstance(specs, Formula) or (isinstance(specs, str) and "~" in specs):
-        first, *rest = as_formula(specs).split()
-        method = first.response and deparse(first.response)
-        specs = names_in(first.right)
-        by = by or grid.known([k for part in rest for k in names_in(part.right)], "specs")
-    own = [name for name in grid.known([] if specs == "1" else specs, "specs") if name not in by]
-    means = replace(grid.averaged(cells, [*own, *by], weights), _by=tuple(by))
-    if method is None:
-        return means.showing(**choices)
-    for_contrasts = {name: choices.pop(name) for name in ("adjust", "ref") if name in choices}
-    parts = {
-        field: means.showing(**choices),
-        "contrasts": contrast(means, method, **choices, **for_contrasts),
-    }
-    return MeansList(**parts)
+    reference: Reference,
+    means_over: Callable[[Sequence[str]], Means],
+    specs: Any,
+    field: str,
+    choices: dict[str, Any],
+    has_offset: bool = False,
+) -> Means | MeansList:
+    if nests := reference.grid.nesting_words():
+        message(f"NOTE: A nesting structure was detected in the fitted model:\n    {nests}")
+    by = choices.pop("by", None)
+    is_list = isinstance(specs, list | tuple) and any(map(_is_formula, specs))
+    wanted = [_Specs.of(each, by, reference) for each in (specs if is_list else [specs])]
+    if choices.get("ref") is not None and not any(asked.method for asked in wanted):
+        raise GlmkitError("'ref' is for contrasts, as in \"trt.vs.ctrl ~ group\".")
+    found = [_results(reference, means_over, asked, choices) for asked in wanted]
+    if is_list:
+        named = (_listed(field, *pair, has_offset) for pair in zip(wanted, found, strict=True))
+        return MeansList(**{name: part for parts in named for name, part in parts.items()})
+    means, *contrasts = found[0]
+    return MeansList(**{field: means, "contrasts": contrasts[0]}) if contrasts else means
 
 
 @public
@@ -254,10 +121,11 @@ def emmeans(
     model : Model
     specs : str or list of str
         ``"~ a * b | c"``, ``"~ 1"`` or names. With a method of `contrast` on the left, as in
-        ``"pairwise ~ a"``, the result has `emmeans` and `contrasts`.
+        ``"pairwise ~ a"``, the result has `emmeans` and `contrasts`. A list of formulas gives a
+        list of results.
     at : dict, optional
         Values for some predictors. A number is otherwise at its mean.
-    weights : {"equal", "proportional", "cells"}
+    weights : {"equal", "proportional", "outer", "cells"}
     offset : float, optional
         In place of the model's.
     regrid : {"response", "log"}, optional
@@ -280,17 +148,10 @@ def emmeans(
     <BLANKLINE>
     Confidence level used: 0.95
     """
-    grid = _grid_of(model, at, vcov, "emmeans()", mode)
-    offset = None if offset is None else checks.number("offset", offset)
-    cells = grid.cells(*grid.at_settings(grid.settings, offset))
-    return _answer(
-        grid,
-        cells if regrid is None else on_scale(cells, regrid),
-        specs,
-        weights,
-        "emmeans",
-        choices,
-    )
+    shift = None if offset is None else checks.number("offset", offset)
+    reference = Reference(model, "emmeans()", at, weights, vcov, mode)
+    means_over = partial(reference.means, offset=shift, regrid=regrid)
+    return _answer(reference, means_over, specs, "emmeans", choices, shift is not None)
 
 
 @public
@@ -320,104 +181,19 @@ def emtrends(
     >>> emtrends(m, "~ 1", var="Girth").to_frame()["Girth.trend"].round(2).tolist()
     [5.07]
     """
-    grid = _grid_of(model, at, vcov, "emtrends()", mode)
-    if not grid.predictors.is_number(grid.predictors.known(var, "var")[0]):
+    reference = Reference(model, "emtrends()", at, weights, vcov, mode)
+    predictors = reference.predictors
+    if not predictors.is_number(predictors.known(var, "var")[0]):
         raise GlmkitError(f"'var' must be a number, and {var} is a factor. Use emmeans() for it.")
-    settings = grid.settings
-    step = _RELATIVE_STEP * grid.predictors.seen[var].std()
-    offset = 0.0 if isinstance(model, Predicts) else None  # which has no part in a slope
-    above, below = (
-        grid.at_settings(settings.assign(**{var: settings[var] + h}), offset) for h in (step, -step)
-    )
-    slopes = ((high - low) / (2 * step) for high, low in zip(above, below, strict=True))
-    cells = replace(grid.cells(*slopes), _name=f"{var}.trend", _scale=None)
-    return _answer(grid, cells, specs, weights, "emtrends", choices)
+    step = _RELATIVE_STEP * predictors.seen[var].std()
+    offset = 0.0 if reference.is_linear else None  # which then has no part in a slope
 
-
-@dataclass(frozen=True, repr=False, eq=False)
-class JointTests(Report):
-    _table: pd.DataFrame
-    _by: Sequence[str]
-
-    def to_frame(self) -> pd.DataFrame:
-        return self._table.copy()
-
-    def _text(self) -> str:
-        return grouped_text(self._table, self._by, labels=1 + len(self._by))
-
-
-def _interaction_test(
-    grid: _Grid, rows: Array, names: Sequence[str], term: Sequence[str]
-) -> dict[str, float]:
-    """Wald's test of the differences along a term's variables, averaged over the others."""
-    units = {name: np.eye(len(grid.levels[name])) for name in names}
-    parts = (
-        np.diff(unit, axis=0) if name in term else unit.mean(axis=0)[None]
-        for name, unit in reversed(units.items())
-    )
-    contrasts = reduce(np.kron, parts) @ rows
-    parameters = grid.model.parameters
-    contrasts[np.abs(contrasts) < _NEGLIGIBLE * np.abs(rows).max(axis=0)] = 0
-    if parameters.aliasing and parameters.aliasing.move(contrasts).any():
-        raise GlmkitError(
-            f"{':'.join(term)} has no joint test, since some cells are empty. Use Anova()."
+    def slopes_over(kept: Sequence[str]) -> Means:
+        above, below = (reference.means(kept, offset, moves={var: h}) for h in (step, -step))
+        values = (above._values - below._values) / (2 * step)
+        gradients = (above._gradients - below._gradients) / (2 * step)
+        return replace(
+            above, _values=values, _gradients=gradients, _name=f"{var}.trend", _scale=None
         )
-    contrasts[:, list(parameters.aliased)] = 0
-    sizes = np.where(contrasts.any(axis=0), np.abs(contrasts).max(axis=0), 1)
-    _, spread, axes = np.linalg.svd(contrasts / sizes, full_matrices=False)
-    basis = axes[spread > _NEGLIGIBLE] * sizes * contrasts.any(axis=0)
-    df1, df2 = len(basis), grid.model.means_df
-    f = np.divide(wald_statistic(grid.model, basis, 0.0, grid.covariance), df1)
-    found = {"df1": df1, "df2": df2, "F.ratio": round(f, 3)}
-    return (
-        found
-        | ({"Chisq": df1 * round(f, 3)} if np.isinf(df2) else {})
-        | {"p.value": float(f_p(f, df1, df2))}
-    )
 
-
-@public
-def joint_tests(model: Model, by: Any = None, vcov: Any = None) -> JointTests:
-    """Wald tests of each term, on equally weighted means. A number is at its mean -1 and +1.
-
-    Parameters
-    ----------
-    model : Model
-    by : str or list of str, optional
-        Test within each level of these.
-    vcov : matrix, function or str, optional
-        Another covariance, as in `coeftest`.
-
-    Examples
-    --------
-    >>> joint_tests(lm("breaks ~ wool", datasets.load("warpbreaks")))
-     model term df1 df2 F.ratio p.value
-     wool         1  52   2.668  0.1084
-    """
-    grid = _Grid(require(model, Predicts, "joint_tests()"), None, vcov, "joint_tests()")
-    groups = grid.predictors.known(by, "by")
-    tested = [name for name in grid.predictors.covariates if name not in groups]
-    for name in tested:
-        if grid.predictors.is_number(name) and len(grid.levels[name]) == 1:
-            mean = grid.levels[name][0]
-            unit = pd.Timedelta(days=1) if isinstance(mean, pd.Timestamp) else 1
-            grid.levels[name] = pd.Series([mean - unit, mean + unit])
-    settings = crossed(grid.levels)
-    names = [name for name in grid.levels if name not in groups]
-    rows = grid.predictors.design(settings)[0]
-    sizes = range(1, max(map(len, grid.terms), default=0) + 1)
-    candidates = (term for size in sizes for term in itertools.combinations(tested, size))
-    terms = [term for term in candidates if any(set(term) <= whole for whole in grid.terms)]
-    found = [
-        {
-            "model term": ":".join(term),
-            **settings.iloc[chosen[0]][groups],
-            **_interaction_test(grid, rows[chosen], names, term),
-        }
-        for chosen in groups_of(settings, groups)
-        for term in terms
-    ]
-    if not found:
-        raise GlmkitError("The model has no term to test.")
-    table = pd.DataFrame(found).query("df1 > 0")
-    return JointTests(table.set_axis(numbered(len(table))), groups)
+    return _answer(reference, slopes_over, specs, "emtrends", choices)

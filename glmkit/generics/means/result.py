@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,11 +21,11 @@ from glmkit.generics.comparison.intervals import confint
 from glmkit.generics.means.adjustment import Adjustment, adjustment_note, method_named
 from glmkit.generics.means.layout import grouped_text, groups_of
 from glmkit.generics.summary import summary
-from glmkit.generics.wald.delta import Estimates, delta_method
+from glmkit.generics.wald.delta import Estimates, delta_method, of_combinations
 from glmkit.model.capabilities import HasMeans
 from glmkit.printing.arrays import RList
 from glmkit.printing.numbers import format_number
-from glmkit.printing.reports import Report
+from glmkit.printing.reports import Report, TableReport
 from glmkit.rbase.frames import numbered
 
 _BROOM_NAMES = {"emmean": "estimate", "SE": "std.error"}
@@ -45,8 +46,12 @@ class Scale:
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class Means(Report):
-    """Functions of a model's coefficients, with a row of `_labels` and a gradient for each."""
+class Means(TableReport):
+    """Functions of a model's coefficients, with a row of `_labels` for each.
+
+    Contrasts keep the values and gradients of their means, with sparse `_multipliers`. So many
+    pairs take little room, and a mean that a contrast does not use cannot spoil it.
+    """
 
     _model: HasMeans
     _labels: pd.DataFrame
@@ -56,10 +61,11 @@ class Means(Report):
     _df: float
     _name: str
     _scale: Scale | None
+    _multipliers: Any = None  # contrasts by means
     _notes: tuple[str, ...] = ()
     _by: tuple[str, ...] = ()
     _pairs_by: tuple[str, ...] | None = None  # the groups within which these are all the pairs
-    _are_contrasts: bool = False
+    _differences: tuple[str, ...] = ()  # the columns of labels that name contrasts
     _type: str = "link"
     _infer: tuple[bool, bool] = (True, False)  # intervals, and tests
     _level: float = 0.95
@@ -89,11 +95,35 @@ class Means(Report):
         names = checks.one_or_more(given)
         return tuple(checks.choice(argument, name, list(self._labels)) for name in names)
 
+    def combined(self, multipliers: Any, labels: pd.DataFrame) -> Means:
+        if self._multipliers is not None:
+            multipliers = multipliers @ self._multipliers
+        return replace(self, _multipliers=multipliers, _labels=labels)
+
+    def written_out(self) -> Means:
+        """With a value and a gradient of its own for each row."""
+        if self._multipliers is None:
+            return self
+        values, gradients = self._multipliers @ self._values, self._multipliers @ self._gradients
+        return replace(self, _values=values, _gradients=gradients, _multipliers=None)
+
+    def with_heading(self, old: str, new: str) -> Means:
+        labels = self._labels.rename(columns={old: new})
+        return replace(self, _labels=labels, _differences=(*self._differences, new))
+
+    @cached_property
+    def _estimates(self) -> Estimates:
+        if self._multipliers is None:
+            return delta_method(
+                self._model, self._values, self._gradients, None, False, self._covariance
+            )
+        return of_combinations(
+            self._model, self._multipliers, self._values, self._gradients, self._covariance
+        )
+
     def resolved(self) -> Estimates:
         """NaN where the data do not fix a value, and infinite where an estimate in it is."""
-        return delta_method(
-            self._model, self._values, self._gradients, None, False, self._covariance
-        )
+        return self._estimates
 
     @property
     def back(self) -> Scale | None:
@@ -148,10 +178,8 @@ class Means(Report):
                 values, errors
             )
         labels = self._labels[[*(k for k in self._labels if k not in self._by), *self._by]]
-        if self.back and self._are_contrasts:
-            own = [
-                name for name in labels if name.startswith("contrast") or name.endswith("pairwise")
-            ]
+        if self.back:
+            own = [name for name in labels if name in self._differences]
             labels = labels.assign(**{name: labels[name].str.replace(" - ", " / ") for name in own})
         table = pd.concat([labels, pd.DataFrame(columns)], axis=1)
         return table.iloc[np.concatenate(groups_of(labels, self._by))].set_axis(
@@ -186,8 +214,10 @@ class MeansList(Report):
     def __init__(self, **parts: Means) -> None:
         vars(self).update(parts)
 
-    def __getitem__(self, name: str) -> Means:
-        return vars(self)[name]
+    def __getitem__(self, key: str | int) -> Means:
+        """By name, or by position from 0."""
+        names = list(vars(self))
+        return vars(self)[checks.choice("name", key, names) if isinstance(key, str) else names[key]]
 
     @property
     def _first(self) -> Means:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from glmkit.base.types import Array
 from glmkit.model.model import Model
+
+_ENTRIES_AT_ONCE = 2**18
 
 
 class Estimates(NamedTuple):
@@ -17,10 +19,8 @@ class Estimates(NamedTuple):
 
 def combined_covariance(model: Model, gradients: Array, covariance: Array | None) -> Array:
     """G V G', with the model's own V unless one is given."""
-    if covariance is None:
-        spread = gradients @ model.covariance_root()
-        return spread @ spread.T
-    return gradients @ model.parameters.masked(covariance, 0) @ gradients.T
+    left, right = _halves(model, gradients, covariance)
+    return left @ right.T
 
 
 def delta_method(
@@ -38,13 +38,38 @@ def delta_method(
     `purpose`: it is then taken to be linear, and is infinite too. A function of the coefficients
     `as_reported` is one of the model without its aliased columns.
     """
-    parameters = model.parameters
+    left, right = _halves(model, gradients, covariance)
+    errors = np.sqrt(np.einsum("ij,ij->i", left, right))
+    return _where_fixed(model, Estimates(values, errors), gradients, purpose, as_reported)
+
+
+def of_combinations(
+    model: Model, multipliers: Any, values: Array, gradients: Array, covariance: Array | None
+) -> Estimates:
+    """As `delta_method`, for many sparse combinations of a few functions, some at a time."""
+    left, right = _halves(model, gradients, covariance)
+    step = max(1, _ENTRIES_AT_ONCE // max(1, gradients.shape[1]))
+    found = []
+    for start in range(0, multipliers.shape[0], step):
+        own = multipliers[start : start + step]
+        errors = np.sqrt(np.einsum("ij,ij->i", own @ left, own @ right))
+        estimates = Estimates(own @ values, errors)
+        found.append(_where_fixed(model, estimates, own @ gradients, None, False))
+    return Estimates(*np.hstack(found))
+
+
+def _halves(model: Model, gradients: Array, covariance: Array | None) -> tuple[Array, Array]:
+    """A and B, where A B' is G V G'."""
     if covariance is None:
-        errors = np.linalg.norm(gradients @ model.covariance_root(), axis=1)
-    else:
-        errors = np.sqrt(
-            np.einsum("ij,ij->i", gradients @ model.parameters.masked(covariance, 0), gradients)
-        )
+        spread = gradients @ model.covariance_root()
+        return spread, spread
+    return gradients @ model.parameters.masked(covariance, 0), gradients
+
+
+def _where_fixed(
+    model: Model, found: Estimates, gradients: Array, purpose: str | None, as_reported: bool
+) -> Estimates:
+    (values, errors), parameters = found, model.parameters
     if parameters.separation and (runs_off := parameters.separation.move(gradients)).any():
         if purpose is not None:
             parameters.require_finite(purpose)

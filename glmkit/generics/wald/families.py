@@ -28,7 +28,7 @@ from glmkit.generics.wald.hypotheses import equation_of, restrictions_of
 from glmkit.model.formula_model import FromFormula
 from glmkit.model.model import Model, require
 from glmkit.printing import grid
-from glmkit.printing.arrays import Matrix, Vector, frame_text
+from glmkit.printing.arrays import Matrix, RList, Vector, frame_text
 from glmkit.printing.labelled import labels_of
 from glmkit.printing.numbers import as_character, format_number, format_numbers
 from glmkit.printing.options import fewer_digits
@@ -94,7 +94,8 @@ def _level_differences(model: FromFormula, name: str, kind: str) -> dict[str, Ar
     """Differences of a factor's main effects."""
     terms = model.terms
     factors = {terms.frame_names[t[0]]: j for j, t in enumerate(terms.terms) if len(t) == 1}
-    coded = [k for k in factors if model.rows.info.variables[k].is_categorical]
+    variables = model.rows.info.variables
+    coded = [name for name in factors if name in variables and variables[name].is_categorical]
     name = checks.choice("mcp's factor", name, coded)
     variable, columns = model.rows.info.variables[name], model.design.assign == factors[name] + 1
     if sum(terms.frame_names.index(name) in term for term in terms.terms) > 1:
@@ -175,6 +176,14 @@ class Hypotheses(Report):
 class HypothesisTests(AnovaTable):
     method = ""
 
+    @property
+    def test(self) -> RList:
+        """The columns under multcomp's names."""
+        names = ("coefficients", "sigma", "tstat", "pvalues")
+        return RList(
+            {k: self[column] for k, column in zip(names, self, strict=True)}, type=self.method
+        )
+
     def _body(self) -> str:
         table = coefficient_table(self._rows, self._columns, fewer_digits(3))
         return f"{table}\n(Adjusted p values reported -- {self.method} method)\n"
@@ -194,14 +203,15 @@ class HypothesisIntervals(AnovaTable):
 
 
 @public
-def glht(model: Model, linfct: Any, rhs: Any = None, vcov: Any = None) -> Hypotheses:
+def glht(model: Model, linfct: Any = None, rhs: Any = None, vcov: Any = None) -> Hypotheses:
     """multcomp's general linear hypotheses, for `summary` and `confint` to adjust as one family.
 
     Parameters
     ----------
     model : Model
-    linfct : mcp, matrix or list of str
-        Comparisons of levels, a row of multipliers for each hypothesis, or equations.
+    linfct : mcp, matrix or list of str, optional
+        Comparisons of levels, a row of multipliers for each hypothesis, or equations. By default,
+        that each coefficient is zero.
     rhs : number or list, optional
     vcov : matrix, function or str, optional
         Another covariance, as in `coeftest`.
@@ -215,6 +225,8 @@ def glht(model: Model, linfct: Any, rhs: Any = None, vcov: Any = None) -> Hypoth
     """
     names = require(model, Model, "glht()").parameters.names
     kinds = ""
+    if linfct is None:
+        linfct = pd.DataFrame(np.eye(len(names)), list(names)).iloc[model.parameters.kept]
     if isinstance(linfct, LevelComparisons):
         fit = require(model, FromFormula, "mcp()")
         rows = dict[str, Array]()
@@ -230,7 +242,7 @@ def glht(model: Model, linfct: Any, rhs: Any = None, vcov: Any = None) -> Hypoth
             pairs = zip(np.atleast_1d(linfct).tolist(), matrix, strict=True)
             labels = [_left_side(text, row, names) for text, row in pairs]
         else:
-            own = labels_of(linfct.index, 0) if isinstance(linfct, pd.DataFrame) else None
+            own = labels_of(linfct.index) if isinstance(linfct, pd.DataFrame) else None
             labels = list(own or map(str, range(1, len(matrix) + 1)))
     covariance = chosen_covariance(model, vcov)
     estimates, errors = delta_method(

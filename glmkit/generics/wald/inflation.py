@@ -7,8 +7,7 @@ import numpy as np
 from glmkit.base.calls import public, warn
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
-from glmkit.model.capabilities import Predicts
-from glmkit.model.formula_model import FromFormula
+from glmkit.model.capabilities import Predicts, Unpenalised
 from glmkit.model.model import Model, require
 from glmkit.printing.arrays import Matrix, Vector
 
@@ -27,7 +26,7 @@ def vif(model: Model) -> Vector | Matrix:
        width   weight
     5.828842 5.828842
     """
-    model = require(model, FromFormula, "vif()")
+    model = require(model, Unpenalised, "vif()")
     model.parameters.require_full_rank()
     model.parameters.require_finite("vif()")
     labels = model.term_labels

@@ -16,6 +16,7 @@ from glmkit.generics.comparison.anova import model_list
 from glmkit.generics.comparison.same_rows import require_same_rows
 from glmkit.generics.wald.chosen import chosen_covariance
 from glmkit.generics.wald.statistic import wald_statistic
+from glmkit.model.capabilities import Unpenalised
 from glmkit.model.formula_model import FromFormula
 from glmkit.model.model import Model, require
 from glmkit.printing.reports import AnovaTable
@@ -25,7 +26,7 @@ from glmkit.rbase.tails import chi_squared_p, f_p
 def _next_model(previous: FromFormula, change: Any) -> FromFormula:
     """A model, an update formula, or the names of terms to drop."""
     if isinstance(change, Model):
-        return require(change, FromFormula, "waldtest()")
+        return require(change, Unpenalised, "waldtest()")
     if not (isinstance(change, Formula) or (isinstance(change, str) and "~" in change)):
         names = [change] if isinstance(change, str) else change
         if not pd.api.types.is_list_like(names):
@@ -74,7 +75,7 @@ def waldtest(model: Model, *others: Any, vcov: Any = None, test: str | None = No
     >>> waldtest(m, "lwt", vcov="HC0")["Df"].tolist()
     [nan, -1.0]
     """
-    models = [require(model, FromFormula, "waldtest()")]
+    models = [require(model, Unpenalised, "waldtest()")]
     test = checks.choice("test", test or model.conventions.nested_test, ("F", "Chisq"))
     for change in others or [". ~ 1"]:
         models.append(_next_model(models[-1], change))

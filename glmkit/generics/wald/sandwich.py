@@ -87,6 +87,8 @@ def vcovHC(model: Model, type: str = "HC3") -> Matrix:
     (Intercept)  0.71445830 -0.0258081441
     width       -0.02580814  0.0009401006
     """
+    if isinstance(model, PredictsJointly) and type in ("HC", "HC0"):  # which need no leverages
+        return sandwich(model)
     model = require(model, Leverage, "vcovHC()")
     influence = Influence.of(model, "vcovHC()")
     kind = checks.choice("type", type, _TYPES)

@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from scipy import sparse
@@ -13,6 +14,7 @@ from scipy import sparse
 from glmkit.base.types import Array
 from glmkit.data.design_info import DesignInfo
 from glmkit.engine.layout import Layout, Piece
+from glmkit.formulas.deparse import frame_name
 from glmkit.formulas.design import Design
 from glmkit.formulas.terms import Formula
 from glmkit.formulas.values import Value
@@ -67,7 +69,11 @@ class SmoothDesign(Design):
     def encode(self, values: Mapping[str, Value]) -> tuple[list[Array], list[Array]]:
         codes, columns = self.parametric.encode(values)
         for smooth in self.smooths:
-            if smooth.basis is None:
+            if smooth.is_at_zero:
+                rows = max(map(len, values.values()), default=1)
+                codes.append(np.zeros(rows, dtype=np.intp))
+                columns.append(np.zeros(rows))
+            elif smooth.basis is None:
                 cell, value = smooth.cells(values)
                 codes.append(cell)
                 columns.append(value)
@@ -106,3 +112,13 @@ def with_smooths(info: DesignInfo, formula: Formula, smooths: Sequence[Smooth]) 
         k: replace(v, admits_new=True) if k in random else v for k, v in info.variables.items()
     }
     return replace(info, designs=(design,), layouts=(layout,), variables=variables)
+
+
+def for_typical_group(info: DesignInfo) -> DesignInfo:
+    """With every random effect at zero, so that new rows need none of their variables."""
+    design = cast(SmoothDesign, info.design)
+    smooths = [replace(smooth, is_at_zero=smooth.basis is None) for smooth in design.smooths]
+    needed = {name for x in smooths if not x.is_at_zero for name in (*x.variables, x.by)}
+    bare = tuple(node for node in info.request.bare if frame_name(node) in needed)
+    request = replace(info.request, bare=bare)
+    return replace(info, request=request, designs=(replace(design, smooths=smooths),))

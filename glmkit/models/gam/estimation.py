@@ -32,6 +32,8 @@ class Smoothness:
     method: str  # "GCV", "UBRE", "REML" or "ML"
     scale: float | None  # None where it is estimated
     gamma: float
+    estimator: str = "fletcher"  # of the scale that is reported
+    dispersion: float | None = None  # a scale for the errors and tests alone
 
 
 @dataclass(frozen=True, eq=False)

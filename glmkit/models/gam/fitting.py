@@ -40,6 +40,13 @@ def _family(given: Any) -> Family:
     return family
 
 
+def _scale_estimator(settings: Mapping[str, Any]) -> str:
+    """The one setting in `control` that is more than a setting of mgcv's optimiser."""
+    control = checks.mapping("control", settings.get("control"), '{"scale_est": "pearson"}')
+    given = control.get("scale_est", control.get("scale.est", "fletcher"))
+    return checks.choice("scale_est", given, ("fletcher", "pearson", "deviance"))
+
+
 def _smoothness(settings: Mapping[str, Any], family: Family) -> Smoothness:
     method = checks.choice("method", settings.get("method", "GCV.Cp"), ["GCV.Cp", "REML", "ML"])
     scale = checks.number("scale", settings.get("scale", 0))
@@ -55,7 +62,10 @@ def _smoothness(settings: Mapping[str, Any], family: Family) -> Smoothness:
             f"Under {method}, a quasi family estimates the scale."
         )
     known = scale if scale > 0 else 1.0 if has_unit_scale(family) and not scale else None
-    return Smoothness(("UBRE" if known else "GCV") if method == "GCV.Cp" else method, known, gamma)
+    criterion = ("UBRE" if known else "GCV") if method == "GCV.Cp" else method
+    return Smoothness(
+        criterion, known, gamma, _scale_estimator(settings), settings.get("dispersion")
+    )
 
 
 def _with_given_sp(smooths: Sequence[Smooth], given: Any) -> list[Smooth]:
@@ -151,6 +161,7 @@ GAM = Fitter(
     ),
     _fit,
     reading_of,
+    for_groups='Write it as a smooth, as in s(group, bs = "re").',
 )
 _GAUSSIAN: Any = Default("gaussian")
 _GCV: Any = Default("'GCV.Cp'")
@@ -195,7 +206,8 @@ def gam(
     gamma : float
         Multiplies the cost of a degree of freedom under "GCV.Cp".
     **control_arguments
-        `optimizer` and `control` only show in the call.
+        ``control={"scale_est": ...}`` estimates the scale by "fletcher" (the default), "pearson" or
+        "deviance". The rest of `control`, and `optimizer`, only show in the call.
 
     Returns
     -------

@@ -17,6 +17,7 @@ from glmkit.base.errors import GlmkitError, quoted
 from glmkit.base.types import Array
 from glmkit.data.rows import ModelRows
 from glmkit.engine.block import Block
+from glmkit.formulas import messy
 from glmkit.formulas.deparse import deparse, frame_name
 from glmkit.formulas.evaluate import Scope
 from glmkit.formulas.frame import Frame
@@ -101,6 +102,9 @@ class Learning:
             if self.variables[name].kind == "nmatrix":
                 raise term.error(f"{name} is a matrix. Give one column.")
         for name in self._names(term) if basis != "re" else ():
+            if self.variables[name].text:
+                levels = self.variables[name].levels
+                messy.refuse_numbers_as_text(name, levels, np.ones(len(levels)))
             if self.variables[name].is_categorical:
                 raise term.error(
                     f"{name} has labels, such as {quoted(self.variables[name].levels, 3)}, and a "

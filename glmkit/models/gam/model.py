@@ -2,24 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, cast
+from typing import Any, Self, cast
 
 import numpy as np
 
+from glmkit.base import checks
+from glmkit.base.calls import unwarned
 from glmkit.base.errors import GlmkitError, listing
 from glmkit.base.types import Array
 from glmkit.families.family import Family
 from glmkit.generics.comparison.likelihood import AIC
 from glmkit.generics.comparison.same_rows import require_same_rows
 from glmkit.generics.wald.covariance import coefficient_matrix
-from glmkit.model.capabilities import LeadsComparisons, Leverage, Likelihood, LogLik
+from glmkit.model.capabilities import (
+    IndependentRows,
+    LeadsComparisons,
+    Leverage,
+    Likelihood,
+    LogLik,
+)
 from glmkit.model.model import Model, refusal, require
 from glmkit.model.parameters import Parameters
 from glmkit.model.predictor import Predictor
-from glmkit.models.gam.design import SmoothDesign
+from glmkit.models.gam.design import SmoothDesign, for_typical_group
 from glmkit.models.gam.significance import SmoothTest
 from glmkit.models.irls.deviance_table import chosen_test, table_of_models
 from glmkit.models.methods import FamilyFields
@@ -36,7 +44,7 @@ NOT_SETTLED = (
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Gam(FamilyFields, Likelihood, LeadsComparisons):
+class Gam(FamilyFields, Likelihood, LeadsComparisons, IndependentRows):
     """The result of `gam`.
 
     Examples
@@ -57,9 +65,6 @@ class Gam(FamilyFields, Likelihood, LeadsComparisons):
     advice = (
         "Test its terms by summary(m) or anova(m), compare models by anova(m1, m2) or AIC(), and "
         "take Wald intervals from confint_default(m)."
-    )
-    declines: ClassVar[Mapping[str, str]] = dict.fromkeys(
-        ("Anova()", "vif()", "waldtest()", "gof_test()", "confint()"), "unpenalised coefficients"
     )
 
     parameters: Parameters
@@ -87,6 +92,23 @@ class Gam(FamilyFields, Likelihood, LeadsComparisons):
     @property
     def design(self) -> SmoothDesign:
         return cast(SmoothDesign, self.rows.info.design)
+
+    @property
+    def has_group_effects(self) -> bool:
+        return any(x.basis is None and not x.is_at_zero for x in self.design.smooths)
+
+    def typical(self) -> Self:
+        if not self.has_group_effects:
+            return self
+        return replace(self, rows=self.rows.with_info(for_typical_group(self.rows.info)))
+
+    def at_dispersion(self, dispersion: float | None) -> Self:
+        """The same fit, with its errors and tests at a known scale."""
+        if dispersion is None:
+            return self
+        settings = {**self.spec.settings, "dispersion": checks.number("dispersion", dispersion, 0)}
+        with unwarned():
+            return replace(self, spec=replace(self.spec, settings=settings)).refit(self.formula)
 
     def dispersion(self) -> float:
         return self.sig2

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 
 from glmkit.base import checks
 from glmkit.base.calls import method_of
+from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.generics.broom import closing_measures, coefficient_frame, glance, tidy
 from glmkit.generics.comparison.anova import anova
+from glmkit.generics.comparison.intervals import confint
 from glmkit.generics.design_matrix import model_matrix
 from glmkit.generics.effects.contributions import Contributions, contributions_of
 from glmkit.generics.effects.prediction import Prediction, as_printed, predict, predict_linear
 from glmkit.generics.summary import summary
 from glmkit.generics.terms_shown import ShownRow, rows_of_design, shown_rows
 from glmkit.generics.wald.statistic import wald_statistic
-from glmkit.model.model import Model
+from glmkit.model.capabilities import Unpenalised
+from glmkit.model.model import Model, refusal
 from glmkit.models.gam.model import Gam
 from glmkit.models.wording import with_note_lines
 from glmkit.printing.arrays import Matrix
@@ -118,13 +121,26 @@ class GamAnova(GamSummary):
 
 
 @method_of(summary, Gam)
-def _summary(model: Gam) -> GamSummary:
-    return GamSummary(model)
+def _summary(model: Gam, dispersion: float | None = None) -> GamSummary:
+    return GamSummary(model.at_dispersion(dispersion))
+
+
+@method_of(confint, Gam)
+def _confint(model: Gam, *given: Any, **arguments: Any) -> NoReturn:
+    raise refusal(model, Unpenalised.supplies, "confint()")
 
 
 @method_of(anova, Gam)
 def _anova(model: Gam, *others: Model, test: Any = None, dispersion: float | None = None) -> Report:
-    return model.comparison([model, *others], test, dispersion) if others else GamAnova(model)
+    if others:
+        return model.comparison([model, *others], test, dispersion)
+    report = GamAnova(model.at_dispersion(dispersion))
+    usual = "Chisq" if model.is_scale_known or dispersion else "F"
+    if test is not None and checks.choice("test", test, ("Chisq", "LRT", "F")) != usual:
+        raise GlmkitError(
+            f'One gam has Wald tests, here "{usual}". test={test!r} is for comparing several.'
+        )
+    return report
 
 
 def _term_masks(model: Gam) -> dict[str, Array]:
@@ -172,7 +188,9 @@ def _predict(
     for label in shown:
         kept |= masks[label]
     if kind == "lpmatrix":
-        return Matrix(model_matrix(model, newdata)) * kept
+        if se_fit or interval is not None:
+            raise GlmkitError('type="lpmatrix" has no errors or intervals. Use vcov(m) with it.')
+        return Matrix(model_matrix(model, newdata)) * kept[None]
     if kind == "terms":
         shown = [label for label in shown if label != "(Intercept)"]
         return predict_linear(model, newdata, kind, se_fit, interval=interval, terms=shown)

@@ -37,21 +37,33 @@ def _residual_sums(estimate: Estimate, mean: float, block: Block) -> Array:
     return np.array([pearson, skew, own.sum(), own @ own, null.sum(), null @ null])
 
 
-def _scale_and_r_squared(
+def _scales_and_r_squared(
     rows: ModelRows, estimate: Estimate, response: ResponseSummary, residual_df: float
-) -> tuple[float, float]:
-    """Fletcher's (2012, Biometrika 99, 230) scale X^2 / df / (1 + mean s), and the adjusted R^2."""
+) -> tuple[dict[str, float], float]:
+    """Each estimate of the scale, and the adjusted R^2.
+
+    Fletcher's (2012, Biometrika 99, 230) is X^2 / df / (1 + mean s).
+    """
     n = response.counted
     sums = rows.total(partial(_residual_sums, estimate, response.mean))
     pearson, skew, own, own_squares, null, null_squares = sums
-    scale = pearson / residual_df / (1 + max(skew / n, _LEAST_SKEW))
+    scales = {
+        "fletcher": float(pearson / residual_df / (1 + max(skew / n, _LEAST_SKEW))),
+        "pearson": float(pearson / residual_df),
+        "deviance": float(estimate.found.fit.at.deviance / residual_df),
+    }
     unexplained = (own_squares - own**2 / n) / (null_squares - null**2 / n)
-    return float(scale), float(1 - unexplained * (n - 1) / residual_df)
+    return scales, float(1 - unexplained * (n - 1) / residual_df)
 
 
-def _log_likelihood(response: ResponseSummary, deviance: float, scale: float) -> float:
+def _log_likelihood(
+    rows: ModelRows, response: ResponseSummary, deviance: float, scale: float
+) -> float:
     """As for a glm, but that a gamma or inverse Gaussian one is at the scale given."""
     law, totals = response.family.distribution, response.totals
+    if response.family.is_normal and response.counted < totals.rows:  # rows of no weight are absent
+        log_weights = rows.total(lambda block: float(np.log(block.counted(block.prior)).sum()))
+        totals = distributions.Totals(response.counted, totals.weight, -log_weights)
     if isinstance(law, distributions.Gamma):
         shape = 1 / scale
         of_each = shape * np.log(shape) - shape - special.gammaln(shape)
@@ -109,10 +121,11 @@ def results_of(
     freedom = Freedom.of(estimate, design)
     parameters = _parameters(rows, design, estimate, freedom.whole_rotation)
     residual_df = n - freedom.edf.sum()
-    estimated_scale, r_squared = _scale_and_r_squared(rows, estimate, response, residual_df)
-    scale = how.scale or estimated_scale
+    scales, r_squared = _scales_and_r_squared(rows, estimate, response, residual_df)
+    known_scale = how.dispersion or how.scale
+    scale = known_scale or scales[how.estimator]
     deviance = max(float(found.fit.at.deviance), 0.0)
-    df = np.inf if how.scale else residual_df
+    df = np.inf if known_scale else residual_df
     likelihood_scale = (
         criterion.scale(found.fit) if isinstance(criterion, MarginalLikelihood) else scale
     )
@@ -125,9 +138,9 @@ def results_of(
         "method": how.method,
         "gcv_ubre": float(criterion.reported(found.fit)),
         "sig2": scale,
-        "is_scale_known": how.scale is not None,
+        "is_scale_known": known_scale is not None,
         "r_squared": r_squared,
-        "maximum": _log_likelihood(response, deviance, likelihood_scale),
+        "maximum": _log_likelihood(rows, response, deviance, likelihood_scale),
         "aic_df": freedom.for_aic(scale) if how.method.endswith("ML") else float(freedom.edf.sum()),
         "root": estimate.problem.raw(freedom.root),
         "own_edf": freedom.edf,

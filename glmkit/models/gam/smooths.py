@@ -31,6 +31,7 @@ class Smooth:
     strengths: Array
     axes: Array | None = None  # None for the coefficients themselves
     sp: float | None = None  # None where it is to be estimated
+    is_at_zero: bool = False  # as a random effect is for a typical group
 
     def __len__(self) -> int:
         return len(self.strengths)

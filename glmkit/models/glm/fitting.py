@@ -35,6 +35,7 @@ _GLM = Fitter(
         *("contrasts", *CONTROL_ARGUMENTS, "env"),
     ),
     _fit,
+    for_groups="Use glmer(), with the same formula and family.",
 )
 register(Kind("glm", Glm, [_GLM], written_fit, partial(read_fit, Glm)))
 register(Kind("firth", Firth, [_GLM], written_fit, partial(read_fit, Firth)))

@@ -15,14 +15,14 @@ from glmkit.engine.fit import Fit
 from glmkit.engine.problem import Control
 from glmkit.engine.response_summary import ResponseSummary
 from glmkit.families.family import Family
-from glmkit.model.capabilities import Submodels
+from glmkit.model.capabilities import IndependentRows, Submodels, Unpenalised
 from glmkit.model.parameters import Parameters
 from glmkit.model.predictor import Predictor
 from glmkit.models.methods import FamilyFields
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class IrlsModel(FamilyFields, Submodels):
+class IrlsModel(FamilyFields, Submodels, IndependentRows, Unpenalised):
     FIELDS: ClassVar[tuple[str, ...]] = (
         *("coefficients", "residuals", "fitted_values", "linear_predictors", "deviance"),
         *("null_deviance", "aic", "iter", "weights", "prior_weights", "df_residual", "df_null"),

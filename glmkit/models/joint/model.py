@@ -16,7 +16,14 @@ from glmkit.engine.free_directions import FreeDirections
 from glmkit.engine.joint.likelihood import RowLikelihood, design_of
 from glmkit.engine.joint.limit import Limit
 from glmkit.generics.terms_shown import ShownRow, rows_of_design, shown_rows
-from glmkit.model.capabilities import Likelihood, LogLik, PredictsJointly, Submodels
+from glmkit.model.capabilities import (
+    IndependentRows,
+    Likelihood,
+    LogLik,
+    PredictsJointly,
+    Submodels,
+    Unpenalised,
+)
 from glmkit.model.model import Conventions
 from glmkit.model.parameters import Parameters
 from glmkit.model.quantity import Equations
@@ -31,7 +38,7 @@ _AT_LIMIT = 1e-9  # where estimates are infinite, a smaller probability or mean 
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class JointModel(WithMethods, Likelihood, Submodels, PredictsJointly):
+class JointModel(WithMethods, Likelihood, Submodels, PredictsJointly, IndependentRows, Unpenalised):
     single_term_tests: ClassVar[tuple[str, ...]] = ("none", "Chisq", "LRT")
     conventions = Conventions(nested_test="Chisq")
     declines: ClassVar[Mapping[str, str]] = {"mcp()": "one linear predictor"}

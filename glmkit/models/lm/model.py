@@ -121,6 +121,7 @@ _LM = Fitter(
         *("contrasts", "offset", "env"),
     ),
     _fit,
+    for_groups="Use lmer(), with the same formula.",
 )
 register(Kind("lm", Lm, [_LM], written_fit, partial(read_fit, Lm)))
 

@@ -15,8 +15,13 @@ from glmkit.data.design_info import DesignInfo
 from glmkit.data.memory import RowsInMemory
 from glmkit.engine.block import Block
 from glmkit.formulas.deparse import frame_name
-from glmkit.formulas.values import Value, as_factor
+from glmkit.formulas.frame import Frame
+from glmkit.formulas.syntax import Node
+from glmkit.formulas.table import DataTable
+from glmkit.formulas.values import Factor, Value, as_factor
 from glmkit.models.mixed.terms import RandomSyntax
+
+_NO_LABEL = "<no label>"
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,9 +126,21 @@ class EffectsInfo(DesignInfo):
 
     @property
     def covariates(self) -> list[str]:
-        """Without the groupings, whose effects are not estimated one by one."""
-        ungrouped = replace(self.request, bare=())
+        """Those of the fixed part, since the groups' effects are not estimated one by one."""
+        ungrouped = replace(self.request, bare=(), further_parts=())
         return replace(self.without_effects(self), request=ungrouped).covariates
+
+    def replayed(
+        self, nodes: Mapping[str, Node], data: pd.DataFrame | DataTable
+    ) -> tuple[Frame, list[str]]:
+        """Where new groups are allowed, a row with no label is in one."""
+        frame, warnings = super().replayed(nodes, data)
+        values = dict(frame.values)
+        for name, value in frame.values.items():
+            if self.admits_new and self.variables[name].admits_new and isinstance(value, Factor):
+                codes = np.where(value.codes < 0, len(value.levels), value.codes.astype(np.intp))
+                values[name] = Factor(codes, (*value.levels, _NO_LABEL), unseen=value.unseen + 1)
+        return replace(frame, values=values), warnings
 
     def predictor_block(self, values: Mapping[str, Value], rows: int) -> Block:
         block = super().predictor_block(values, rows)

@@ -15,8 +15,11 @@ from glmkit.data.memory import RowsInMemory
 from glmkit.engine.blas import single_threaded_blas
 from glmkit.families.catalog import as_family, gaussian, poisson, with_shape
 from glmkit.families.family import Family
+from glmkit.formulas import messy
+from glmkit.formulas.deparse import deparse, frame_name
 from glmkit.formulas.libraries import is_lazy
 from glmkit.formulas.parse import parse
+from glmkit.formulas.syntax import Name
 from glmkit.formulas.terms import Formula
 from glmkit.model.response import FamilyResponse, warn_of_response
 from glmkit.model.settings import NA_OMIT, ControlList, Default
@@ -24,10 +27,10 @@ from glmkit.model.specification import Fitter, Specification
 from glmkit.models.irls.estimation import parameters_of
 from glmkit.models.mixed.effects import EffectsInfo
 from glmkit.models.mixed.estimation import Minimum, criterion_for, minimum_of, with_best_shape
-from glmkit.models.mixed.model import Mixed
+from glmkit.models.mixed.model import ESTIMATED_FAMILY, Mixed
 from glmkit.models.mixed.printed import SINGULAR, dropped_columns
 from glmkit.models.mixed.problem import MixedProblem
-from glmkit.models.mixed.terms import reading_of
+from glmkit.models.mixed.terms import reading_of, separated
 
 _MOST_POINTS = 100
 _UNBOUNDED = 1e3  # a standard deviation on the scale of a link
@@ -120,6 +123,17 @@ def _model(
     )
 
 
+def _warn_of_messy_groups(rows: RowsInMemory) -> None:
+    """Labels of text get the warnings that they would as a fixed factor."""
+    scope = rows.source.scope()
+    for term in separated(rows.source.formula)[1]:
+        for node, variable in zip(term.factors, term.variables, strict=True):
+            if isinstance(node, Name) and getattr(scope.variable(node), "text", False):
+                levels = rows.info.variables[frame_name(variable)].levels
+                for warning in messy.level_warnings(deparse(node), levels):
+                    warn(warning)
+
+
 def _announce(model: Mixed) -> None:
     warn_of_response(model.rows.warnings)
     if model.parameters.aliased:
@@ -138,6 +152,7 @@ def _fit(spec: Specification, family: Family, finds_shape: bool = False) -> Mixe
             "A mixed model needs all rows in memory, and not a Dask frame. Fit on data.compute()."
         )
     rows = RowsInMemory(spec.source, FamilyResponse(family))
+    _warn_of_messy_groups(rows)
     shape = getattr(family.variance, "theta", None)
     with single_threaded_blas():
         problem = MixedProblem.of(rows, family)
@@ -148,9 +163,8 @@ def _fit(spec: Specification, family: Family, finds_shape: bool = False) -> Mixe
             minimum, shape = with_best_shape(minimum)
             family = with_shape(shape, family.link_function) if np.isfinite(shape) else family
             shown = f"negative.binomial(theta = {shape:.7g})" if np.isfinite(shape) else "poisson"
-            spec = replace(
-                spec, fitter=GLMER, settings={**spec.settings, "family": family}
-            ).showing(family=parse(shown))
+            settings = {**spec.settings, "family": family, ESTIMATED_FAMILY: family.family}
+            spec = replace(spec, fitter=GLMER, settings=settings).showing(family=parse(shown))
         model = _model(spec, rows, minimum, family, shape)
     _announce(model)
     return model
@@ -158,6 +172,8 @@ def _fit(spec: Specification, family: Family, finds_shape: bool = False) -> Mixe
 
 def _fit_generalised(spec: Specification) -> Mixed:
     family = _checked_family(spec.settings.get("family", gaussian))
+    if spec.settings.get(ESTIMATED_FAMILY) == family.family:  # an update of a glmer_nb
+        return _fit_with_shape(spec)
     if not family.is_normal:
         return _fit(spec, family)
     warn(
@@ -179,9 +195,15 @@ def _fit_with_shape(spec: Specification) -> Mixed:
 _SEARCH = ("control", "start", "verbose")
 _ROWS = ("subset", "weights", "na_action", "offset", "contrasts", "env")
 GLMER = Fitter(
-    "glmer", ("formula", "data", "family", *_SEARCH, "nAGQ", *_ROWS), _fit_generalised, reading_of
+    "glmer",
+    ("formula", "data", "family", *_SEARCH, "nAGQ", *_ROWS),
+    _fit_generalised,
+    reading_of,
+    for_groups=None,
 )
-LMER = Fitter("lmer", ("formula", "data", "REML", *_SEARCH, *_ROWS), _fit_linear, reading_of)
+LMER = Fitter(
+    "lmer", ("formula", "data", "REML", *_SEARCH, *_ROWS), _fit_linear, reading_of, for_groups=None
+)
 _GLMER_NB = replace(GLMER, fit=_fit_with_shape)
 _GAUSSIAN: Any = Default("gaussian")
 _TRUE: Any = Default("True")
@@ -295,7 +317,7 @@ def glmer_nb(
     Returns
     -------
     Mixed
-        Its `vcov`, `update` and `drop1` hold the shape fixed.
+        Its `vcov` and `drop1` hold the shape fixed, and `update` estimates it again.
 
     Examples
     --------

@@ -5,15 +5,20 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from glmkit.base import checks
 from glmkit.base.calls import method_of, warn
 from glmkit.base.errors import GlmkitError, listing
+from glmkit.draws.stream import drawing
 from glmkit.formulas.terms import Formula, as_formula, expand
 from glmkit.generics.checks.residuals import residuals
+from glmkit.generics.checks.simulation import in_own_form, set_names, simulate
+from glmkit.generics.comparison.likelihood import logLik
 from glmkit.generics.effects.prediction import predict, predict_linear
 from glmkit.generics.extractors import coef, deviance
+from glmkit.model.capabilities import LogLik
 from glmkit.model.predictor import RESIDUAL_TYPES
 from glmkit.models.mixed.effects import RandomTerm
 from glmkit.models.mixed.extractors import ByGroup, ranef
@@ -21,7 +26,7 @@ from glmkit.models.mixed.model import Mixed
 from glmkit.models.mixed.terms import RandomSyntax, separated
 from glmkit.plots import canvas
 from glmkit.plots.dispatch import plot
-from glmkit.printing.arrays import RFrame, Vector
+from glmkit.printing.arrays import Matrix, RFrame, Vector
 
 
 def _terms_in(model: Mixed, re_form: Any) -> Sequence[RandomTerm]:
@@ -78,18 +83,34 @@ def _residuals(model: Mixed, type: str | None = None, scaled: bool = False) -> V
 
 @method_of(deviance, Mixed)
 def _deviance(model: Mixed, REML: bool | None = None) -> float:
-    if not model.is_linear:
+    if not model.is_linear and not REML:
         return model.deviance
     if model.is_restricted and REML is None:
         warn(
             "deviance() is deprecated for REML fits; use REMLcrit for the REML criterion or "
             "deviance(.,REML=FALSE) for deviance calculated at the REML fit"
         )
-    if REML is None or model.is_restricted == REML:
-        return model.criterion
-    raise GlmkitError(
-        f"This model was not fitted with REML={REML}. Use update(m, REML={REML}) first."
-    )
+    return model.criterion if REML is None else model.criterion_by(bool(REML))
+
+
+@method_of(logLik, Mixed)
+def _log_likelihood(model: Mixed, REML: bool | None = None) -> LogLik:
+    criterion = model.criterion if REML is None else model.criterion_by(bool(REML))
+    return LogLik.of(-criterion / 2, model.npar, model.nobs)
+
+
+@method_of(simulate, Mixed)
+def _simulate(
+    model: Mixed, nsim: int = 1, seed: int | None = None, use_u: bool = False, re_form: Any = np.nan
+) -> Matrix:
+    """The terms in `re_form` keep their fitted effects, and the others get new ones."""
+    kept = _terms_in(model, re_form)
+    if use_u and 0 < len(kept) < len(model.random):
+        raise GlmkitError("use_u=True keeps every term, and re_form only some. Give one of them.")
+    names = set_names(nsim)
+    with drawing(seed) as stream:
+        draws = model.draw_sets(len(names), stream, "simulate()", model.random if use_u else kept)
+    return in_own_form(model, draws, names)
 
 
 class GroupCoefficients(ByGroup):

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 
+from glmkit.base import checks
+from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.data.results import PerRow
 from glmkit.draws.stream import Stream
 from glmkit.families.family import Family
-from glmkit.formulas.syntax import total, walk
+from glmkit.formulas.syntax import names_in, total, walk
 from glmkit.formulas.terms import Formula, is_random, updated
 from glmkit.generics.checks.simulation import distribution_of
-from glmkit.model.capabilities import Draws, LeadsComparisons, Likelihood, LogLik
+from glmkit.model.capabilities import Draws, LeadsComparisons, Likelihood, LogLik, Unpenalised
 from glmkit.model.model import Conventions, Model
 from glmkit.model.parameters import Parameters
 from glmkit.model.predictor import Predictor
@@ -24,14 +26,16 @@ from glmkit.models.methods import FamilyFields
 from glmkit.models.mixed.comparison import compared
 from glmkit.models.mixed.effects import EffectsInfo, RandomTerm
 from glmkit.models.mixed.printed import model_text
-from glmkit.models.mixed.terms import uncorrelated_spelled_out
+from glmkit.models.mixed.terms import bracketed, uncorrelated_spelled_out
 from glmkit.models.wording import limit_words
 from glmkit.printing.arrays import Vector
 from glmkit.printing.reports import AnovaTable
 
+ESTIMATED_FAMILY = "estimated_family"  # the setting that names the family that glmer_nb() found
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Mixed(FamilyFields, Likelihood, Draws, LeadsComparisons):
+class Mixed(FamilyFields, Likelihood, Draws, LeadsComparisons, Unpenalised):
     """The result of `glmer`, `lmer` or `glmer_nb`.
 
     Examples
@@ -47,9 +51,6 @@ class Mixed(FamilyFields, Likelihood, Draws, LeadsComparisons):
     )
     title = "a mixed model"
     advice = "Test terms by drop1(m) or anova(m1, m2), and check the fit by simulateResiduals(m)."
-    declines: ClassVar[Mapping[str, str]] = dict.fromkeys(
-        ("pseudo_r2()", "gof_test()", "dispersiontest()"), "independent rows"
-    )
     conventions = Conventions(lists_aliased=False, nested_test="Chisq")
 
     parameters: Parameters
@@ -114,6 +115,29 @@ class Mixed(FamilyFields, Likelihood, Draws, LeadsComparisons):
     def log_likelihood(self) -> LogLik:
         return LogLik.of(-self.criterion / 2, self.npar, self.nobs)
 
+    def criterion_by(self, restricted: bool) -> float:
+        """The REML criterion or the deviance at the fit's theta, with sigma at its best for that.
+
+        With r^2 the penalised sum of squares and m = n - p or n, either is a constant plus
+        m (1 + log(2 pi r^2 / m)), and REML's adds log |RX|^2 = -log |V / sigma^2|.
+        """
+        if restricted == self.is_restricted:
+            return self.criterion
+        if not self.is_linear:
+            raise GlmkitError("REML is for lmer(). A glmer() has only its likelihood.")
+        counts = {True: self.nobs - self.rank, False: self.nobs}
+        squares = self.dispersion() * counts[self.is_restricted]
+        own, other = (
+            m * (1 + np.log(2 * np.pi * squares / m))
+            for m in (counts[not restricted], counts[restricted])
+        )
+        root = self.root[self.parameters.kept] / self.sigma
+        log_det = -2 * np.log(np.abs(np.diagonal(np.linalg.qr(root.T, mode="r")))).sum()
+        return float(self.criterion - own + other + (log_det if restricted else -log_det))
+
+    def selection_criterion(self, k: float, scale: float = 0) -> tuple[float, float]:
+        return Likelihood.selection_criterion(self.by_maximum_likelihood(), k, scale)
+
     @property
     def likelihood_of(self) -> Hashable:
         return frozenset(self.parameters.names) if self.is_restricted else None
@@ -146,7 +170,9 @@ class Mixed(FamilyFields, Likelihood, Draws, LeadsComparisons):
 
     @property
     def full_formula(self) -> Formula:
-        return Formula(self.formula.response, uncorrelated_spelled_out(self.formula.right))
+        return Formula(
+            self.formula.response, uncorrelated_spelled_out(bracketed(self.formula.right))
+        )
 
     def edited(self, change: Formula) -> Formula:
         """A random term counts as a main effect."""
@@ -165,9 +191,17 @@ class Mixed(FamilyFields, Likelihood, Draws, LeadsComparisons):
         spec = replace(self.spec, source=source, settings={**self.spec.settings, "REML": False})
         return spec.fitter.fit(spec)
 
+    def holding_shape(self) -> Self:
+        """So that its refits keep the shape of a negative binomial."""
+        settings = {k: v for k, v in self.spec.settings.items() if k != ESTIMATED_FAMILY}
+        return replace(self, spec=replace(self.spec, settings=settings))
+
     def comparison(
         self, models: Sequence[Model], test: Any, dispersion: float | None
     ) -> AnovaTable:
+        if dispersion is not None:
+            raise GlmkitError("Mixed models are compared by likelihood. Leave out dispersion=.")
+        checks.choice("test", test or "Chisq", ("Chisq", "LRT"))
         return compared(models, refit=True)
 
     # Predictions and draws.
@@ -177,19 +211,35 @@ class Mixed(FamilyFields, Likelihood, Draws, LeadsComparisons):
         info = EffectsInfo.including(self.rows.info, random, admits_new)
         return replace(self, rows=self.rows.with_info(info))
 
+    @property
+    def has_group_effects(self) -> bool:
+        return bool(self.random)
+
+    @property
+    def columns_of_groups(self) -> set[str]:
+        info = self.rows.info
+        fixed = EffectsInfo.including(info, []).predictors.values()
+        everywhere = {name for node in info.predictors.values() for name in names_in(node)}
+        return everywhere - {name for node in fixed for name in names_in(node)}
+
     def typical(self) -> Self:
         return self.with_terms([]) if self.random else self
 
     def centre_of_draws(self) -> Array:
         return self.typical().in_memory("simulateResiduals()").gather(self.predictor.mean)
 
-    def draw_sets(self, count: int, stream: Stream, purpose: str) -> Array:
-        """Every set has new effects for the groups. All of those are drawn first, as in lme4."""
+    def draw_sets(
+        self, count: int, stream: Stream, purpose: str, kept: Sequence[RandomTerm] = ()
+    ) -> Array:
+        """Every set has new effects, but for the terms kept. Those are drawn first, as in lme4."""
         rows = self.in_memory(purpose)
-        eta = np.tile(self.typical().in_memory(purpose).gather(self.predictor.eta), (count, 1))
-        ends = np.cumsum([term.modes.size for term in self.random])
-        normals = np.split(stream.normals(count * ends[-1]).reshape(count, -1), ends[:-1], axis=1)
-        for term, u in zip(self.random, normals, strict=True):
+        eta = np.tile(
+            self.with_terms(kept).in_memory(purpose).gather(self.predictor.eta), (count, 1)
+        )
+        drawn = [term for term in self.random if term not in kept]
+        ends = np.cumsum([0, *(term.modes.size for term in drawn)])
+        normals = stream.normals(count * ends[-1]).reshape(count, ends[-1])
+        for term, u in zip(drawn, np.split(normals, ends[1:-1], axis=1), strict=False):
             effects = self.sigma * u.reshape(count, *term.modes.shape) @ term.factor.T
             groups = term.grouping.groups_of(rows.frame.values)
             for column, z in enumerate(rows.block.parts[term.part - 1].matrix()):

@@ -74,7 +74,7 @@ def _drop1(model: Mixed, scope: Any = None, test: str = "none", k: float = 2) ->
     test = checks.choice("test", test, ["none", "Chisq", "LRT"])
     k = checks.number("k", k)
     terms = single_terms.terms_to_drop(model, scope)
-    whole = model.by_maximum_likelihood()
+    whole = model.by_maximum_likelihood().holding_shape()
     fits = [whole, *(whole.refit(model.without(term), same_rows=True) for term in terms)]
     npar, criteria = np.array([(fit.npar, fit.criterion) for fit in fits]).T
     columns = {"npar": np.append(np.nan, npar[0] - npar[1:]), "AIC": criteria + k * npar}

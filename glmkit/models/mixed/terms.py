@@ -56,6 +56,16 @@ def _bar(effects: Node, grouping: Node) -> Node:
     return Operation("(", (Operation("|", (effects, grouping)),))
 
 
+def bracketed(right: Node) -> Node:
+    """y ~ 1 | g is y ~ (1 | g). In y ~ x + 1 | g, the brackets were more likely meant for 1 | g."""
+    match right:
+        case Operation("|" | "||", (Sum((first, *_)), _)) if not isinstance(first, Number):
+            return right
+        case Operation("|" | "||", _):
+            return Operation("(", (right,))
+    return right
+
+
 def uncorrelated_spelled_out(node: Node) -> Node:
     """(x || g) is ((1 | g) + (0 + x | g))."""
     match node:
@@ -98,7 +108,7 @@ def _without_random(node: Node, found: list[RandomSyntax]) -> Node | None:
 @lru_cache(maxsize=64)
 def separated(formula: Formula) -> tuple[Formula, tuple[RandomSyntax, ...]]:
     found: list[RandomSyntax] = []
-    fixed = _without_random(uncorrelated_spelled_out(formula.right), found)
+    fixed = _without_random(uncorrelated_spelled_out(bracketed(formula.right)), found)
     return Formula(formula.response, fixed or Number(1)), tuple(dict.fromkeys(found))
 
 

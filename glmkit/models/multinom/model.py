@@ -72,7 +72,13 @@ class Multinom(CategoryModel):
         probabilities = super().quantity(mode)
         if mode != "latent":
             return probabilities
-        return replace(probabilities, of=_centred_logits, heading="emmean", link=_CentredLogits())
+        return replace(
+            probabilities,
+            of=_centred_logits,
+            heading="emmean",
+            link=_CentredLogits(),
+            is_linear=True,
+        )
 
     @property
     def means_df(self) -> float:

@@ -49,7 +49,7 @@ class NegBin(MaximumLikelihood, Profiles):
 
     FIELDS = (*MaximumLikelihood.FIELDS, "theta", "SE_theta", "twologlik")
     title = "a negative binomial fit"
-    conventions = Conventions(lists_aliased=False)
+    conventions = Conventions(lists_aliased=False, outliers_by_t=True)
     holds_nuisance = True
 
     theta: float
@@ -123,6 +123,7 @@ GLM_NB = Fitter(
         *("init_theta", "link", "env"),
     ),
     _fit,
+    for_groups="Use glmer_nb(), with the same formula.",
 )
 
 

@@ -19,7 +19,9 @@ from glmkit.data.reading import read_rows
 from glmkit.data.rows import ModelRows
 from glmkit.data.source import Reading
 from glmkit.formulas.design import Design
+from glmkit.formulas.libraries import MERELY_SORTED
 from glmkit.formulas.syntax import Number, total
+from glmkit.formulas.table import DataTable
 from glmkit.formulas.terms import Formula, expand
 from glmkit.model.capabilities import Profiles
 from glmkit.model.parameters import positions_among
@@ -92,8 +94,8 @@ class Polr(CategoryModel, Profiles):
     def quantity(self, mode: str) -> Quantity:
         by_cut = partial(Quantity, self.equations, factor="cut", levels=tuple(self.zeta.index))
         others = {
-            "latent": Quantity(self.equations, _latent),
-            "linear.predictor": by_cut(cut_predictors, link=self.likelihood.link),
+            "latent": Quantity(self.equations, _latent, is_linear=True),
+            "linear.predictor": by_cut(cut_predictors, link=self.likelihood.link, is_linear=True),
             "cum.prob": by_cut(self._at_most, "cumprob"),
             "exc.prob": by_cut(self._more_than, "exc.prob"),
             "mean.class": Quantity(self.equations, self._mean_class, "mean.class"),
@@ -171,6 +173,14 @@ def _ordered_categories(rows: ModelRows) -> Categories:
         raise GlmkitError(
             f"response must be a factor, so that the order of its categories is known: {name} is "
             f"{'text' if variable.text else 'numbers'}. Write ordered({name}, levels = c(...))."
+        )
+    table = rows.source.table
+    is_column = isinstance(table, DataTable) and name in table.names
+    levels = getattr(table.series(name).dtype, "categories", None) if is_column else None
+    if levels is not None and levels.name == MERELY_SORTED:
+        raise GlmkitError(
+            f"The categories of {name} have no order, as in any Polars Categorical. Make it a "
+            f"pl.Enum, or write ordered({name}, levels = c(...))."
         )
     categories = Categories.of(rows)
     if len(categories) < 3:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from glmkit.base import checks
 from glmkit.base.calls import public
-from glmkit.base.errors import GlmkitError, quoted
+from glmkit.base.errors import GlmkitError, listing, quoted
 from glmkit.base.keywords import passes_on
 from glmkit.base.merging import Span
 from glmkit.base.types import Array
@@ -37,6 +38,7 @@ from glmkit.models.joint.estimation import (
 from glmkit.models.zeros.formula import PARTS, reading_of
 from glmkit.models.zeros.likelihoods import Hurdled, Inflated, TwoParts
 from glmkit.models.zeros.model import TwoPart
+from glmkit.rbase.arguments import numeric
 
 _WHOLE = 1e-3  # R's tolerance
 _CALL_WIDTH = 68
@@ -129,12 +131,32 @@ def _log_theta(rows: ModelRows, maximum: Maximum) -> tuple[float, float]:
     return float(maximum.coefficients[-1]), float(np.linalg.norm(maximum.root[-1]))
 
 
+def _given_start(spec: Specification, rows: ModelRows, likelihood: TwoParts) -> Array | None:
+    """The coefficients of both parts, and then any log(theta)."""
+    control = checks.mapping("control", spec.settings.get("control"), '{"maxit": 100}')
+    given = spec.settings["start"] if "start" in spec.settings else control.get("start")
+    if given is None:
+        return None
+    given = checks.mapping("start", given, '{"count": [0, 1], "zero": [0]}')
+    start = []
+    for part, design in zip(PARTS, rows.info.designs, strict=True):
+        values = numeric(given.get(part, []), "start")
+        if len(values) != len(design.names) or not np.isfinite(values).all():
+            raise GlmkitError(
+                f"start[{part!r}] needs a number for each of {listing(design.names)}."
+            )
+        start += list(values)
+    if likelihood.dist == "negbin":
+        start.append(np.log(checks.number("theta", given.get("theta", 1), 0)))
+    return np.array(start)
+
+
 def _fit(kind: type[TwoParts], spec: Specification) -> TwoPart:
     likelihood, zero_dist, link = chosen_likelihood(kind, spec.settings)
     rows = read_rows(spec.source, _read_counts)
     span, counted = rows.total(_span_and_count)
     _require_both_kinds(span, rows.info.design.terms.frame_names[0])
-    maximum = maximum_of(rows, likelihood)
+    maximum = maximum_of(rows, replace(likelihood, start=_given_start(spec, rows, likelihood)))
     log_theta, error = _log_theta(rows, maximum) if likelihood.dist == "negbin" else (None, None)
     model = TwoPart(
         **joint_fields(spec, rows, maximum, reported(spec, rows, likelihood)),
@@ -214,7 +236,8 @@ def zeroinfl(
     link : {"logit", "probit", "cloglog", "cauchit"}
         Of the zero part.
     **control_arguments
-        Such as `maxit` and `EM`. They only show in the call: the fit is the exact maximum.
+        `start`, a dict of "count", "zero" and "theta", decides which peak is climbed where there
+        are several. The others, such as `maxit` and `EM`, only show in the call.
 
     Returns
     -------

@@ -74,6 +74,7 @@ class TwoParts(RowLikelihood):
 
     dist: str
     link: Link
+    start: Array | None = None  # the user's
 
     def __post_init__(self) -> None:
         self.parts = (0, 1, CONSTANT) if self.dist == "negbin" else (0, 1)
@@ -134,6 +135,12 @@ def _shape_margin(counts: Counts, matters: Array, negligible: Array) -> Margin:
 class Inflated(TwoParts):
     def starts(self, system: System) -> Steps[list[Array]]:
         """Where the first peak is broad there may be others, and R's search is followed too."""
+        if (
+            self.start is not None
+            and system.is_free.all()
+            and len(system.is_free) == len(self.start)
+        ):
+            return [(yield from variable_metric_end(system, self.start))]
         start = yield from self.regressions(system, _ROUGHLY)
         peak, _ = yield from climb(system, system.centre(start))
         found = [system.raw(peak.coefficients)]

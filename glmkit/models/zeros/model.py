@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.data.results import PerRow
 from glmkit.draws.stream import Stream
@@ -28,6 +29,7 @@ from glmkit.printing.numbers import format_number, format_numbers
 from glmkit.printing.options import fewer_digits
 
 LOG_THETA = "Log(theta)"
+_MOST_COUNTS = 1000
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -56,6 +58,7 @@ class TwoPart(JointModel, Draws):
         **dict.fromkeys(("anova()", "Anova()"), "a deviance"),
     }
     modes = ("response", "count", "zero", "prob0")
+    further_types = ("prob",)
 
     likelihood: TwoParts
     link: str
@@ -192,18 +195,31 @@ class TwoPart(JointModel, Draws):
             values = values / self.at_limit(counts.positive)
         return values[None]
 
+    def _log_chances_at(self, eta: Sequence[Array], y: Array) -> Array:
+        counts, log_scale = self._counts_and_scale(eta)
+        log_zero = self.likelihood.log_zero(counts, eta[ZERO])
+        return np.where(y > 0, log_scale + counts.at(y).value, log_zero)
+
+    def _of_each_count(self, eta: Sequence[Array]) -> Array:
+        counts = (np.full(len(eta[ZERO]), float(y)) for y in range(self.largest_count + 1))
+        return np.exp([self._log_chances_at(eta, y) for y in counts])
+
     def quantity(self, mode: str) -> Quantity:
+        if mode == "prob":
+            if self.largest_count > _MOST_COUNTS:
+                raise GlmkitError(
+                    f"The counts run to {self.largest_count:,}, and the most to average is "
+                    f'{_MOST_COUNTS:,}. Use predict(m, type="prob", at=).'
+                )
+            levels = tuple(map(str, range(self.largest_count + 1)))
+            return Quantity(self.equations, self._of_each_count, "prob", "count", levels)
         return Quantity(self.equations, partial(self._of_mode, mode), band_link="log")
 
     def observed(self, block: Block) -> Array:
         return block.y[:, None]
 
     def log_chances(self, block: Block, y: Array) -> Array:
-        eta = self.equations(block)
-        counts, log_scale = self._counts_and_scale(eta)
-        return np.where(
-            y > 0, log_scale + counts.at(y).value, self.likelihood.log_zero(counts, eta[ZERO])
-        )
+        return self._log_chances_at(self.equations(block), y)
 
     def mean(self, block: Block) -> Array:
         return self.quantity("response").single(block)

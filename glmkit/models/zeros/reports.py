@@ -138,6 +138,8 @@ def _predict(model: TwoPart, newdata: Any = None, type: str = "response", at: An
     kind = checks.choice("type", type, ["response", "prob", "count", "zero"])
     target = Target(model, newdata)
     if kind != "prob":
+        if at is not None:
+            raise GlmkitError("'at' names the counts of type=\"prob\". Give that, or no at.")
         return target(model.quantity(kind).single)
     if at is None and model.largest_count * model.nobs > _MOST_PROBABILITIES:
         raise GlmkitError(

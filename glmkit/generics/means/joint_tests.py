@@ -1,0 +1,124 @@
+"""joint_tests(): a Wald test of each term, on its marginal means."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.base.calls import public
+from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Array
+from glmkit.generics.means.layout import grouped_text, groups_of
+from glmkit.generics.means.reference import Reference
+from glmkit.generics.wald.statistic import wald_statistic
+from glmkit.model.capabilities import Predicts
+from glmkit.model.model import Model, require
+from glmkit.printing.reports import TableReport
+from glmkit.rbase.frames import numbered
+from glmkit.rbase.tails import f_p
+
+_NEGLIGIBLE = 1e-9
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class JointTests(TableReport):
+    _table: pd.DataFrame
+    _by: Sequence[str]
+
+    def to_frame(self) -> pd.DataFrame:
+        return self._table.copy()
+
+    def _text(self) -> str:
+        return grouped_text(self._table, self._by, labels=1 + len(self._by))
+
+
+def _interaction_contrasts(labels: pd.DataFrame, gradients: Array, along: Sequence[str]) -> Array:
+    """The means' gradients, centred along each of some variables in turn."""
+    contrasts = gradients.copy()
+    for name in along:
+        for rows in groups_of(labels, [other for other in labels if other != name]):
+            contrasts[rows] -= contrasts[rows].mean(axis=0)
+    contrasts[np.abs(contrasts) < _NEGLIGIBLE * np.abs(gradients).max(axis=0)] = 0
+    return contrasts
+
+
+def _test(reference: Reference, contrasts: Array, label: str) -> dict[str, float]:
+    model = reference.model
+    if model.parameters.aliasing and model.parameters.aliasing.move(contrasts).any():
+        raise GlmkitError(f"{label} has no joint test, since some cells are empty. Use Anova().")
+    contrasts[:, list(model.parameters.aliased)] = 0
+    used = contrasts.any(axis=0)
+    sizes = np.where(used, np.abs(contrasts).max(axis=0), 1)
+    _, spread, axes = np.linalg.svd(contrasts / sizes, full_matrices=False)
+    basis = axes[spread > _NEGLIGIBLE] * sizes * used
+    df1, df2 = len(basis), model.means_df
+    f = np.divide(wald_statistic(model, basis, 0.0, reference.covariance), df1)
+    found = {"df1": df1, "df2": df2, "F.ratio": round(f, 3)}
+    if np.isinf(df2):
+        found["Chisq"] = df1 * round(f, 3)
+    return found | {"p.value": float(f_p(f, df1, df2))}
+
+
+def _widen_numbers(reference: Reference, names: Sequence[str]) -> None:
+    """A number that is only at its mean gets two values, so that it has a difference to test."""
+    levels = reference.grid.levels
+    for name in names:
+        if reference.predictors.is_number(name) and len(levels[name]) == 1:
+            mean = levels[name][0]
+            unit = pd.Timedelta(days=1) if isinstance(mean, pd.Timestamp) else 1
+            levels[name] = pd.Series([mean - unit, mean + unit])
+
+
+def _terms_to_test(reference: Reference, tested: list[str], by: list[str]) -> list[tuple[str, ...]]:
+    """Every part of a term of the model, unless it lacks a factor that another is nested in."""
+    parts = {
+        part
+        for whole in reference.grid.terms
+        for size in range(1, len(whole) + 1)
+        for part in itertools.combinations([name for name in tested if name in whole], size)
+    }
+    closed = [part for part in parts if {*reference.grid.with_parents(part)} <= {*part, *by}]
+    return sorted(closed, key=lambda part: (len(part), list(map(tested.index, part))))
+
+
+@public
+def joint_tests(model: Model, by: Any = None, vcov: Any = None) -> JointTests:
+    """Wald tests of each term, on equally weighted means. A number is at its mean -1 and +1.
+
+    Parameters
+    ----------
+    model : Model
+    by : str or list of str, optional
+        Test within each level of these.
+    vcov : matrix, function or str, optional
+        Another covariance, as in `coeftest`.
+
+    Examples
+    --------
+    >>> joint_tests(lm("breaks ~ wool", datasets.load("warpbreaks")))
+     model term df1 df2 F.ratio p.value
+     wool         1  52   2.668  0.1084
+    """
+    reference = Reference(require(model, Predicts, "joint_tests()"), "joint_tests()", vcov=vcov)
+    groups = reference.predictors.known(by, "by")
+    tested = [name for name in reference.predictors.covariates if name not in groups]
+    _widen_numbers(reference, tested)
+    found: dict[tuple[Any, ...], list[dict[str, Any]]] = {}
+    for term in _terms_to_test(reference, tested, groups):
+        means, label = reference.means([*term, *groups]), ":".join(term)
+        parents = {parent for name in term for parent in reference.grid.nesting.get(name, ())}
+        along = [name for name in term if name not in parents]
+        contrasts = _interaction_contrasts(means._labels, means._gradients, along)
+        for rows in groups_of(means._labels, groups):
+            group = dict(means._labels.iloc[rows[0]][groups])
+            test = {"model term": label, **group, **_test(reference, contrasts[rows], label)}
+            found.setdefault(tuple(group.values()), []).append(test)
+    if not found:
+        raise GlmkitError("The model has no term to test.")
+    table = pd.DataFrame(list(itertools.chain(*found.values()))).query("df1 > 0")
+    return JointTests(table.set_axis(numbered(len(table))), groups)

@@ -1,0 +1,168 @@
+"""A model's means over its reference grid, with their gradients."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmkit.base import checks
+from glmkit.base.types import Array
+from glmkit.engine.block import Block
+from glmkit.generics.effects.averaging import WEIGHTS, Grid, with_offset
+from glmkit.generics.effects.grid import Predictors, crossed
+from glmkit.generics.effects.nesting import nesting_of
+from glmkit.generics.means.contrasts import regrid as regridded
+from glmkit.generics.means.result import Means, Scale
+from glmkit.generics.means.scales import scale_of
+from glmkit.generics.wald.chosen import chosen_covariance
+from glmkit.model.capabilities import HasMeans, Predicts, PredictsJointly
+from glmkit.model.model import Model, refusal, require
+from glmkit.model.quantity import Quantity
+
+
+class Reference:
+    """Every level of a factor, or of a number with two values. Other numbers are at their mean.
+
+    Where a model has several outcomes, they are the levels of a last factor.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        purpose: str,
+        at: Mapping[str, Any] | None = None,
+        weights: str = "equal",
+        vcov: Any = None,
+        mode: str | None = None,
+    ) -> None:
+        self.model = require(model, HasMeans, purpose).typical()
+        self.predictors = Predictors(self.model, purpose)
+        self.covariance = chosen_covariance(model, vcov)
+        at = checks.mapping("at", at, '{"dose": [1, 2]}')
+        self.predictors.known(at, "at")
+        levels = {name: self._levels_of(name, at) for name in self.predictors.names}
+        kind = checks.choice("weights", weights, WEIGHTS)
+        prior = self.predictors.rows.block.prior
+        self.grid = Grid(self.predictors, levels, kind, prior, nesting_of(self.predictors))
+        self.quantity: Quantity | None = None
+        if isinstance(model, PredictsJointly):
+            self.quantity = model.quantity(
+                checks.choice("mode", mode or model.modes[0], model.modes)
+            )
+        elif mode is not None:
+            raise refusal(model, PredictsJointly.supplies, "'mode'")
+
+    def _levels_of(self, name: str, at: Mapping[str, Any]) -> pd.Series:
+        if name in at:
+            return self.predictors.chosen(name, at[name])
+        distinct = self.predictors.distinct(name)
+        is_measured = self.predictors.is_number(name) and len(distinct) > 2
+        return self.predictors.mean(name) if is_measured else distinct
+
+    @property
+    def outcomes(self) -> dict[str, pd.Series]:
+        if not (self.quantity and self.quantity.levels):
+            return {}
+        levels = self.quantity.levels
+        return {self.quantity.factor: pd.Series(pd.Categorical(levels, levels))}
+
+    @property
+    def is_linear(self) -> bool:
+        return self.quantity is None or self.quantity.is_linear
+
+    def known(self, given: Any, argument: str) -> list[str]:
+        names = checks.one_or_more(given)
+        self.predictors.known([name for name in names if name not in self.outcomes], argument)
+        return names
+
+    def averaged_over(self, kept: Sequence[str]) -> list[str]:
+        return self.grid.others(kept) + [name for name in self.outcomes if name not in kept]
+
+    def hides_interaction(self, kept: Sequence[str]) -> bool:
+        others = set(self.averaged_over(kept))
+        return any(term & set(kept) and term & others for term in self.grid.terms)
+
+    def _at_rows(self, block: Block, offset: float | None, regrid: str | None) -> Means:
+        """A mean for each outcome of each row, with no labels yet."""
+        block = with_offset(block, offset)
+        if self.quantity:
+            values, gradients = self.quantity.with_gradients(block)
+            link, name = self.quantity.link, self.quantity.heading
+            scale = Scale(link, link.name, "response") if link else None
+        else:
+            values = block.predictor(self.model.parameters.values, centred=False)
+            gradients, name = block.matrix().T, "emmean"
+            scale = scale_of(require(self.model, Predicts, "emmeans()"))
+        means = Means(
+            _model=self.model,
+            _labels=pd.DataFrame(),
+            _values=values,
+            _gradients=gradients,
+            _covariance=self.covariance,
+            _df=self.model.means_df,
+            _name=name,
+            _scale=scale,
+        )
+        return means if regrid is None else regridded(means, regrid)
+
+    def _cell_by_cell(
+        self,
+        kept: Sequence[str],
+        offset: float | None,
+        regrid: str | None,
+        moves: Mapping[str, float],
+    ) -> Means:
+        """What is not linear in the coefficients must be worked out in every cell of the grid."""
+        total: Any = 0.0
+        for block, shares in self.grid.in_pieces(kept, moves):
+            means = self._at_rows(block, offset, regrid)
+            by_outcome = np.column_stack([means._values, means._gradients]).reshape(
+                -1, len(block), 1 + means._gradients.shape[1]
+            )
+            total = total + np.vstack([shares @ rows for rows in by_outcome])
+        return replace(means, _values=total[:, 0], _gradients=total[:, 1:])
+
+    def _arranged(self, found: Array, own: list[str], kept: Sequence[str]) -> Array:
+        """From the outcomes varying slowest to the order asked for, or to their average."""
+        sizes = [len(self.grid.levels[name]) for name in own]
+        found = found.reshape([*sizes, -1, *found.shape[1:]], order="F")
+        if len(own) == len(kept):
+            found = found.mean(axis=len(own))
+        else:
+            found = np.moveaxis(found, len(own), list(kept).index(*self.outcomes))
+        return found.reshape([-1, *found.shape[len(kept) :]], order="F")
+
+    def means(
+        self,
+        kept: Sequence[str],
+        offset: float | None = None,
+        regrid: str | None = None,
+        moves: Mapping[str, float] | None = None,
+    ) -> Means:
+        """For each combination of some variables that can occur, averaged over the others."""
+        own = [name for name in kept if name not in self.outcomes]
+        if self.is_linear and regrid is None:
+            means = self._at_rows(self.grid.averaged_block(own, moves or {}), offset, None)
+        else:
+            means = self._cell_by_cell(own, offset, regrid, moves or {})
+        count = len(means._values) // len(is_empty := self.grid.empty_cells(own))
+        gaps = np.where(np.tile(is_empty, count), np.nan, 0)
+        levels = self.grid.levels | self.outcomes
+        labels = crossed({name: levels[name] for name in kept})
+        occurs = self._arranged(np.tile(self.grid.can_occur(own), count), own, kept) > 0
+        others = self.averaged_over(kept)
+        return replace(
+            means,
+            _labels=labels[occurs].reset_index(drop=True)
+            if kept
+            else pd.DataFrame({"1": ["overall"]}),
+            _values=self._arranged(means._values + gaps, own, kept)[occurs],
+            _gradients=self._arranged(means._gradients + gaps[:, None], own, kept)[occurs],
+            _notes=(f"Results are averaged over the levels of: {', '.join(others)}",)
+            if others
+            else (),
+        )

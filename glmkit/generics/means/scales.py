@@ -1,0 +1,102 @@
+"""The scale of a model's linear predictor: that of its link, or of a transformed response."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glmkit.base.types import Array
+from glmkit.families.links import LINKS, Link
+from glmkit.formulas.deparse import deparse
+from glmkit.formulas.syntax import Call, Name, Node, Number, Sum
+from glmkit.generics.means.result import Scale
+from glmkit.model.capabilities import HasFamily, Predicts
+
+_HEADINGS = {"binomial": "prob", "poisson": "rate"}
+# Calls that spell a response out, where others transform it.
+_SPELLINGS = (
+    *("cbind", "I", "round", "ifelse", "as.numeric", "as.integer"),
+    *("factor", "as.factor", "relevel"),
+)
+# The link behind each transformation, and what its values are divided by.
+_TRANSFORMATIONS = {
+    "log": ("log", 1.0),
+    "log1p": ("log", 1.0),
+    "log2": ("log", float(np.log(2))),
+    "log10": ("log", float(np.log(10))),
+    "sqrt": ("sqrt", 1.0),
+}
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class _Shifted(Link):
+    """eta = g(mu + shift) / unit, for a link g."""
+
+    label = "shifted"
+
+    link: Link
+    shift: float
+    unit: float
+
+    def predictor(self, mu: Array) -> Array:
+        return self.link.predictor(mu + self.shift) / self.unit
+
+    def mean(self, eta: Array) -> Array:
+        return self.link.exact().mean(self.unit * eta) - self.shift
+
+    def slope(self, eta: Array) -> Array:
+        return self.unit * self.link.exact().slope(self.unit * eta)
+
+    def on_branch(self, ends: Array, eta: Array, domain: tuple[float, float]) -> Array:
+        return self.link.on_branch(ends, eta, self.link.domain)
+
+
+def _shift_in(node: Node) -> float | None:
+    """c in y + c, or None for any other form."""
+    match node:
+        case Name():
+            return 0.0
+        case Sum((Name(), Number(c)), (sign,)):
+            return c if sign == "+" else -c
+        case Sum((Number(c), Name()), ("+",)):
+            return c
+    return None
+
+
+def _title(function: str, shift: float | None) -> str:
+    """As emmeans names it: "log10", or "log(mu + 1)" where a constant is added."""
+    if not shift:
+        return function
+    return f"{function}(mu {'+' if shift > 0 else '-'} {deparse(Number(abs(shift)))})"
+
+
+def _transformed_scale(response: Call, link: Link) -> Scale:
+    function = response.function
+    shift = _shift_in(response.operands[0]) if len(response.operands) == 1 else None
+    title = _title(function, shift)
+    if function in _TRANSFORMATIONS and shift is not None and link.name == "identity":
+        name, unit = _TRANSFORMATIONS[function]
+        shift += function == "log1p"
+        is_plain = not shift and unit == 1
+        inner = LINKS[name]
+        return Scale(
+            inner if is_plain else _Shifted(link=inner, shift=shift, unit=unit), title, "response"
+        )
+    refusal = (
+        f"Means of {deparse(response)} cannot be back-transformed: only a log or sqrt of y or "
+        "y + c, under the identity link, can. Transform the ends of the intervals yourself, or "
+        "model y itself with a link."
+    )
+    title = title if link.name == "identity" else f"{link.name}[{title}]"
+    return Scale(LINKS["identity"], title, "", refusal)
+
+
+def scale_of(model: Predicts) -> Scale | None:
+    """None where it is the scale of the response."""
+    link, response = model.predictor.link, model.terms.formula.response
+    family = model.family.family if isinstance(model, HasFamily) else ""
+    heading = _HEADINGS.get(family.removeprefix("quasi"), "response")
+    if isinstance(response, Call) and response.function not in _SPELLINGS and heading != "prob":
+        return _transformed_scale(response, link)
+    return None if link.name == "identity" else Scale(link, link.name, heading)
