@@ -38,9 +38,8 @@ class NaAction:
         values = in_pandas_terms(object)
         is_pandas = isinstance(values, pd.DataFrame | pd.Series | pd.Categorical)
         values = values if is_pandas else np.asarray(pd.DataFrame(values).squeeze(axis=1))
-        gaps = (
-            np.asarray(pd.isna(values)).reshape(len(values), -1).any(axis=1) if len(values) else []
-        )
+        missing = np.asarray(pd.isna(values))
+        gaps = missing.any(axis=1) if missing.ndim > 1 else missing
         if self.name == "na.fail" and np.any(gaps):
             raise GlmkitError(f"missing values in object: {np.sum(gaps):,} row(s) are incomplete.")
         return values[np.logical_not(gaps)].copy()

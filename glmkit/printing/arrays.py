@@ -88,6 +88,10 @@ def _from_product(values: Any, labels: list[pd.Index | None]) -> Any:
     return Vector(values, labels[0]) if is_named else values
 
 
+def _widening(indexer: str) -> Any:
+    return property(lambda self: Widening(getattr(super(_LikeR, self), indexer)))
+
+
 class _LikeR:
     """What vectors and matrices share: R's arithmetic, products and assignment, and safe export."""
 
@@ -102,15 +106,12 @@ class _LikeR:
 
     dot = __matmul__
 
-    def __float__(self) -> float:
+    def __float__(self: Any) -> float:
         if np.size(self) != 1:
             raise TypeError(f"float() needs one number, and there are {np.size(self)}.")
         return float(np.asarray(self).item())
 
-    loc = property(lambda self: Widening(super().loc))
-    iloc = property(lambda self: Widening(super().iloc))
-    at = property(lambda self: Widening(super().at))
-    iat = property(lambda self: Widening(super().iat))
+    loc, iloc, at, iat = map(_widening, ("loc", "iloc", "at", "iat"))
 
     def to_latex(self, *args: Any, **options: Any) -> Any:
         """As pandas', but that labels and text are escaped unless `escape` is given."""

@@ -20,7 +20,6 @@ from scipy import stats
 import glmkit as g
 from glmkit.model.capabilities import (
     HasFamily,
-    IndependentRows,
     Leverage,
     Likelihood,
     Predicts,
@@ -466,7 +465,6 @@ def test_a_comparison_is_of_two_predictions(m):
 @check(
     "deviance residuals resid glance family",
     HasFamily,
-    IndependentRows,
     where=lambda m: not getattr(m, "is_linear", False),
 )
 def test_the_deviance_is_the_sum_of_its_residuals_squared(m):
@@ -609,8 +607,7 @@ def test_simulated_residuals_follow_pearsons(m):
 @check(
     "rootogram",
     HasFamily,
-    IndependentRows,
-    where=lambda m: m.family.link == "log" and m.family.fixed_dispersion,
+    where=lambda m: ungrouped(m) and m.family.link == "log" and m.family.fixed_dispersion,
 )
 def test_expected_frequencies_add_up_to_the_rows(m):
     close(g.rootogram(m, max=300, plot=False).expected.sum(), m.nobs)
@@ -626,7 +623,6 @@ def test_the_worst_residual_is_listed(m):
 @check(
     "termplot crPlots residualPlots residualPlot visreg",
     HasFamily,
-    IndependentRows,
     where=lambda m: finite(m) and not m.parameters.aliased,
 )
 def test_a_term_rises_by_its_coefficient(m):

@@ -8,7 +8,6 @@ from scipy.special import expit, logit
 
 import glmkit as gk
 
-
 # Tails. The values are R's, and agree with the leading term of each tail.
 
 

@@ -36,7 +36,7 @@ class _Specs(NamedTuple):
         method, groups = None, reference.known(by, "by")
         if _is_formula(given):
             first, *rest = as_formula(given).split()
-            method = first.response and deparse(first.response)
+            method = deparse(first.response) if first.response else None
             given = names_in(first.right)
             groups = groups or [name for part in rest for name in names_in(part.right)]
         names = reference.known([] if given == "1" else given, "specs")

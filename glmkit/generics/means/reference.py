@@ -133,7 +133,7 @@ class Reference:
         if len(own) == len(kept):
             found = found.mean(axis=len(own))
         else:
-            found = np.moveaxis(found, len(own), list(kept).index(*self.outcomes))
+            found = np.moveaxis(found, len(own), list(kept).index(next(iter(self.outcomes))))
         return found.reshape([-1, *found.shape[len(kept) :]], order="F")
 
     def means(

@@ -75,7 +75,7 @@ def waldtest(model: Model, *others: Any, vcov: Any = None, test: str | None = No
     >>> waldtest(m, "lwt", vcov="HC0")["Df"].tolist()
     [nan, -1.0]
     """
-    models = [require(model, Unpenalised, "waldtest()")]
+    models: list[FromFormula] = [require(model, Unpenalised, "waldtest()")]
     test = checks.choice("test", test or model.conventions.nested_test, ("F", "Chisq"))
     for change in others or [". ~ 1"]:
         models.append(_next_model(models[-1], change))

@@ -53,7 +53,7 @@ def _split(how: _Reading, usual_sep: str, usual_dec: str) -> tuple[list[Record],
     skip = checks.whole("skip", how.skip or 0)
     lines = lines_of(how.file, how.text, how.fileEncoding)[skip:]
     sep = usual_sep if how.sep is None else how.sep
-    quote, second_quote = _BOTH_QUOTES[0] if how.quote in _BOTH_QUOTES else (how.quote, "")
+    quote, second_quote = ('"', "'") if how.quote in _BOTH_QUOTES else (how.quote, "")
     dialect = Dialect(sep, quote, how.comment_char, how.strip_white, second_quote)
     if declared := spreadsheets.declared_separator(lines):
         lines[0] = ""
