@@ -137,12 +137,17 @@ def method_of(function: Any, *types: type) -> Callable[[Callable[P, T]], Callabl
     """Have a generic function call this one, which has arguments of its own, for some types."""
 
     def registered(method: Callable[P, T]) -> Callable[P, T]:
-        method.__name__ = function.__name__
+        method.__name__ = function.__name__  # for its messages
         for kind in types:
             function.register(kind, public(method))
         return method
 
     return registered
+
+
+def shared_method(function: Any, kind: type, method: Callable[..., Any], *first: Any) -> None:
+    """As `method_of`, for a method that several kinds share but for its first arguments."""
+    method_of(function, kind)(functools.partial(method, *first))
 
 
 def message(text: str) -> None:

@@ -16,6 +16,7 @@ from glmkit.formulas.columns import is_data
 from glmkit.formulas.evaluate import Scope
 from glmkit.formulas.frame import Request
 from glmkit.formulas.libraries import frozen, in_pandas_terms
+from glmkit.formulas.parts import Parts
 from glmkit.formulas.syntax import Call, Member, Name, Node, walk
 from glmkit.formulas.table import DataTable
 from glmkit.formulas.terms import Formula, as_formula, expand
@@ -45,6 +46,10 @@ class Reading(NamedTuple):
 
     parts: Sequence[Formula]  # one for each design; the first has the response
     bare: Sequence[Node] = ()  # as in a Request
+
+    @classmethod
+    def in_parts(cls, parts: Parts, formula: Formula) -> Reading:
+        return cls(parts.of(formula))
 
 
 @dataclass(frozen=True, eq=False)

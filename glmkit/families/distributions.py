@@ -19,7 +19,7 @@ from glmkit.draws.binomial import binomials
 from glmkit.draws.gamma import gammas
 from glmkit.draws.poisson import gamma_mixed, poissons
 from glmkit.draws.stream import Stream
-from glmkit.families import variances
+from glmkit.families import counts, variances
 
 _HALVINGS = 52  # of a bracket, which then is as narrow as a double allows
 
@@ -143,7 +143,7 @@ class Poisson(Distribution):
         return np.exp(self.log_mass(y, mu))
 
     def log_mass(self, y: Array, mu: Array) -> Array:
-        return special.xlogy(y, mu) - mu - special.gammaln(y + 1)
+        return counts.log_mass(y, mu, np.inf)
 
     def tails(self, y: Array, mu: Array, weights: Array, dispersion: float) -> tuple[Array, Array]:
         k = _whole(y, "counts")
@@ -155,9 +155,7 @@ class NegativeBinomial(Distribution):
     theta: float
 
     def log_mass(self, y: Array, mu: Array) -> Array:
-        theta = self.theta
-        ways = -special.betaln(theta, y + 1) - np.log(theta + y)
-        return ways - theta * np.log1p(mu / theta) + special.xlogy(y, mu / (theta + mu))
+        return counts.log_mass(y, mu, self.theta)
 
     def constant(self, y: Array, weights: Array, trials: Array | None) -> float:
         mu = y + 1  # any mean will do, since the deviance holds all that depends on it

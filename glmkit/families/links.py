@@ -201,6 +201,28 @@ class Cloglog(_Probability):
         return np.where(eta < -40, eta, np.log(-np.expm1(-hazard))), -hazard, eta - hazard
 
 
+class Loglog(Link):
+    """F(t) = exp(-exp(-t)), the mirror image of the complementary log-log."""
+
+    label = "loglog"
+
+    def predictor(self, mu: Array) -> Array:
+        return -np.log(-np.log(mu))
+
+    def mean(self, eta: Array) -> Array:
+        return np.exp(-np.exp(-eta))
+
+    def slope(self, eta: Array) -> Array:
+        return Cloglog().slope(-eta)
+
+    def bend(self, eta: Array) -> Array:
+        return -Cloglog().bend(-eta)
+
+    def log_tails(self, eta: Array) -> tuple[Array, Array, Array]:
+        lower, upper, slope = Cloglog().log_tails(-eta)
+        return upper, lower, slope
+
+
 class Log(Link):
     label = "log"
 

@@ -34,6 +34,10 @@ class Design:
     factors: list[int]  # the variable behind each array of codes
     numerics: list[int]  # the variables behind the arrays of numbers
 
+    def readable(self) -> Design:
+        """The columns whose coefficients are shown one by one."""
+        return self
+
     def layout(self, rows: int) -> Layout:
         sizes = [len(self.variables[v].levels) for v in self.factors]
         compact = rows * len(self.names) >= _COMPACT_FROM

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial, singledispatch
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from glmkit.base.types import Array
 from glmkit.data.results import PerRow
 from glmkit.formulas.libraries import as_frame
 from glmkit.generics.checks.influence import Influence
+from glmkit.generics.checks.residuals import residuals
 from glmkit.generics.comparison.intervals import best_ends
 from glmkit.generics.comparison.likelihood import AIC, BIC, logLik
 from glmkit.generics.effects.prediction import predict
@@ -83,12 +84,6 @@ def coefficient_frame(
     return frame
 
 
-@singledispatch
-def leading_measures(model: HasFamily) -> dict[str, float]:
-    """The columns of glance() that come before the likelihood."""
-    return {"null.deviance": model.null_deviance, "df.null": model.df_null}
-
-
 def closing_measures(model: Model, deviance: float | None) -> dict[str, float]:
     row = {"logLik": np.nan, "AIC": np.nan, "BIC": np.nan}
     if isinstance(model, Likelihood):
@@ -112,14 +107,22 @@ def glance(model: Model) -> pd.DataFrame:
          AIC  deviance  nobs
     0  24.32     20.32    23
     """
-    model = require(model, HasFamily, "glance()")
-    return pd.DataFrame([leading_measures(model) | closing_measures(model, model.deviance)])
+    model = require(model, Predicts, "glance()")
+    if not isinstance(model, HasFamily):
+        return pd.DataFrame([closing_measures(model, None)])
+    null = {"null.deviance": model.null_deviance, "df.null": model.df_null}
+    return pd.DataFrame([null | closing_measures(model, model.deviance)])
 
 
-def _diagnostic_columns(model: Model, kind: str) -> dict[str, Array]:
-    model = require(model, HasFamily, "augment() without newdata")
-    if not isinstance(model, Leverage):
-        return {".resid": model.in_memory("augment()").gather(getattr(model.row_residuals, kind))}
+def _named_columns(name: str, values: Any, rows: Any) -> dict[str, Any]:
+    """One column, or one for each outcome."""
+    if values.ndim == 1:
+        return {name: values.array[rows]}
+    return {f"{name}.{outcome}": column.array[rows] for outcome, column in values.items()}
+
+
+def _diagnostic_columns(model: Leverage, kind: str | None) -> dict[str, Array]:
+    kind = checks.choice("type_residuals", kind or "deviance", ["deviance", "pearson"])
     influence = Influence.of(model, "augment()")
     dispersion = model.dispersion()
     # broom asks an lm for its default residuals, whatever type is given.
@@ -148,8 +151,8 @@ def _fitted_rows_of(data: pd.DataFrame, labels: pd.Index) -> pd.DataFrame:
 def augment(
     model: Model,
     newdata: Any = None,
-    type_predict: str = "link",
-    type_residuals: str = "deviance",
+    type_predict: str | None = None,
+    type_residuals: str | None = None,
     se_fit: bool = False,
     data: Any = None,
 ) -> pd.DataFrame:
@@ -174,8 +177,8 @@ def augment(
     ['TD', 'Temp', '.fitted', '.resid', '.hat', '.sigma', '.cooksd', '.std.resid']
     """
     model = require(model, Predicts, "augment()")
-    scale = checks.choice("type_predict", type_predict, ["link", "response"])
-    kind = checks.choice("type_residuals", type_residuals, ["deviance", "pearson"])
+    if type_predict and "terms".startswith(type_predict):
+        raise GlmkitError('augment() has no type "terms". Use predict(m, type="terms").')
     padding = None
     if newdata is None:
         frame = model.in_memory("augment()").model_frame()
@@ -183,15 +186,14 @@ def augment(
         frame = frame if data is None else _fitted_rows_of(as_frame(data), frame.index)
     else:
         frame = newdata = as_frame(newdata, "newdata")
-    found: Any = (
-        predict(model, newdata, type=scale, se_fit=True)
-        if se_fit
-        else predict(model, newdata, type=scale)
-    )
-    fitted_rows = padding.complete if padding else slice(None)
-    columns = {".fitted": (found.fit if se_fit else found).to_numpy()[fitted_rows]}
+    rows = padding.complete if padding else slice(None)
+    given: dict[str, Any] = {"type": type_predict} if type_predict else {}
+    found: Any = predict(model, newdata, **given, **({"se_fit": True} if se_fit else {}))
+    columns = _named_columns(".fitted", found.fit if se_fit else found, rows)
     if se_fit:
-        columns[".se.fit"] = found.se_fit.to_numpy()[fitted_rows]
-    if newdata is None:
-        columns |= _diagnostic_columns(model, kind)
+        columns |= _named_columns(".se.fit", found.se_fit, rows)
+    if newdata is None and isinstance(model, Leverage):
+        columns |= _diagnostic_columns(model, type_residuals)
+    elif newdata is None:
+        columns |= _named_columns(".resid", residuals(model, type_residuals), rows)
     return pd.DataFrame(frame).assign(**columns)

@@ -12,7 +12,7 @@ from glmkit.families.family import Family
 from glmkit.formulas.table import DataTable
 from glmkit.formulas.terms import Formula, as_formula
 from glmkit.generics.wald.covariance import coefficient_matrix
-from glmkit.model.capabilities import HasFamily, Predicts
+from glmkit.model.capabilities import HasFamily, OnePredictor, Predicts
 from glmkit.model.formula_model import FromFormula
 from glmkit.model.model import Model, require
 from glmkit.printing.arrays import Matrix, Vector
@@ -45,7 +45,7 @@ def coef(model: Model | Report, complete: bool = True) -> Vector | Matrix:
     return values if complete else values.iloc[model.parameters.kept]
 
 
-def chosen_dispersion(model: Predicts, given: float | None) -> tuple[float, float]:
+def chosen_dispersion(model: OnePredictor, given: float | None) -> tuple[float, float]:
     """The dispersion to use, and its degrees of freedom."""
     if given is not None:
         return checks.number("dispersion", given, 0), np.inf
@@ -98,7 +98,8 @@ def fitted(model: Model) -> Vector:
     0.1496245 0.2653998 0.1427012 0.2547241
     """
     model = require(model, Predicts, "fitted()")
-    return model.per_row(model.predictor.mean)
+    quantity = model.quantity("response")
+    return model.by_outcome(model.per_row, quantity.values, quantity.levels)
 
 
 @public

@@ -2,24 +2,12 @@
 
 from __future__ import annotations
 
-from functools import singledispatch
 from typing import Any
 
 from glmkit.base.calls import generic
-from glmkit.base.errors import GlmkitError
 from glmkit.formulas.libraries import in_pandas_terms, library_of
-from glmkit.model.model import Model, refusal
+from glmkit.model.model import refusal
 from glmkit.printing.reports import Report
-
-
-@singledispatch
-def summarise(model: object, dispersion: float | None, correlation: bool) -> Report:
-    raise refusal(model, "a printed summary", "summary()")
-
-
-@singledispatch
-def under_covariance(report: Report, model: Model, vcov: Any) -> Report:
-    raise refusal(model, "a summary under another covariance", "summary(vcov=)")
 
 
 @generic
@@ -56,9 +44,4 @@ def summary(
     """
     if library_of(model) in ("polars", "pyarrow"):
         return summary(in_pandas_terms(model))
-    report = summarise(model, dispersion, correlation)
-    if vcov is None:
-        return report
-    if dispersion is not None:
-        raise GlmkitError("Give either dispersion or vcov, not both.")
-    return under_covariance(report, model, vcov)
+    raise refusal(model, "a printed summary", "summary()")

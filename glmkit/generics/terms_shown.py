@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import singledispatch
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from glmkit.formulas.design import Design
 from glmkit.formulas.syntax import Call, Node
 from glmkit.model.formula_model import FromFormula
 from glmkit.model.model import Model
+from glmkit.model.parameters import LONE
 
 _BASES = ("ns", "bs", "poly", "polym")
 
@@ -54,11 +54,19 @@ def _level_rows(design: Design, place: int, names: list[str]) -> list[ShownRow] 
     ]
 
 
-@singledispatch
 def shown_rows(model: Model) -> list[ShownRow]:
-    if isinstance(model, FromFormula):
-        return rows_of_design(model.design)
-    return [ShownRow(name, name) for name in model.parameters.names]
+    """Equation by equation, and then the parameters that belong to none."""
+    parameters = model.parameters
+    if not isinstance(model, FromFormula):
+        return [ShownRow(name, name) for name in parameters.names]
+    rows = []
+    for heading, prefix, part, _ in model.equation_labels:
+        for row in rows_of_design(model.designs[part].readable()):
+            if row.is_reference or prefix + row.name in parameters.names:
+                label = f"{heading}: {row.variable}" if heading else row.variable
+                rows.append(row._replace(name=prefix + row.name, variable=label))
+    lone = parameters.names_of(np.flatnonzero(parameters.columns == LONE))
+    return rows + [ShownRow(name, name) for name in lone]
 
 
 def rows_of_design(design: Design) -> list[ShownRow]:

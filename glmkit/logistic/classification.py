@@ -18,7 +18,7 @@ from glmkit.formulas.syntax import Call, Name, Number
 from glmkit.formulas.terms import Formula, as_formula
 from glmkit.formulas.values import to_pandas
 from glmkit.logistic.trials import Tally, tally
-from glmkit.model.capabilities import Predicts
+from glmkit.model.capabilities import OnePredictor
 from glmkit.model.model import Model, require
 from glmkit.printing.arrays import Matrix, frame_text
 from glmkit.printing.grid import named_vector
@@ -206,7 +206,7 @@ def _columns_of(text: str, data: Any) -> tuple[Any, Any]:
     formula = as_formula(text)
     match formula.right:
         case Call("fitted" | "predict" as function, (Name(name),)) if formula.response:
-            model = require(Caller().find(name), Predicts, f"{function}({name})")
+            model = require(Caller().find(name), OnePredictor, f"{function}({name})")
             (_, y), *_ = sides_of(Formula(formula.response, Number(1)), data, None)[0]
             labels = None if data is None else as_frame(data).index
             scores = model.per_row(

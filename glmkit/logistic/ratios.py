@@ -17,7 +17,8 @@ from glmkit.generics.effects.display import Effects, event_of
 from glmkit.generics.terms_shown import ShownRow, shown_rows
 from glmkit.generics.wald.chosen import covariance_name
 from glmkit.logistic.trials import require_binomial
-from glmkit.model.capabilities import HasFamily, Profiles
+from glmkit.model.capabilities import HasFamily, OnePredictor, Profiles
+from glmkit.model.formula_model import FromFormula
 from glmkit.model.model import Model, require
 from glmkit.printing import grid
 from glmkit.printing.arrays import MOST_ENTRIES
@@ -69,8 +70,22 @@ class Ratios(Effects):
         return grid.matrix(list(map(str, self.index)), list(map(str, self.columns)), cells)
 
 
+def _equations_on(model: FromFormula, link: str) -> list[int]:
+    return [j for j, label in enumerate(model.equation_labels) if label.link == link]
+
+
+def _links_of(model: FromFormula) -> str:
+    return " and ".join(dict.fromkeys(x.link for x in model.equation_labels if x.link))
+
+
 def _ratios(
-    model: HasFamily, heading: str, level: float, per: Any, method: str | None, vcov: Any
+    model: FromFormula,
+    link: str,
+    heading: str,
+    level: float,
+    per: Any,
+    method: str | None,
+    vcov: Any,
 ) -> Ratios:
     default = "profile" if vcov is None and isinstance(model, Profiles) else "wald"
     profile = (
@@ -98,11 +113,14 @@ def _ratios(
     )
     names = list(model.parameters.names)
     table = Ratios(np.exp(values), names, [heading, *percent_labels(checks.tail_areas(level))])
-    table = table[np.isin(names, [row.name for row in shown_rows(model)])]  # not a smooth's basis
+    is_shown = np.isin(names, [row.name for row in shown_rows(model)])  # unlike a smooth's basis
+    table = table[is_shown & np.isin(model.parameters.equations, _equations_on(model, link))]
     table.steps = {name: float(step) for name, step in zip(names, steps, strict=True) if step != 1}
-    table.rows = shown_rows(model)
+    prefixes = tuple(x.prefix for x in model.equation_labels if x.link == link)
+    rows = (row for row in shown_rows(model) if row.name.startswith(prefixes))
+    table.rows = [row for row in rows if row.is_reference or row.name in table.index]
     lines = [
-        event_of(model.design),
+        event_of(model.design) if isinstance(model, OnePredictor) else "",
         *(f"{name} is per {step:g} units" for name, step in table.steps.items()),
     ]
     if vcov is not None:
@@ -126,7 +144,8 @@ def odds_ratios(
     Parameters
     ----------
     model : Model
-        A binomial model with the logit link. The intercept's row is the baseline odds.
+        A binomial model with the logit link. The intercept's row is the baseline odds. Of a model
+        with several equations, it gives those that are logits.
     level : float
     per : dict, optional
         A step other than one unit for some coefficients, as in ``{"dose": 100}``.
@@ -143,13 +162,15 @@ def odds_ratios(
     (Intercept) 2.44  0.72   8.88
     Start       0.80  0.71   0.90
     """
-    model = require_binomial(model, "odds_ratios()")
-    if model.family.link != "logit":
+    model = require(model, FromFormula, "odds_ratios()")
+    if isinstance(model, HasFamily):
+        require_binomial(model, "odds_ratios()")
+    if not _equations_on(model, "logit"):
         raise GlmkitError(
-            f"Coefficients under the {model.family.link} link are not log odds ratios. "
+            f"Coefficients under the {_links_of(model)} link are not log odds ratios. "
             "Use the logit link, or compare(m, a, b) for the odds ratio of two settings."
         )
-    return _ratios(model, "OR", level, per, method, vcov)
+    return _ratios(model, "logit", "OR", level, per, method, vcov)
 
 
 @public
@@ -173,10 +194,10 @@ def rate_ratios(
     >>> rate_ratios(m, vcov="HC0").loc["smoke"].round(2).tolist()
     [1.61, 1.06, 2.44]
     """
-    model = require(model, HasFamily, "rate_ratios()")
-    if model.family.link_function.name != "log":
+    model = require(model, FromFormula, "rate_ratios()")
+    if not _equations_on(model, "log"):
         raise GlmkitError(
-            f"Coefficients under the {model.family.link} link are not log ratios. Use the log "
+            f"Coefficients under the {_links_of(model)} link are not log ratios. Use the log "
             'link, or avg_comparisons(m, comparison="lnratioavg", transform=np.exp).'
         )
-    return _ratios(model, "RR", level, per, method, vcov)
+    return _ratios(model, "log", "RR", level, per, method, vcov)

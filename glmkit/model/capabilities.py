@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.data.results import PerRow
 from glmkit.data.rows import ModelRows
 from glmkit.draws.stream import Stream
 from glmkit.engine.block import Block
 from glmkit.families.family import Family
-from glmkit.model.formula_model import FromFormula
+from glmkit.model.formula_model import EquationLabel, FromFormula
 from glmkit.model.model import Model
-from glmkit.model.predictor import Predictor, Residuals
-from glmkit.model.quantity import Quantity
+from glmkit.model.predictor import RESIDUAL_TYPES, Predictor, Residuals
+from glmkit.model.quantity import OfPredictor, Quantity
 from glmkit.model.submodels import Changes, Profile, Refitter
 from glmkit.printing.numbers import format_number
 from glmkit.printing.reports import AnovaTable
@@ -63,15 +66,51 @@ class Likelihood(Model):
         return value.df, k * value.df - 2 * value
 
 
-class HasMeans(FromFormula):
-    """One of the next two, which is enough for marginal means and averaged predictions."""
+class Predicts(FromFormula):
+    """One or more linear predictors decide each row's distribution."""
 
-    supplies = "a linear predictor"
+    supplies = "predictions"
+    types: ClassVar[tuple[str, ...]] = ("response",)  # of predict(); the first is its default
+    modes: ClassVar[tuple[str, ...]] = ("response",)  # the same for emmeans()
+
+    @abstractmethod
+    def quantity(self, name: str) -> Quantity:
+        """One of the `types` or `modes`. "response" is the mean, or the probabilities."""
+
+    def quantity_at(self, name: str, at: Any) -> Quantity:
+        """One whose outcomes the user chooses, such as some counts or some quantiles."""
+        raise GlmkitError(f"type={name!r} of {self.title} has no use for 'at'.")
+
+    def variances_of(self, quantity: Quantity, root: Array | None = None) -> PerRow:
+        """Rows by outcomes, under the covariance F F' or, with no `root`, the model's own."""
+        return partial(quantity.variances, self.covariance_root() if root is None else root)
+
+    def observed(self, block: Block) -> Array:
+        """Rows by outcomes: what the "response" is the mean of."""
+        return block.y[:, None]
+
+    def response_residuals(self, block: Block) -> Array:
+        return self.observed(block) - self.quantity("response").values(block)
+
+    def residual_types(self) -> dict[str, PerRow]:
+        """Each type of residual. Its values are a vector, or rows by outcomes."""
+        return {"response": self.response_residuals}
+
+    def by_outcome(
+        self, evaluate: Callable[..., Any], per_row: PerRow, levels: Sequence[str]
+    ) -> Any:
+        """Rows by outcomes as the user gets them: a vector, where there are no `levels`."""
+        return evaluate(per_row, levels) if levels else evaluate(partial(last_column, per_row))
 
     @property
     def means_df(self) -> float:
         """The degrees of freedom that emmeans gives this kind."""
         return np.inf
+
+    @property
+    def models_proportion(self) -> bool:
+        """Whether the mean is a probability or a share, and so has odds."""
+        return False
 
     @property
     def has_group_effects(self) -> bool:
@@ -87,7 +126,7 @@ class HasMeans(FromFormula):
         return self
 
 
-class IndependentRows(HasMeans):
+class IndependentRows(Predicts):
     """No effect was fitted to a few rows alone, so a row's fit can be judged by its outcome."""
 
     supplies = "independent rows"
@@ -103,29 +142,12 @@ class Unpenalised(FromFormula):
     supplies = "unpenalised coefficients"
 
 
-class PredictsJointly(HasMeans):
-    """Several linear predictors decide each row's distribution."""
+class OnePredictor(Predicts):
+    """The mean is the inverse link of one linear predictor."""
 
-    supplies = "several linear predictors"
-    modes: ClassVar[tuple[str, ...]]  # what can be asked for; the first is emmeans' default
-
-    further_types: ClassVar[tuple[str, ...]] = ()  # what else the avg_ functions can be asked for
-
-    @abstractmethod
-    def quantity(self, mode: str) -> Quantity:
-        """One of the `modes`, or "response" for the probabilities or the mean."""
-
-    @abstractmethod
-    def observed(self, block: Block) -> Array:
-        """Rows by outcomes: what the "response" is the mean of."""
-
-    @abstractmethod
-    def parameter_scores(self, block: Block) -> Array:
-        """Rows by parameters: each row's weighted scores."""
-
-
-class Predicts(HasMeans):
     supplies = "one linear predictor"
+    types = ("link", "response")
+    modes = ("link",)
 
     @property
     @abstractmethod
@@ -134,14 +156,42 @@ class Predicts(HasMeans):
     def dispersion(self) -> float:
         return 1.0
 
+    @property
+    def equation_labels(self) -> list[EquationLabel]:
+        return [EquationLabel(link=self.predictor.link.name)]
 
-class PredictsResponses(Predicts):
+    def quantity(self, name: str) -> OfPredictor:
+        mean = OfPredictor(self.predictor, self.parameters.values, band_link=self.predictor.link)
+        return mean if name == "response" else mean.on_band_scale()
+
+    def variances_of(self, quantity: Quantity, root: Array | None = None) -> PerRow:
+        """Of the linear predictor, by a quadratic form that never builds the design."""
+        assert quantity.is_linear
+        if root is None:
+            return partial(self.predictor.variances, self.dispersion())
+        raw = replace(self.predictor, centred=False, factor=root, raw_factor=root)
+        return partial(raw.variances, 1.0)
+
+    def term_masks(self) -> dict[str, Array]:
+        """The columns of each term that type="terms" shows."""
+        labels = self.terms.labels
+        return {label: self.design.assign == term for term, label in enumerate(labels, 1)}
+
+
+def last_column(per_row: PerRow, block: Block) -> Array:
+    values = per_row(block)
+    return values[:, -1] if values.ndim > 1 else values
+
+
+class PredictsResponses(OnePredictor):
     """A new response is the prediction plus a normal error of variance dispersion / weight."""
 
     supplies = "normal errors fitted by least squares"
 
+    deviance: float  # the residual sum of squares
 
-class HasFamily(Predicts):
+
+class HasFamily(OnePredictor):
     supplies = "a family"
 
     family: Family
@@ -159,29 +209,49 @@ class HasFamily(Predicts):
         return Residuals(self.predictor, self.family)
 
     @property
+    def models_proportion(self) -> bool:
+        return self.family.models_proportion
+
+    def residual_types(self) -> dict[str, PerRow]:
+        return {name: getattr(self.row_residuals, name) for name in RESIDUAL_TYPES}
+
+    @property
     @abstractmethod
     def working_weights(self) -> PerRow:
         """The W of the information X'WX."""
 
 
-class Scores(Predicts):
-    """Row i's score is u_i x_i, and the bread is the predictor's F F'."""
-
+class Scores(FromFormula):
     supplies = "scores that sum to zero"
 
-    @property
     @abstractmethod
-    def row_scores(self) -> PerRow: ...
-
-    @property
-    @abstractmethod
-    def working_weights(self) -> PerRow: ...
+    def parameter_scores(self, block: Block) -> Array:
+        """Rows by parameters: the gradient of each row's weighted log likelihood."""
 
 
 class Leverage(HasFamily, Scores):
-    """The last step of the fit is a weighted regression, which shows what each row does."""
+    """The last step of the fit is a weighted regression, which shows what each row does.
+
+    Row i's score is u_i x_i over the dispersion, and the bread is the predictor's F F'.
+    """
 
     supplies = "the leverages of maximum likelihood"
+
+    @property
+    @abstractmethod
+    def row_scores(self) -> PerRow:
+        """u."""
+
+    def parameter_scores(self, block: Block) -> Array:
+        return (block.matrix() * self.row_scores(block)).T / self.dispersion()
+
+
+class OfCounts(Predicts):
+    supplies = "a distribution of counts"
+
+    @abstractmethod
+    def log_chances(self, block: Block, y: Array) -> Array:
+        """The log probability of a count for each row."""
 
 
 class Submodels(FromFormula):

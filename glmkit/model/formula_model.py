@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from glmkit.data.results import PerRow, RowResult
 from glmkit.data.rows import ModelRows
 from glmkit.engine.block import Block
 from glmkit.formulas.design import Design
+from glmkit.formulas.parts import UNCHANGED, Parts, joined
 from glmkit.formulas.table import DataTable
 from glmkit.formulas.terms import Formula, Terms, change_of, updated
 from glmkit.model.call import ModelCall
@@ -26,9 +27,19 @@ from glmkit.model.specification import Specification
 from glmkit.printing.arrays import ClassedVector, Matrix, Vector
 
 
+class EquationLabel(NamedTuple):
+    """How the coefficients of one equation are shown."""
+
+    heading: str = ""
+    prefix: str = ""  # of their names
+    part: int = 0  # of the formula
+    link: str = ""  # which says whether they are logs of odds ratios, or of ratios
+
+
 @dataclass(eq=False, repr=False, kw_only=True)
 class FromFormula(Model):
     supplies = "a formula and its rows"
+    formula_parts: ClassVar[Parts] = Parts()
 
     spec: Specification
     rows: ModelRows
@@ -43,24 +54,40 @@ class FromFormula(Model):
         return self.design.terms
 
     @property
+    def designs(self) -> tuple[Design, ...]:
+        """One for each part of the formula, whether or not it was written."""
+        return self.rows.info.designs[: len(self.formula_parts)]
+
+    @property
     def parts(self) -> tuple[Terms, ...]:
-        """The terms that can be dropped: one set, unless bars divide the formula."""
-        return (self.terms,)
+        """The terms of each part that was written."""
+        return tuple(design.terms for design in self.designs[: len(self.formula.split())])
+
+    @property
+    def tested_parts(self) -> tuple[Terms, ...]:
+        return self.parts if self.formula_parts.are_alike else self.parts[:1]
+
+    @property
+    def equation_labels(self) -> list[EquationLabel]:
+        return [EquationLabel()]
 
     @property
     def term_labels(self) -> list[str]:
         """Terms are numbered through the parts, as these are."""
-        return self.terms.labels
+        if len(self.parts) == 1:
+            return self.terms.labels
+        pairs = zip(self.formula_parts.prefixes, self.parts, strict=False)
+        return [prefix + label for prefix, terms in pairs for label in terms.labels]
 
     @property
     def term_of_column(self) -> Array:
-        """For the columns that a submodel chooses among: each one's term, from 1."""
-        return self.design.assign
+        """Each column's term, from 1, through all the designs."""
+        return terms_of_columns(self.designs, len(self.parts))
 
     @property
     def full_formula(self) -> Formula:
         """The formula with any dot filled in."""
-        return self.terms.formula
+        return joined([terms.formula for terms in self.parts])
 
     @property
     def stated_formula(self) -> Formula:
@@ -70,15 +97,18 @@ class FromFormula(Model):
     def edited(self, change: Formula) -> Formula:
         """The formula that update() makes."""
         self.spec.fitter.refuse_random_terms(change)
+        if len(self.formula_parts) > 1:
+            return self.formula_parts.edited(self.parts, change)
         return updated(self.full_formula, change).simplified()
 
     def without(self, term: int) -> Formula:
         """The formula less one term."""
-        return self.edited(change_of("-", [self.terms.node(term)]))
-
-    def parameters_on(self, columns: Array) -> Array:
-        """Marks the parameters that belong to the marked columns of the design."""
-        return columns
+        changes = []
+        for terms in self.parts:
+            is_here = 0 <= term < len(terms.terms)
+            changes.append(change_of("-", [terms.node(term)]) if is_here else UNCHANGED)
+            term -= len(terms.terms)
+        return self.edited(joined(changes))
 
     @property
     def unfixed_rows(self) -> Callable[[Block], Array] | None:
@@ -199,6 +229,15 @@ class FromFormula(Model):
         if self.path is None:
             raise AttributeError("steps")
         return self.path.copy()
+
+
+def terms_of_columns(designs: Sequence[Design], written: int) -> Array:
+    """A part that was not `written` has the first one's terms, or none."""
+    found, before = [], 0
+    for part, design in enumerate(designs):
+        found.append(design.assign + before * (part < written) * (design.assign > 0))
+        before += len(design.terms.terms)
+    return np.concatenate(found)
 
 
 def codings_of(design: Design) -> dict[str, Any]:

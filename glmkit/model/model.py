@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeVar, cast
 
@@ -35,6 +34,9 @@ class Conventions:
     standardised_label: str = "Std. Pearson resid."
     r_rank_tolerance: float | None = None  # where R's is coarser than that of the fit
     steps_show_edf: bool = False  # whether step() lists each candidate's df, and not the change
+    marginal_test: str = "LR"  # of Anova()
+    centres_terms: bool = True  # in predict(type="terms")
+    prints_scale: bool = True  # beside the standard errors of predictions
     outliers_by_t: bool = False  # in outlierTest(), though the dispersion is known
     half_normal: bool = True  # the Q-Q panel of plot()
 
@@ -58,8 +60,6 @@ class Model(ABC):
     title: ClassVar[str] = "this kind of model"
     advice: ClassVar[str] = ""  # what to use instead, after a refusal
     conventions: ClassVar[Conventions] = Conventions()
-    # Functions that its capabilities would admit, each with what it lacks for a right answer.
-    declines: ClassVar[Mapping[str, str]] = {}
 
     parameters: Parameters
     nobs: int
@@ -169,8 +169,6 @@ def refusal(model: object, needed: str, purpose: str) -> GlmkitError:
 
 def require(model: object, capability: type[C], purpose: str) -> C:
     """The model, if it has a capability."""
-    if isinstance(model, Model) and purpose in model.declines:
-        raise refusal(model, model.declines[purpose], purpose)
     if capability.is_held_by(model):
         return cast(C, model)
     raise refusal(model, capability.supplies, purpose)

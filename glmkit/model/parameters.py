@@ -13,6 +13,8 @@ from glmkit.base.errors import GlmkitError, listing, quoted, suggestion
 from glmkit.base.types import Array
 from glmkit.engine.free_directions import FreeDirections
 
+LONE = -1  # in place of an equation or a column, for a parameter such as a threshold
+
 
 @dataclass(frozen=True, eq=False)
 class Parameters:
@@ -23,6 +25,21 @@ class Parameters:
     terms: Sequence[int] = ()  # each one's term, from 1; an intercept's is 0
     aliasing: FreeDirections | None = None
     separation: FreeDirections | None = None
+    # For each, its equation and its column, counted through all the designs. By default there is
+    # one equation, with a parameter for each column.
+    places: tuple[Array, Array] | None = None
+
+    @property
+    def equations(self) -> Array:
+        return self.places[0] if self.places else np.zeros(len(self), dtype=int)
+
+    @property
+    def columns(self) -> Array:
+        return self.places[1] if self.places else np.arange(len(self))
+
+    def on_columns(self, marked: Array) -> Array:
+        """Marks the parameters that belong to some marked columns."""
+        return np.append(marked, False)[self.columns]
 
     def __len__(self) -> int:
         return len(self.names)

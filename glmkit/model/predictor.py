@@ -42,6 +42,10 @@ class Predictor:
         """Of eta, at a dispersion of one."""
         return self._form(block)
 
+    def variances(self, dispersion: float, block: Block) -> Array:
+        """Of eta, as one column."""
+        return dispersion * self._form(block)[:, None]
+
 
 @dataclass(frozen=True, eq=False)
 class Residuals:

@@ -130,6 +130,6 @@ FALSE: Any = Default("False")
 GLM_FIT: Any = Default("'glm.fit'")
 
 
-def method_of(settings: Mapping[str, Any], *others: str) -> str:
+def fitting_method(settings: Mapping[str, Any], *others: str) -> str:
     given = str(settings.get("method", "glm.fit")).replace("_", ".")
     return checks.choice("method", given, ["glm.fit", *others])

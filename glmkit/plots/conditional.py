@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,10 +13,10 @@ from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.generics.effects.grid import Predictors
-from glmkit.model.capabilities import HasFamily
+from glmkit.model.capabilities import HasFamily, Predicts
 from glmkit.model.model import Model, require
 from glmkit.plots import canvas
-from glmkit.plots.fit_curve import Picture
+from glmkit.plots.picture import Picture
 from glmkit.plots.predictors import Axis, jitter
 
 _PERCENTILES = (0.1, 0.5, 0.9)
@@ -26,30 +27,38 @@ def _typical(axis: Axis) -> Any:
     return axis.typical() if axis.levels else axis.column.median()
 
 
-def _cross_sections(by: Axis | None) -> list[tuple[str, dict[str, Any], Array | bool]]:
-    """Each one's title, its setting, and the rows that are nearest to it."""
+class _Section(NamedTuple):
+    title: str
+    setting: dict[str, Any]
+    rows: Array | bool  # marks those that are nearest to it
+
+
+def _cross_sections(by: Axis | None) -> list[_Section]:
     if by is None:
-        return [("", {}, True)]
+        return [_Section("", {}, True)]
     if len(by.levels) > _MOST_LEVELS:
         raise GlmkitError(
             f"'by' may have at most {_MOST_LEVELS} levels, and {by.name} has {len(by.levels)}."
         )
     if by.levels:
         return [
-            (f"{by.name} = {x}", {by.name: by.example(k)}, by.places == k)
+            _Section(f"{by.name} = {x}", {by.name: by.example(k)}, by.places == k)
             for k, x in enumerate(by.levels)
         ]
     values = np.unique(np.quantile(by.places, _PERCENTILES, method="inverted_cdf"))
     nearest = np.abs(by.places[:, None] - values).argmin(axis=1)
-    return [(f"{by.name} = {x:.4g}", {by.name: x}, nearest == k) for k, x in enumerate(values)]
+    return [
+        _Section(f"{by.name} = {x:.4g}", {by.name: x}, nearest == k) for k, x in enumerate(values)
+    ]
 
 
 def _draw_points(ax: Any, picture: Picture, rows: Array, partial: bool, color: str) -> None:
     """The fit plus the deviance residuals, or a rug."""
-    model, x = picture.fit, picture.x.places[rows]
+    x = picture.x.places[rows]
     if not partial:
         canvas.rug(ax, x)
         return
+    model = require(picture.fit, HasFamily, "visreg(partial=True)")
     data, link = model.in_memory("visreg()"), model.predictor.link
     eta = (
         link.predictor(picture.observed(rows).on_curve)
@@ -61,6 +70,24 @@ def _draw_points(ax: Any, picture: Picture, rows: Array, partial: bool, color: s
         eta if picture.scale == "link" else link.mean(eta),
         color,
     )
+
+
+def _draw_panel(ax: Any, whole: Picture, sections: Sequence[_Section], partial: bool) -> None:
+    """A curve for each cross-section, or for each category of the response."""
+    known, outcomes = ~np.isnan(whole.x.places), whole.quantity.levels
+    entries: dict[str, Any] = {}
+    for k, (title, setting, rows) in enumerate(sections):
+        section = replace(whole, held=whole.held | setting)
+        _draw_points(ax, section, known & rows, partial, f"C{k}" if len(sections) > 1 else "0.5")
+        for outcome, name in enumerate(outcomes or [title]):
+            picture = replace(section, outcome=outcome)
+            entries[name] = picture.curve(ax, *picture.grid(known), f"C{len(entries)}")
+    whole.x.label(ax)
+    ax.set_ylabel(canvas.plain(whole.heading()))
+    if len(entries) > 1:
+        canvas.legend(ax, entries)
+    if len(sections) == 1:
+        ax.set_title(canvas.plain(sections[0].title), fontsize=10)
 
 
 @public
@@ -97,42 +124,28 @@ def visreg(
     >>> visreg(glm("y ~ width + color", binomial, datasets.load("crabs")), "width").get_xlabel()
     'width'
     """
-    fit = require(model, HasFamily, "visreg()")
+    fit = require(model, Predicts, "visreg()")
+    if overlay and fit.quantity("response").levels:
+        raise GlmkitError("The colours are for the categories, so overlay must be False.")
     model = fit.typical()
     predictors = Predictors(model, "visreg()")
     on_link = checks.choice("scale", scale, ("linear", "response")) == "linear"
     predictors.known([*(cond or {}), *([by] if by else [])], "cond or by")
     names = predictors.known(xvar, "xvar") or [name for name in predictors.covariates if name != by]
-    held = {name: _typical(Axis.of(model, name)) for name in predictors.names} | dict(cond or {})
+    held = {name: _typical(Axis.of(model, name)) for name in predictors.seen} | dict(cond or {})
     sections = _cross_sections(None if by is None else Axis.of(model, by))
     plan = [
         (name, part)
         for name in names
         for part in ([sections] if overlay else [[s] for s in sections])
     ]
+    partial = on_link and isinstance(fit, HasFamily) if partial is None else partial
     with canvas.panels(len(plan), ax) as axes:
         first: dict[str, Any] = {}
         for (name, part), panel in zip(plan, axes, strict=True):
             if first.setdefault(name, panel) is not panel:
                 panel.sharey(first[name])
-            along, entries = Axis.of(model, name), {}
-            known = ~np.isnan(along.places)
-            for k, (title, setting, rows) in enumerate(part):
-                picture = Picture(
-                    fit, along, held | setting, "link" if on_link else "response", 0.95, None
-                )
-                _draw_points(
-                    panel,
-                    picture,
-                    known & rows,
-                    on_link if partial is None else partial,
-                    f"C{k}" if len(part) > 1 else "0.5",
-                )
-                entries[title] = picture.curve(panel, *picture.grid(known), f"C{k}")
-            along.label(panel)
-            panel.set_ylabel(canvas.plain(picture.heading()))
-            if len(entries) > 1:
-                canvas.legend(panel, entries)
-            else:
-                panel.set_title(canvas.plain(part[0][0]), fontsize=10)
+            along = Axis.of(model, name)
+            picture = Picture(fit, along, held, "link" if on_link else "response", 0.95, None)
+            _draw_panel(panel, picture, part, partial)
     return canvas.returned(axes)

@@ -21,7 +21,7 @@ from glmkit.generics.means.contrasts import means_of
 from glmkit.generics.means.layout import groups_of
 from glmkit.generics.means.marginal import emmeans
 from glmkit.generics.means.result import Means, MeansList
-from glmkit.model.capabilities import HasMeans
+from glmkit.model.capabilities import Predicts
 from glmkit.model.model import Model, require
 from glmkit.plots import canvas
 from glmkit.plots.dispatch import plot
@@ -206,7 +206,7 @@ def emmip(model: Model, formula: str, CIs: bool = False, ax: Any = None, **argum
     >>> emmip(m, "wool ~ tension").get_xlabel()
     'tension'
     """
-    model = require(model, HasMeans, "emmip()")
+    model = require(model, Predicts, "emmip()")
     first, *rest = as_formula(formula).split()
     trace = names_in(first.response) if first.response else []
     across = names_in(first.right)

@@ -13,7 +13,7 @@ from glmkit.base.types import Array
 from glmkit.formulas.columns import as_value
 from glmkit.formulas.values import as_factor, numbers
 from glmkit.generics.effects.grid import is_coded
-from glmkit.model.capabilities import HasFamily, HasMeans
+from glmkit.model.capabilities import HasFamily, Predicts
 from glmkit.plots.canvas import label_levels
 
 
@@ -27,7 +27,7 @@ class Axis:
     levels: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, model: HasMeans, name: Any, as_levels: bool = False) -> Axis:
+    def of(cls, model: Predicts, name: Any, as_levels: bool = False) -> Axis:
         data = model.in_memory("A plot")
         rows = data.source_rows([str(name)])[data.block.prior > 0]
         if name not in rows:

@@ -14,7 +14,7 @@ from glmkit.data.rows import AbsentRows, Digest
 from glmkit.data.source import LeftOut, Source
 from glmkit.families.family import Family
 from glmkit.formulas.terms import Formula
-from glmkit.model.capabilities import HasFamily, Predicts
+from glmkit.model.capabilities import HasFamily, OnePredictor
 from glmkit.model.formula_model import FromFormula
 from glmkit.model.model import refusal
 from glmkit.model.parameters import Parameters
@@ -89,7 +89,7 @@ def _kind_of(model: object) -> Kind:
 
 def _column_means(model: FromFormula) -> Array | None:
     """For predict(type="terms"). A model whose partitions are gone can still be written."""
-    if isinstance(model, Predicts):
+    if isinstance(model, OnePredictor):
         with suppress(GlmkitError, OSError):
             return model.rows.column_means()
     return None

@@ -22,13 +22,13 @@ from glmkit.model.capabilities import (
     HasFamily,
     Leverage,
     Likelihood,
-    Predicts,
-    PredictsJointly,
+    OnePredictor,
     Profiles,
     Scores,
     Submodels,
 )
 from glmkit.model.formula_model import FromFormula
+from glmkit.models.joint.model import JointModel
 
 pytestmark = pytest.mark.usefixtures("quietly")
 
@@ -83,7 +83,7 @@ def has(kind, capabilities):
 
 
 def one_equation(m):
-    return not isinstance(m, PredictsJointly)
+    return not isinstance(m, JointModel)
 
 
 def plain(m):
@@ -97,6 +97,10 @@ def unpenalised(m):
 
 def ungrouped(m):
     return not isinstance(m, g.Mixed)
+
+
+def one_mean(m):
+    return not hasattr(m, "lev")
 
 
 def judged_by_row(m):
@@ -342,7 +346,7 @@ def test_inflation_is_the_diagonal_of_the_inverse_correlation(m):
     close(g.vif(m)["GVIF"]["x"], np.linalg.inv(covariance)[0, 0] * covariance.iloc[0, 0])
 
 
-@check("Anova", FromFormula, where=lambda m: not isinstance(m, g.TwoPart | g.Gam))
+@check("Anova", FromFormula, where=unpenalised)
 def test_a_type_two_test_has_the_terms_df(m):
     assert g.Anova(m)["Df"]["g"] == g.drop1(m).to_frame().loc["g"].iloc[0]
 
@@ -415,36 +419,36 @@ def test_the_deviance_rises_by_the_cutoff_at_the_end_of_a_profile(m):
 # Predictions
 
 
-@check("fitted", Predicts, where=lambda m: finite(m) and ungrouped(m))
+@check("fitted", OnePredictor, where=lambda m: finite(m) and ungrouped(m))
 def test_fitted_means_come_from_the_coefficients(m):
     offset = 0 if m.offset is None else used(m, m.offset)
     eta = design(m) @ g.coef(m, complete=False).to_numpy() + offset
     close(used(m, g.fitted(m)), m.family.linkinv(eta))
 
 
-@check("predict", Predicts)
+@check("predict", OnePredictor)
 def test_a_prediction_moves_by_the_coefficient(m):
     close(g.predict(m, A).iloc[0] - g.predict(m, B).iloc[0], estimate(m))
 
 
-@check("", Predicts, where=ungrouped)
+@check("", OnePredictor, where=ungrouped)
 def test_the_terms_add_up_to_the_prediction(m):
     shares = g.predict(m, A, "terms")
     close(shares.sum(axis=1) + np.ravel(shares.attrs["constant"]), g.predict(m, A))
 
 
-@check("", Predicts, where=ungrouped)
+@check("", OnePredictor, where=ungrouped)
 def test_an_interval_for_the_mean_is_built_on_the_link(m):
     eta, mu = (g.predict(m, A, kind, interval="confidence") for kind in ("link", "response"))
     close(mu.iloc[0, 1:], np.sort(m.family.linkinv(eta.iloc[0, 1:])))
 
 
-@check("augment", Predicts)
+@check("augment", OnePredictor)
 def test_augment_has_each_rows_fit(m):
     close(g.augment(m)[".fitted"], m.linear_predictors)
 
 
-@check("marginal_effects", Predicts, where=finite)
+@check("marginal_effects", OnePredictor, where=finite)
 def test_a_marginal_effect_is_the_mean_slope(m):
     slope = np.average(m.family.mu_eta(m.linear_predictors), weights=m.prior_weights)
     close(g.marginal_effects(m).loc["x", "Estimate"], slope * estimate(m))
@@ -541,7 +545,7 @@ def test_dropping_one_column_squares_its_statistic(m):
     )
 
 
-@check("emmeans emtrends emmip", Predicts, where=finite, arguments=["~ g"])
+@check("emmeans emtrends emmip", OnePredictor, where=finite, arguments=["~ g"])
 def test_marginal_means_are_predictions_at_the_mean(m):
     settings = {"g": g.levels(m.data["g"]), "x": at(m)["x"].mean(), "t": 1}
     settings["z"] = at(m)["z"].mean()
@@ -549,17 +553,17 @@ def test_marginal_means_are_predictions_at_the_mean(m):
     close(g.emtrends(m, "~ 1", "x").to_frame()["x.trend"], estimate(m))
 
 
-NEEDS["emtrends"] = ((Predicts,), ["~ g", "x"])
+NEEDS["emtrends"] = ((OnePredictor,), ["~ g", "x"])
 
 
-@check("joint_tests allEffects", Predicts, where=finite)
+@check("joint_tests allEffects", OnePredictor, where=finite)
 def test_an_effect_averages_the_other_factors_columns(m):
     shown = g.allEffects(m, xlevels={"x": [0]}, offset=0)["x"]
     close(shown.fit, g.predict(m.typical(), at(m, x=0, t=1, z=at(m)["z"].mean())).mean())
     close(g.joint_tests(m).to_frame()["df1"][:2], [1, 2])
 
 
-@check("avg_predictions avg_comparisons avg_slopes", Predicts, where=finite)
+@check("avg_predictions avg_comparisons avg_slopes", OnePredictor, where=finite)
 def test_averages_are_means_of_predictions(m):
     def mean(**changes):
         return g.predict(m, at(m, **changes), type="response").mean()
@@ -718,7 +722,7 @@ def test_hc0_is_the_plain_sandwich(m):
     close(g.vcovHC(m, "HC0").loc["x", "x"], hc0(m))
 
 
-@check("vcovCL", Scores)
+@check("vcovCL", Scores, where=one_equation)
 def test_clusters_of_one_give_the_plain_sandwich(m):
     close(g.vcovCL(m, type="HC0", cadjust=False).loc["x", "x"], hc0(m))
 
@@ -726,7 +730,7 @@ def test_clusters_of_one_give_the_plain_sandwich(m):
 # Several linear predictors
 
 
-@check("", PredictsJointly)
+@check("", JointModel)
 def test_the_covariance_inverts_the_curvature_of_the_likelihood(m):
     """Along any direction, minus twice the log likelihood rises by its squared length in V^-1."""
     direction = 1e-3 * m.covariance_root() @ np.random.default_rng(1).normal(size=m.root.shape[1])
@@ -742,7 +746,7 @@ def test_the_covariance_inverts_the_curvature_of_the_likelihood(m):
     assert abs(deviance(1) - deviance(-1)) < 0.01 * rise
 
 
-@check("", PredictsJointly)
+@check("", JointModel)
 def test_averages_and_means_are_those_of_the_predictions(m):
     x, mode = m.data["x"], "prob" if hasattr(m, "lev") else "response"
 
@@ -760,7 +764,7 @@ def test_averages_and_means_are_those_of_the_predictions(m):
     close(g.Effect(["x", "g"], m, cell, offset=0).to_frame()["se"], means["SE"])
 
 
-@check("", PredictsJointly)
+@check("", JointModel)
 def test_draws_average_to_the_predictions(m):
     sims = g.simulate(m, 300, seed=1)
     if sims.columns.nlevels == 2:
@@ -773,13 +777,47 @@ def test_draws_average_to_the_predictions(m):
     np.testing.assert_allclose(means, outcomes(m), rtol=0.25, atol=0.1)
 
 
-@check("", PredictsJointly)
+@check("", JointModel)
 def test_every_parameter_is_in_the_tables_and_every_outcome_in_the_plot(m):
     table = g.regression_table(m).to_frame()
     close(table.loc[~table["reference"], "estimate"], g.tidy(m)["estimate"])
     close(g.glance(m)["AIC"], g.AIC(m))
     assert len(g.plot_fit(m, "x").lines) == outcomes(m).shape[1]
     close(g.vcovCL(m, cadjust=False), g.sandwich(m))
+
+
+@check("", JointModel)
+def test_rows_have_their_fits_residuals_and_errors(m):
+    kind = "response" if one_mean(m) else "probs"
+    table = g.augment(m, type_predict=kind, type_residuals="response", se_fit=True)
+    close(table.filter(regex=r"^\.fitted"), outcomes(m))
+    close(table.filter(regex=r"^\.resid").squeeze(), g.residuals(m, "response"))
+    close(
+        table.filter(regex=r"^\.se").iloc[0], g.avg_predictions(m, newdata=at(m)[:1])["std.error"]
+    )
+    assert len(g.visreg(m, "x").lines) >= outcomes(m).shape[1]
+
+
+@check("", JointModel)
+def test_marginal_effects_and_comparisons_are_the_averages(m):
+    slopes = g.avg_slopes(m, "x", wts=m.rows.block.prior).to_frame()
+    effects = g.marginal_effects(m).to_frame().filter(regex="x$", axis=0)
+    close(effects[["Estimate", "Std. Error"]], slopes[["estimate", "std.error"]], 1e-4)
+    if one_mean(m):
+        a, b = ({name: x[name] for name in "xgt"} for x in (A, B))
+        close(g.compare(m, a, b, "difference").estimate, outcomes(m, A)[0] - outcomes(m, B)[0])
+
+
+@check("", JointModel)
+def test_a_factor_is_tested_in_every_equation_that_has_it(m):
+    own = [name for name in m.parameters.names if re.fullmatch(r"(.*[:_])?g[bc]", name)]
+    b, covariance = g.coeftest(m)["Estimate"][own], g.vcov(m).loc[own, own].to_numpy()
+    wald = b.to_numpy() @ np.linalg.solve(covariance, b.to_numpy())
+    close(g.Anova(m, test_statistic="Wald")["Chisq"]["g"], wald)
+    against_first = g.summary(g.glht(m, g.mcp(g="Dunnett")))
+    close(against_first["Estimate"], b)
+    close(against_first["Std. Error"], np.sqrt(np.diag(covariance)))
+    assert g.joint_tests(m).to_frame()["df1"].sum() >= 3
 
 
 @check("poTest", g.Polr)
@@ -870,15 +908,16 @@ def test_every_function_of_a_model_is_under_the_contract():
 
 # What some kinds answer in their own way, without the capability that the others need.
 _JOINT = (
-    "predict fitted simulate glance sandwich vcovCL plot_fit emmeans emtrends emmip allEffects "
-    "avg_predictions avg_comparisons avg_slopes"
+    "predict fitted residuals resid augment simulate glance sandwich plot_fit visreg emmeans "
+    "emtrends emmip joint_tests allEffects avg_predictions avg_comparisons avg_slopes "
+    "marginal_effects compare odds_ratios rate_ratios"
 )
 OWN_WAY = {
-    g.Multinom: f"{_JOINT} deviance residuals resid",
+    g.Multinom: f"{_JOINT} deviance",
     g.Polr: f"{_JOINT} deviance",
     g.Gam: "anova plot",
     g.Mixed: "anova plot drop1",
-    g.TwoPart: f"{_JOINT} residuals resid rootogram simulateResiduals",
+    g.TwoPart: f"{_JOINT} rootogram simulateResiduals",
 }
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import glmkit as g
-from glmkit.models.zeros.counts import Counts
+from glmkit.families.counts import Counts
 
 pytestmark = pytest.mark.usefixtures("quietly")
 
@@ -242,7 +242,6 @@ TWO_PART = g.hurdle("y ~ x | g", D)
         (lambda: g.polr("grade ~ x", D, method="cauchit"), "logistic"),
         (lambda: g.anova(g.polr("grade ~ x", D)), "Anova"),
         (lambda: g.anova(g.polr("grade ~ x", D), g.multinom("grade ~ x", D)), "lrtest"),
-        (lambda: g.residuals(g.polr("grade ~ x", D)), "predict"),
         (lambda: g.zeroinfl("x ~ g", D), "negative counts"),
         (lambda: g.zeroinfl("y / 2 ~ g", D), "non-integer"),
         (lambda: g.zeroinfl("grade ~ g", D), "labels"),
@@ -252,7 +251,6 @@ TWO_PART = g.hurdle("y ~ x | g", D)
         (lambda: g.zeroinfl("y ~ x", D, link="log"), "cloglog"),
         (lambda: g.hurdle("y ~ x", D, zero_dist="negbin"), "geometric"),
         (lambda: g.anova(TWO_PART), "lrtest"),
-        (lambda: g.Anova(TWO_PART), "drop1"),
         (lambda: g.drop1(TWO_PART, "~ x"), "which part"),
         (lambda: g.step(TWO_PART, "~ x"), "which part"),
         (lambda: g.vuong(TWO_PART, TWO_PART), "same probability"),

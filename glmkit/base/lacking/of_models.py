@@ -109,7 +109,6 @@ TABLE: Table = [
     ("predict", "scale df", Lacking("give the variance as dispersion=.")),
     ("predict", "rankdeficient", only_default("doubtful rows are marked.", "warnif", "non-estim")),
     ("predict", "exclude iterms_type", Lacking("it is for the terms of a gam().")),
-    ("predict", "at", Lacking("it is for the counts of zeroinfl() and hurdle().")),
     ("predict simulate", "re_form", _FOR_MIXED),
     ("predict simulate", "allow_new_levels use_u", only_default("it is for lmer() and glmer().")),
     ("predict simulate", "newparams family", Lacking("the fit's own are used.")),

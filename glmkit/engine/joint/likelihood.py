@@ -62,6 +62,7 @@ class Climbable(ABC):
 
 
 class RowLikelihood(Climbable):
+    least_deviance: ClassVar[float] = 0.0  # of probabilities; that of densities has no bound
     parts: tuple[int, ...]  # for each equation, the part of the formula that gives its design
 
     @abstractmethod
@@ -71,6 +72,10 @@ class RowLikelihood(Climbable):
     @abstractmethod
     def margins(self, block: Block, eta: Sequence[Array], negligible: Array) -> Iterator[Margin]:
         """A row is out once its log likelihood is within its `negligible` of the limit."""
+
+    def expected(self) -> Climbable | None:
+        """The same with the expected information, if that is to give the covariance."""
+        return None
 
     def informative(self, part: int, block: Block) -> Array:
         """The weights of the rows on which the rank of a part's design is judged."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -42,6 +42,8 @@ def maximise(system: System) -> Steps[Maximum]:
             "the linear predictor: an exposure needs log()."
         )
     limit = yield from find_limit(system, point)
+    if expected := system.likelihood.expected():
+        point, _ = yield from replace(system, stand_in=expected).visit(point.coefficients)
     fixed = np.eye(len(point.score)) if limit is None else limit.fixed
     curvatures, axes = np.linalg.eigh(fixed.T @ point.information @ fixed)
     root = system.raw(system.whitening @ (fixed @ axes / np.sqrt(curvatures)))

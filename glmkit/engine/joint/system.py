@@ -51,9 +51,11 @@ class Basis:
     turns_rows: bool
 
     @classmethod
-    def of(cls, likelihood: RowLikelihood, part: int, problem: Problem) -> Steps[Basis]:
-        def unweighted(block: Block) -> Block:
-            return replace(design_of(part, block), weights=likelihood.informative(part, block))
+    def of(cls, part: int, problem: Problem, weights: Callable[[Block], Array]) -> Steps[Basis]:
+        """With these weights as P."""
+
+        def weighted(block: Block) -> Block:
+            return replace(design_of(part, block), weights=weights(block))
 
         def weigh(block: Block) -> tuple[None, Array, Array]:
             return None, np.zeros(len(block)), block.prior
@@ -61,7 +63,7 @@ class Basis:
         if not len(problem.columns):
             return cls(part, problem, problem.widened(np.zeros((0, 0))), turns_rows=False)
         steps = least_squares(problem, weigh, RANK_TOLERANCE)
-        _, regression = yield from seen_through(unweighted, steps)
+        _, regression = yield from seen_through(weighted, steps)
         if regression is None:
             raise GlmkitError("A predictor is too large to be squared. Change its units.")
         problem, triangle = regression.problem, regression.triangle
@@ -122,7 +124,10 @@ class System:
             problems[part] = Problem.of(layout_of(part, layouts), gaussian(), rows)
             if columns is not None and part != CONSTANT:
                 problems[part] = problems[part].on(columns[part])
-        searches = (Basis.of(likelihood, part, problem) for part, problem in problems.items())
+        searches = (
+            Basis.of(part, problem, partial(likelihood.informative, part))
+            for part, problem in problems.items()
+        )
         weight, *found = yield from together([one_pass(_total_weight), *searches])
         bases = {basis.part: basis for basis in found}
         places = places_of(likelihood.parts, layouts)

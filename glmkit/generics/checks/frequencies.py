@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import singledispatch
 
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.engine.block import Block
 from glmkit.generics.checks.simulation import distribution_of
-from glmkit.model.capabilities import HasFamily, IndependentRows
+from glmkit.model.capabilities import HasFamily, IndependentRows, OfCounts
 from glmkit.model.model import Model, require
 
 
-@singledispatch
 def count_chances(model: Model, purpose: str) -> Callable[[Block, Array], Array]:
     """A function from some rows and a count for each to its log probability."""
+    if isinstance(model, OfCounts):
+        return model.log_chances
     model = require(model, HasFamily, purpose)
     require(model, IndependentRows, purpose)
     law, mean = distribution_of(model, purpose), model.predictor.mean

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from glmkit.base import checks
-from glmkit.base.calls import public
+from glmkit.base.calls import generic, public
 from glmkit.base.types import Array
 from glmkit.data.results import PerRow
 from glmkit.engine.block import Block
@@ -117,7 +117,7 @@ def each_row(
     return require(model, Leverage, "This").per_row(per_row, columns, fill, weighted_only=True)
 
 
-@public
+@generic
 def hatvalues(model: Model) -> Vector:
     """Each row's leverage.
 
@@ -183,7 +183,7 @@ def rstudent(model: Model) -> Vector:
     return each_row(model, Influence.of(model, "rstudent()").studentised)
 
 
-@public
+@generic
 def cooks_distance(model: Model) -> Vector:
     """Cook's distance: how far the coefficients move without each row.
 

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from glmkit.base.calls import public
+from glmkit.base.calls import method_of, public
 from glmkit.base.types import Array
 from glmkit.engine.block import Block
 from glmkit.generics.checks.influence import Influence, each_row
-from glmkit.generics.summary import summarise
+from glmkit.generics.summary import summary
 from glmkit.model.call import ModelCall
 from glmkit.model.capabilities import Leverage
 from glmkit.model.model import Model, require
@@ -101,8 +101,8 @@ class InfluentialRows(Report):
         return f"{heading}\n{grid.matrix(rows, list(self.infmat), cells.T.tolist(), right=False)}"
 
 
-@summarise.register
-def _starred(measures: InfluenceMeasures, dispersion: None, correlation: bool) -> InfluentialRows:
+@method_of(summary, InfluenceMeasures)
+def _starred(measures: InfluenceMeasures) -> InfluentialRows:
     starred = measures.is_inf.any(axis=1).to_numpy()
     return InfluentialRows(measures.infmat[starred], measures.is_inf[starred], measures.call)
 

@@ -7,9 +7,8 @@ import numpy as np
 from glmkit.base import checks
 from glmkit.base.calls import generic
 from glmkit.generics.effects.contributions import contributions_of
-from glmkit.model.capabilities import HasFamily
+from glmkit.model.capabilities import HasFamily, Predicts
 from glmkit.model.model import Model, require
-from glmkit.model.predictor import RESIDUAL_TYPES
 from glmkit.printing.arrays import Matrix, Vector
 
 
@@ -31,14 +30,19 @@ def residuals(model: Model, type: str | None = None) -> Vector | Matrix:
         1     2     3     4
     -0.54  0.43  0.72 -0.62
     """
-    model = require(model, HasFamily, "residuals()")
-    kind = checks.choice("type", type or model.conventions.residuals, [*RESIDUAL_TYPES, "partial"])
-    of_rows = model.row_residuals
+    model = require(model, Predicts, "residuals()")
+    types = model.residual_types()
+    choices = [*types, "partial"] if isinstance(model, HasFamily) else list(types)
+    kind = checks.choice("type", type or model.conventions.residuals, choices)
+    if kind == "partial":
+        return _partial_residuals(require(model, HasFamily, "residuals()"))
     if kind == "deviance" and not model.df_residual:
         return model.per_row(lambda block: np.zeros(len(block)))
-    if kind != "partial":
-        return model.per_row(getattr(of_rows, kind))
-    shares = contributions_of(model)
+    return model.by_outcome(model.per_row, types[kind], model.quantity("response").levels)
+
+
+def _partial_residuals(model: HasFamily) -> Matrix:
+    of_rows, shares = model.row_residuals, contributions_of(model)
     partials = model.per_row(
         lambda block: shares.values(block) + of_rows.working(block)[:, None], shares.labels
     )

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import singledispatch
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,11 +22,7 @@ def model_list(models: Sequence[FromFormula]) -> str:
     return "\n".join(f"Model {j + 1:{width}}: {m.stated_formula}" for j, m in enumerate(models))
 
 
-@singledispatch
-def analyse(
-    model: Model, others: Sequence[Any], test: str | bool | None, dispersion: float | None
-) -> AnovaTable:
-    """The others are of the model's own kind, and fitted to its rows."""
+def _no_table(model: Model, others: Sequence[Any], test: Any, dispersion: Any) -> AnovaTable:
     raise refusal(model, "a table of its terms", "anova()")
 
 
@@ -70,6 +65,17 @@ def anova(
      NULL width color
        NA 31.31  7.00
     """
+    return analysis(_no_table, model, *others, test=test, dispersion=dispersion)
+
+
+def analysis(
+    own_table: Callable[[Any, Sequence[Any], Any, float | None], AnovaTable],
+    model: Model,
+    *others: Model,
+    test: str | bool | None = None,
+    dispersion: float | None = None,
+) -> AnovaTable:
+    """anova(), given a kind's table of one model, or of several that can be compared."""
     if any(isinstance(other, str) for other in others):
         raise GlmkitError('anova() takes models. Name the test, as in anova(m, test="Chisq").')
     leader = next((x for x in (model, *others) if isinstance(x, LeadsComparisons)), None)
@@ -78,7 +84,7 @@ def anova(
     models = [require(item, Submodels, "anova()") for item in (model, *others)]
     _require_one_scale(models)
     require_same_rows(models, "anova()")
-    return analyse(model, others, test, dispersion)
+    return own_table(model, others, test, dispersion)
 
 
 def falls(values: Any) -> Array:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from functools import singledispatch
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from glmkit.base import checks
-from glmkit.base.calls import public
+from glmkit.base.calls import generic
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.generics.wald.chosen import supplied_covariance, white_adjusted
@@ -30,14 +29,17 @@ class Omitted(NamedTuple):
 
 def comparisons(model: FromFormula, third: bool, intercept: bool) -> dict[str, Omitted]:
     """Type II leaves the terms that contain the tested one out of both models."""
-    assign, keys = model.design.assign, model.terms.keys
-    pairs = {}
+    assign, labels = model.term_of_column, model.term_labels
+    pairs, before = {}, 0
     if third and intercept and model.terms.intercept:
-        pairs["(Intercept)"] = Omitted(assign == 0, assign < 0)
-    for number, (label, key) in enumerate(zip(model.terms.labels, keys, strict=True), start=1):
-        containing = [] if third else [j + 1 for j, other in enumerate(keys) if key < other]
-        larger = np.isin(assign, containing)
-        pairs[label] = Omitted(larger | (assign == number), larger)
+        pairs["(Intercept)"] = Omitted(np.arange(len(assign)) == 0, assign < 0)
+    for terms in model.tested_parts:
+        numbered = list(enumerate(terms.keys, start=before + 1))
+        for number, key in numbered:
+            containing = [] if third else [j for j, other in numbered if key < other]
+            larger = np.isin(assign, containing)
+            pairs[labels[number - 1]] = Omitted(larger | (assign == number), larger)
+        before += len(terms.keys)
     return pairs
 
 
@@ -60,7 +62,7 @@ def wald_changes(
 
     def test(omitted: Array) -> Array:
         tested = np.setdiff1d(
-            np.flatnonzero(model.parameters_on(omitted)), parameters.aliased
+            np.flatnonzero(parameters.on_columns(omitted)), parameters.aliased
         ).astype(int)
         return np.array([wald_statistic(model, identity[tested], 0.0, covariance), len(tested)])
 
@@ -85,9 +87,9 @@ def marginal_heading(title: str, model: FromFormula, third: bool) -> str:
     return f"{title} (Type {'III' if third else 'II'} tests)\n\nResponse: {response}"
 
 
-@singledispatch
-def marginal_table(model: FromFormula, third: bool, test: str | None) -> AnovaTable:
-    test = checks.choice("test_statistic", test or "LR", ["LR", "Wald", "F"])
+def _usual_table(model: FromFormula, third: bool, test: str | None) -> AnovaTable:
+    test = test or model.conventions.marginal_test
+    test = checks.choice("test_statistic", "Wald" if test == "Chisq" else test, ["LR", "Wald", "F"])
     pairs = comparisons(model, third, intercept=test == "Wald")
     objective = model.conventions.objective if test == "LR" else "Deviance"
     heading = marginal_heading(f"Analysis of {objective} Table", model, third)
@@ -109,7 +111,7 @@ def marginal_table(model: FromFormula, third: bool, test: str | None) -> AnovaTa
 def _under_covariance(
     model: FromFormula, third: bool, test: str | None, covariance: Array
 ) -> AnovaTable:
-    default = "F" if model.conventions.wald_test == "F" else "LR"
+    default = "F" if model.conventions.wald_test == "F" else model.conventions.marginal_test
     test = checks.choice("test_statistic", test or default, ["LR", "Wald", "Chisq", "F"])
     if test == "LR":
         raise GlmkitError('A likelihood-ratio test has no use for vcov. Add test_statistic="Wald".')
@@ -126,7 +128,26 @@ def _under_covariance(
     )
 
 
-@public
+def marginal_table(
+    own_table: Callable[[Any, bool, str | None], AnovaTable],
+    model: Model,
+    type: str | int = "II",
+    test_statistic: str | None = None,
+    vcov: Any = None,
+    white_adjust: bool | str = False,
+) -> AnovaTable:
+    """Anova(), given how a kind lays out its tests under its own covariance."""
+    model = require(model, Unpenalised, "Anova()")
+    third = checks.choice("type", str(type), ["II", "III", "2", "3"]) in ("III", "3")
+    if third:
+        model.parameters.require_full_rank()
+    vcov = white_adjusted(vcov, white_adjust)
+    if vcov is not None:
+        return _under_covariance(model, third, test_statistic, supplied_covariance(model, vcov))
+    return own_table(model, third, test_statistic)
+
+
+@generic
 def Anova(
     model: Model,
     type: str | int = "II",
@@ -156,11 +177,4 @@ def Anova(
     width color
      24.6   7.0
     """
-    model = require(model, Unpenalised, "Anova()")
-    third = checks.choice("type", str(type), ["II", "III", "2", "3"]) in ("III", "3")
-    if third:
-        model.parameters.require_full_rank()
-    vcov = white_adjusted(vcov, white_adjust)
-    if vcov is not None:
-        return _under_covariance(model, third, test_statistic, supplied_covariance(model, vcov))
-    return marginal_table(model, third, test_statistic)
+    return marginal_table(_usual_table, model, type, test_statistic, vcov, white_adjust)

@@ -22,7 +22,7 @@ def is_formula(scope: Any) -> bool:
 
 def scope_terms(model: FromFormula, scope: Any) -> Terms:
     """The terms of a scope: a formula in which a dot is the model, a model, or labels."""
-    if len(model.parts) > 1:
+    if len(model.tested_parts) > 1:
         raise GlmkitError(
             f"A scope cannot say which part of {model.full_formula} it is for. Leave it out, or "
             'compare with lrtest(m, update(m, ". ~ . + x | .")).'
@@ -61,7 +61,7 @@ def droppable(terms: Terms, kept: Collection[Key] = ()) -> list[int]:
 def droppable_in(model: FromFormula, kept: Collection[Key] = ()) -> list[int]:
     """Numbered through the parts of the model's formula."""
     found, before = [], 0
-    for terms in model.parts:
+    for terms in model.tested_parts:
         found += [before + term for term in droppable(terms, kept)]
         before += len(terms.terms)
     return found

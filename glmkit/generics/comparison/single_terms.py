@@ -10,6 +10,8 @@ import numpy as np
 from glmkit.base import checks
 from glmkit.base.calls import generic, public, warn
 from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Array
+from glmkit.formulas.design import Design
 from glmkit.formulas.syntax import Node
 from glmkit.formulas.terms import change_of
 from glmkit.generics.comparison import scopes
@@ -30,6 +32,12 @@ def dropping(model: Submodels, terms: Sequence[int], rao: bool = False) -> Chang
     return Changes.of(-1, [refitter.own, *fits], model.rows.count, scores)
 
 
+def _columns_of(design: Design, keys: Sequence[scopes.Key | None]) -> Array:
+    """Marks the columns of some terms. None stands for the intercept."""
+    is_wanted = np.array([key in keys for key in (None, *design.terms.keys)])
+    return is_wanted[design.assign]
+
+
 def adding(
     model: Submodels, terms: Sequence[tuple[scopes.Key, Node, str]], rao: bool = False
 ) -> Changes:
@@ -37,14 +45,15 @@ def adding(
     require(model, Likelihood, "Adding terms")
     nodes = [node for _, node, _ in terms]
     wider = model.rows_for(model.edited(change_of("+", nodes)))
-    design = wider.info.design
+    designs = wider.info.designs[: len(model.designs)]
     if wider.count < model.rows.count:
         warn(f"using the {wider.count}/{model.rows.count} rows from a combined fit")
-    number = {key: j + 1 for j, key in enumerate(design.terms.keys)}
-    base = np.isin(design.assign, [0, *(number[key] for key in model.terms.keys)])
-    if base.sum() != len(model.design.names) and wider.count == model.rows.count:
+    pairs = zip(designs, model.designs, strict=True)
+    base = np.concatenate([_columns_of(new, [None, *old.terms.keys]) for new, old in pairs])
+    if base.sum() != len(model.term_of_column) and wider.count == model.rows.count:
         return _adding_apart(model, nodes, rao)
-    sets = [np.flatnonzero(base | (design.assign == number.get(key))) for key, _, _ in terms]
+    added = (np.concatenate([_columns_of(x, [key]) for x in designs]) for key, _, _ in terms)
+    sets = [np.flatnonzero(base | columns) for columns in added]
     refitter = model.refitter(wider, for_scores=rao)
     fits = refitter.on_columns([np.flatnonzero(base), *sets])
     scores = refitter.score_statistics((fits[0], columns) for columns in sets) if rao else None

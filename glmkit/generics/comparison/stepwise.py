@@ -152,7 +152,7 @@ def _limits(
     kept = [] if lower is None else scopes.in_given_order(model, lower)
     scopes.positions(model.terms, kept, "lower scope has a term not included in model")
     largest = None if upper is None else scopes.scope_terms(model, upper)
-    if scope is None and direction is not None and len(model.parts) == 1:
+    if scope is None and direction is not None and len(model.tested_parts) == 1:
         largest = model.terms
     if largest:
         scopes.addable(model.terms, largest)

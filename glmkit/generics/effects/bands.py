@@ -9,7 +9,8 @@ import numpy as np
 from glmkit.base.types import Array
 from glmkit.data.results import PerRow
 from glmkit.engine.block import Block
-from glmkit.model.predictor import Predictor
+from glmkit.model.capabilities import Predicts
+from glmkit.model.quantity import Quantity
 
 INTERVAL_COLUMNS = ("fit", "lwr", "upr")
 
@@ -22,26 +23,36 @@ def where_fixed(unfixed: PerRow | None, per_row: PerRow, block: Block) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Bands:
-    predictor: Predictor
-    on_response: bool
-    dispersion: float
+    """Errors are found on the scale eta of a quantity's band link, and carried back from it."""
+
+    quantity: Quantity
+    eta: Quantity
+    variances: PerRow  # of eta: rows by outcomes
+    future: float = 0.0  # the further variance of a new response of weight one
+
+    @classmethod
+    def of(cls, model: Predicts, quantity: Quantity, root: Array | None = None) -> Bands:
+        eta = quantity.on_band_scale()
+        return cls(quantity, eta, model.variances_of(eta, root))
 
     def errors(self, block: Block) -> Array:
-        """se(eta), or se(mu) = |h'(eta)| se(eta)."""
-        errors = np.sqrt(self.dispersion * self.predictor.unscaled_variance(block))
-        if self.on_response:
-            errors *= np.abs(self.predictor.link.slope(self.predictor.eta(block)))
-        return errors
+        """Rows by outcomes: |h'(eta)| se(eta)."""
+        slopes = self.quantity.band_link.slope(self.eta.values(block))
+        return np.abs(slopes) * np.sqrt(self.variances(block))
 
-    def interval(self, multiple: float, future: bool, block: Block) -> Array:
-        """The fit and its ends, which are found on the scale of the link."""
-        eta, link = self.predictor.eta(block), self.predictor.link
-        variance = self.predictor.unscaled_variance(block)
-        if future:
-            variance += 1 / block.prior
-        margin = multiple * np.sqrt(self.dispersion * variance)
-        ends = np.array([eta - margin, eta + margin])
-        if not self.on_response:
-            return np.column_stack([eta, *ends])
-        means = link.mean(link.on_branch(ends, eta, self.predictor.domain))
-        return np.column_stack([link.mean(eta), means.min(axis=0), means.max(axis=0)])
+    def intervals(self, multiple: float, block: Block) -> Array:
+        """Rows by outcomes by the fit and its two ends."""
+        eta, link = self.eta.values(block), self.quantity.band_link
+        variances = self.variances(block)
+        if self.future:
+            variances = variances + self.future / block.prior[:, None]
+        margin = multiple * np.sqrt(variances)
+        ends = link.on_branch(
+            np.array([eta - margin, eta + margin]), eta, self.quantity.band_domain
+        )
+        means = link.mean(ends)
+        return np.stack([self.quantity.values(block), means.min(axis=0), means.max(axis=0)], axis=2)
+
+    def interval(self, multiple: float, block: Block) -> Array:
+        """Of the last outcome, which may be the only one."""
+        return self.intervals(multiple, block)[:, -1]

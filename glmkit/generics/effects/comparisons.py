@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,15 +12,18 @@ import pandas as pd
 from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Array
 from glmkit.engine.block import Block
-from glmkit.families.links import LINKS
 from glmkit.formulas.table import DataTable
+from glmkit.generics.effects.averages import change_on_scale
+from glmkit.generics.effects.bands import where_fixed
 from glmkit.generics.effects.display import event_of
 from glmkit.generics.effects.grid import refuse_columns_of_groups
 from glmkit.generics.wald.chosen import chosen_covariance
 from glmkit.generics.wald.delta import delta_method
 from glmkit.model.capabilities import HasFamily, Predicts
 from glmkit.model.model import Model, require
+from glmkit.model.quantity import Quantity
 from glmkit.printing.numbers import format_numbers
 from glmkit.printing.reports import Report, estimate_lines
 from glmkit.rbase.tails import quantile, two_sided_p
@@ -64,6 +68,15 @@ def _setting(model: Predicts, given: Any, name: str) -> Block:
     return block
 
 
+def _change(quantity: Quantity, blocks: Sequence[Block], measure: str) -> Array:
+    """a against b on the measure's scale, followed by its gradient."""
+    scale = _SCALES[measure]
+    if quantity.band_link.name == scale:  # on that scale itself it is exact in the tails
+        quantity, scale = quantity.on_band_scale(), "identity"
+    a, b = (quantity.mean(block, np.ones(1)) for block in blocks)
+    return change_on_scale(b, a, scale, measure)
+
+
 @public
 def compare(
     model: Model, a: Any, b: Any, measure: str = "odds ratio", level: float = 0.95, vcov: Any = None
@@ -94,29 +107,23 @@ def compare(
     >>> round(compare(m, treated, untreated, measure="ratio").estimate, 3)
     0.564
     """
-    model = require(model, HasFamily, "compare()")
+    model = require(model, Predicts, "compare()")
     measure = checks.choice("measure", measure, list(_SCALES))
-    if measure == "odds ratio" and not model.family.models_proportion:
+    quantity = model.quantity("response")
+    if quantity.levels:
         raise GlmkitError(
-            f'A {model.family.family} model has no odds. Use measure="ratio" or "difference".'
+            f"compare() is for one mean, and {model.title} has a probability for each category. "
+            'Use avg_comparisons(), or pairs(emmeans(m, ..., mode="prob")).'
         )
-    link, scale = model.predictor.link, LINKS[_SCALES[measure]]
+    if measure == "odds ratio" and not model.models_proportion:
+        kind = f"a {model.family.family} model" if isinstance(model, HasFamily) else model.title
+        raise GlmkitError(f'{kind.capitalize()} has no odds. Use measure="ratio" or "difference".')
     blocks = _setting(model, a, "a"), _setting(model, b, "b")
-    eta = np.concatenate([model.predictor.eta(block) for block in blocks])
-    rows = np.hstack([block.matrix() for block in blocks]).T
-    mu = link.mean(eta)
-    values, slopes = eta, np.ones(2)  # on the link's own scale it is linear, and exact in the tails
-    if link.name != scale.name:
-        values = scale.predictor(mu)
-        slopes = link.slope(eta) / scale.slope(values)
-    if not np.isfinite(values).all():
-        raise GlmkitError(f"The fitted means, {mu[0]:g} and {mu[1]:g}, have no {measure}.")
-
-    gradient = slopes[:1, None] * rows[0] - slopes[1:, None] * rows[1]
+    found = _change(quantity, blocks, measure)
     (change,), (error,) = delta_method(
         model,
-        -np.diff(values),
-        gradient,
+        found[:, 0],
+        found[:, 1:],
         "This comparison",
         covariance=chosen_covariance(model, vcov),
     )
@@ -125,8 +132,7 @@ def compare(
             "The data do not fix this comparison: a setting lies in an empty cell, or breaks a "
             "relation that holds in every row. Choose settings like those observed."
         )
-    if model.parameters.aliasing:
-        mu = np.where(model.parameters.aliasing.move(rows), np.nan, mu)
+    mu = np.concatenate([where_fixed(model.unfixed_rows, quantity.single, x) for x in blocks])
     ends = change + error * np.append(0, quantile(checks.tail_areas(level), model.wald_df))
     estimate, lower, upper = (ends if measure == "difference" else np.exp(ends)).tolist()
     p_value = float(two_sided_p(change / error, model.wald_df))

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import singledispatch
 from typing import Any
 
 import numpy as np
 
 from glmkit.base.types import Array
 from glmkit.engine.block import Block, QuadraticForm
-from glmkit.model.capabilities import Predicts
+from glmkit.model.capabilities import OnePredictor
 from glmkit.printing.arrays import AnnotatedMatrix, Matrix, Vector
 
 
 class Contributions:
     """Each term's columns times their coefficients, less their means if `centred`."""
 
-    def __init__(self, model: Predicts, masks: Mapping[str, Array], centred: bool) -> None:
+    def __init__(self, model: OnePredictor, masks: Mapping[str, Array], centred: bool) -> None:
         layout = model.predictor.layout
         self.labels, self.masks = list(masks), list(masks.values())
         self.raw, self.factor = model.parameters.values, model.predictor.raw_factor
@@ -50,8 +49,6 @@ class Contributions:
         return annotated
 
 
-@singledispatch
-def contributions_of(model: Predicts) -> Contributions:
-    labels = model.terms.labels
-    masks = {label: model.design.assign == term for term, label in enumerate(labels, 1)}
-    return Contributions(model, masks, centred=model.terms.intercept)
+def contributions_of(model: OnePredictor) -> Contributions:
+    centred = model.terms.intercept and model.conventions.centres_terms
+    return Contributions(model, model.term_masks(), centred)

@@ -16,7 +16,7 @@ from glmkit.base.keywords import passes_on
 from glmkit.base.types import Array
 from glmkit.engine.block import Block
 from glmkit.families.distributions import NegativeBinomial
-from glmkit.families.links import LINKS, Link
+from glmkit.families.links import Link
 from glmkit.formulas.parse import parse
 from glmkit.formulas.syntax import names_in
 from glmkit.generics.effects.averaging import Grid, with_offset
@@ -24,7 +24,7 @@ from glmkit.generics.effects.grid import Predictors, crossed
 from glmkit.generics.summary import summary
 from glmkit.generics.wald.chosen import chosen_covariance
 from glmkit.generics.wald.delta import delta_method
-from glmkit.model.capabilities import HasFamily, HasMeans, Predicts, PredictsJointly
+from glmkit.model.capabilities import HasFamily, Predicts
 from glmkit.model.model import Model, require
 from glmkit.printing.arrays import RFrame
 from glmkit.printing.labelled import LabelledArray
@@ -192,20 +192,7 @@ def _mean_offset(block: Block) -> float:
     return 0.0 if block.offset is None else float(np.mean(block.offset))
 
 
-def on_band_scale(model: HasMeans, block: Block) -> tuple[Array, Array, Link, tuple[str, ...]]:
-    """The fit on the scale of its intervals, its gradients, that scale's link, and any outcomes."""
-    if isinstance(model, PredictsJointly):
-        quantity = model.quantity("response")
-        link = LINKS[quantity.band_link].exact()
-        values, gradients = quantity.with_gradients(block)
-        eta = link.predictor(values)
-        gradients = np.where(np.isfinite(eta), gradients.T / link.slope(eta), np.nan).T
-        return eta, gradients, link, quantity.levels
-    eta = block.predictor(model.parameters.values, centred=False)
-    return eta, block.matrix().T, require(model, Predicts, "Effect()").predictor.link, ()
-
-
-def _interval_df(model: HasMeans) -> float:
+def _interval_df(model: Predicts) -> float:
     law = model.family.distribution if isinstance(model, HasFamily) else None
     return model.df_residual if isinstance(law, NegativeBinomial) else model.wald_df
 
@@ -239,7 +226,7 @@ def Effect(
     >>> as_data_frame(Effect("wool", m))["fit"].round(1).tolist()
     [30.3, 24.7]
     """
-    model = require(model, HasMeans, "Effect()").typical()
+    model = require(model, Predicts, "Effect()").typical()
     predictors = Predictors(model, "Effect()")
     predictors.known(xlevels if isinstance(xlevels, Mapping) else None, "xlevels")
     levels = {
@@ -248,7 +235,8 @@ def Effect(
     if not levels:
         raise GlmkitError("Effect() needs the name of a predictor.")
     block = _averaged_block(predictors, levels, offset)
-    eta, gradients, link, outcomes = on_band_scale(model, block)
+    quantity = model.quantity("response")
+    eta, gradients = quantity.on_band_scale().with_gradients(block)
     covariance = chosen_covariance(model, vcov)
     fit, errors = delta_method(model, eta, gradients, None, False, covariance)
     tails = checks.tail_areas(confidence_level, "confidence_level")
@@ -261,10 +249,10 @@ def Effect(
         confidence_level,
         _mean_offset(predictors.rows.block) if offset is None else float(offset),
         levels,
-        link,
+        quantity.band_link,
         predictors,
         covariance,
-        outcomes,
+        quantity.levels,
     )
 
 
@@ -286,7 +274,7 @@ def effect(term: str, model: Model, **arguments: Any) -> EffectDisplay:
     >>> effect("wool:tension", m).to_frame().shape
     (6, 6)
     """
-    known = Predictors(require(model, HasMeans, "effect()"), "effect()").names
+    known = Predictors(require(model, Predicts, "effect()"), "effect()").names
     names = names_in(parse(term))
     return Effect([name for name in names if name in known] or names, model, **arguments)
 
@@ -306,7 +294,7 @@ def allEffects(model: Model, **arguments: Any) -> EffectList:
     >>> len(allEffects(lm("breaks ~ wool + tension", datasets.load("warpbreaks"))))
     2
     """
-    model = require(model, HasMeans, "allEffects()").typical()
+    model = require(model, Predicts, "allEffects()").typical()
     known = Predictors(model, "allEffects()").names
     nodes = (terms.node(j) for terms in model.parts for j in range(len(terms.terms)))
     sets = [[name for name in names_in(node) if name in known] for node in nodes]

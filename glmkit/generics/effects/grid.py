@@ -18,7 +18,7 @@ from glmkit.formulas.columns import as_value
 from glmkit.formulas.frame import gaps_in
 from glmkit.formulas.syntax import names_in
 from glmkit.formulas.values import as_factor, numbers
-from glmkit.model.capabilities import HasMeans
+from glmkit.model.capabilities import Predicts
 from glmkit.printing.numbers import label_of
 from glmkit.rbase.arguments import numeric
 from glmkit.rbase.frames import expand_grid
@@ -27,7 +27,7 @@ MOST_CELLS = 5_000_000  # of a grid
 _FACTOR_MAKERS = ("factor", "as.factor", "ordered", "as.character", "relevel", "C", "interaction")
 
 
-def is_coded(model: HasMeans, name: str) -> bool:
+def is_coded(model: Predicts, name: str) -> bool:
     """Whether the model takes a numeric column's values as levels, as in factor(k)."""
     nodes = model.rows.info.predictors.values()
     return any(getattr(x, "function", "") in _FACTOR_MAKERS and name in names_in(x) for x in nodes)
@@ -36,7 +36,7 @@ def is_coded(model: HasMeans, name: str) -> bool:
 class Predictors:
     """The columns behind a model's terms and offsets, on the rows of its fit."""
 
-    def __init__(self, model: HasMeans, purpose: str) -> None:
+    def __init__(self, model: Predicts, purpose: str) -> None:
         self.model, self.rows = model, model.in_memory(purpose)
         self.seen = self.rows.predictor_rows()
         self.covariates = [name for name in self.rows.info.covariates if name in self.seen]
@@ -131,7 +131,7 @@ def crossed(levels: Mapping[str, pd.Series]) -> pd.DataFrame:
     )
 
 
-def refuse_columns_of_groups(model: HasMeans, names: Iterable[str], argument: str) -> None:
+def refuse_columns_of_groups(model: Predicts, names: Iterable[str], argument: str) -> None:
     if lone := sorted(model.columns_of_groups.intersection(names)):
         raise GlmkitError(
             f"'{argument}' has {quoted(lone)}, which is only in the random terms, so no standard "

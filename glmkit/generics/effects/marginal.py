@@ -12,7 +12,7 @@ from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError, suggestion
 from glmkit.base.types import Array
 from glmkit.formulas.columns import as_value
-from glmkit.formulas.deparse import backticked
+from glmkit.formulas.deparse import backticked, deparse
 from glmkit.formulas.libraries import as_frame
 from glmkit.formulas.syntax import Node, names_in
 from glmkit.formulas.values import as_factor
@@ -26,7 +26,7 @@ from glmkit.printing.options import fewer_digits
 from glmkit.printing.tables import coefficient_table
 from glmkit.rbase.tails import wald_columns
 
-Effect: TypeAlias = tuple[str, Array]  # a label, with the value followed by its gradient
+Effect: TypeAlias = tuple[str, Array]  # a label, with each outcome's value and gradient
 
 
 class MarginalEffects(Effects):
@@ -53,51 +53,53 @@ def _of_labels(
     factor = as_factor(as_value(seen, name))
     codes, places = np.unique(factor.codes, return_index=True)
     examples = [seen.iloc[place] for place in places[codes >= 0]]
-    means = [averages.mean(averages.with_columns(nodes, {name: each})) for each in examples]
+    means = [averages.mean_with(nodes, {name: each}) for each in examples]
     labels = [backticked(name) + factor.levels[code] for code in codes[codes >= 0]]
     return _against_first(labels, np.array(means))
 
 
 def _effects_of(averages: Averages, name: str, seen: pd.Series) -> Iterator[Effect]:
-    info, terms = averages.info, averages.info.request.terms
+    info = averages.info
+    in_terms = {name for terms in info.request.parts for name in terms.frame_names}
     holding = {k: node for k, node in info.predictors.items() if name in names_in(node)}
     numeric = {k: node for k, node in holding.items() if not info.variables[k].is_categorical}
     is_number = pd.api.types.is_numeric_dtype(seen) and not pd.api.types.is_bool_dtype(seen)
     if seen.dtype.kind == "M" and numeric:  # a date has no fractions, so take a whole day
-        later = averages.with_columns(numeric, {name: averages.data[name] + pd.Timedelta(days=1)})
-        yield backticked(name), averages.mean(later) - averages.mean(averages.with_columns({}, {}))
+        later = {name: averages.data[name] + pd.Timedelta(days=1)}
+        yield backticked(name), averages.mean_with(numeric, later) - averages.mean()
     elif is_number and numeric:
         yield backticked(name), averages.slope(numeric, name, float(seen.std(ddof=0)) or 1.0)
-    elif (not is_number and (numeric or len(holding) > 1)) or set(holding) - set(terms.frame_names):
+    elif (not is_number and (numeric or len(holding) > 1)) or set(holding) - in_terms:
         yield from _of_labels(averages, holding, name, seen)
     else:
-        for variable in holding:
-            label = terms.variable_labels[terms.frame_names.index(variable)]
-            labels = [label + level for level in info.variables[variable].levels]
+        for variable, node in holding.items():
+            labels = [deparse(node) + level for level in info.variables[variable].levels]
             yield from _against_first(labels, averages.at_each_level(variable))
 
 
-def _chosen_rows(model: Predicts, seen: pd.DataFrame, weights: Array, at: Any) -> Averages:
+def _chosen_rows(seen: pd.DataFrame, weights: Array, at: Any) -> tuple[pd.DataFrame, Array]:
+    """The rows to average over, and their shares."""
     if at is None:
-        return Averages(model, seen, weights / weights.sum())
+        return seen, weights / weights.sum()
     data = as_frame(at, "at")
     if not len(data):
         raise GlmkitError("'at' has no rows.")
     if len(data) > 1 or seen.columns.isin(data.columns).all():
-        return Averages(model, data, np.full(len(data), 1 / len(data)))
+        return data, np.full(len(data), 1 / len(data))
     for name in data.columns.difference(seen.columns):
         hint = suggestion(str(name), seen.columns)
         raise GlmkitError(f"'at' has {name!r}, which the model lacks.{hint}")
     held = {name: column.iloc[0] for name, column in data.items()}
-    return Averages(model, seen.assign(**held), weights / weights.sum())
+    return seen.assign(**held), weights / weights.sum()
 
 
 @public
 def marginal_effects(model: Model, at: Any = None, vcov: Any = None) -> MarginalEffects:
     """The change in the mean per unit of each number, and per level against the first.
 
-    A derivative runs through every term that holds the variable. Each trial counts once. An
-    effect that the data do not fix, such as one that needs an empty cell, is NA.
+    A derivative runs through every term that holds the variable. Each trial counts once. Where
+    the outcomes are categories, each has its rows. An effect that the data do not fix, such as
+    one that needs an empty cell, is NA.
 
     Parameters
     ----------
@@ -120,14 +122,17 @@ def marginal_effects(model: Model, at: Any = None, vcov: Any = None) -> Marginal
     model.parameters.require_finite("marginal_effects()")
     counted = rows.block.prior > 0
     seen = rows.predictor_rows()[counted]
-    averages = _chosen_rows(model, seen, rows.block.prior[counted], at)
+    quantity = model.quantity("response")
+    averages = Averages(model, quantity, *_chosen_rows(seen, rows.block.prior[counted], at))
     names = [name for name in rows.info.covariates if name in seen]
     found = dict(effect for name in names for effect in _effects_of(averages, name, seen[name]))
     if not found:
         raise GlmkitError(
             "The model has no predictor that is a column of its data, so no effect to give."
         )
-    effects = np.array(list(found.values()))
+    effects = np.concatenate(np.stack(list(found.values()), axis=1))
+    outcomes = [f"{level}: " for level in quantity.levels] or [""]
+    labels = [outcome + label for outcome in outcomes for label in found]
     values, errors = delta_method(
         model,
         effects[:, 0],
@@ -135,7 +140,7 @@ def marginal_effects(model: Model, at: Any = None, vcov: Any = None) -> Marginal
         "marginal_effects()",
         covariance=chosen_covariance(model, vcov),
     )
-    table = MarginalEffects(wald_columns(values, errors, model.wald_df), list(found))
-    table.event = event_of(model.design)
+    table = MarginalEffects(wald_columns(values, errors, model.wald_df), labels)
+    table.event = "" if quantity.levels else event_of(model.design)
     table.p_values = dict(table.iloc[:, 3].items())
     return table

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial, singledispatch
+from functools import partial
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -14,6 +14,7 @@ import pandas as pd
 from glmkit.base import checks
 from glmkit.base.calls import generic, warn
 from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Array
 from glmkit.data.partitions import on_new_partitions
 from glmkit.data.results import PerRow, RowResult, gathered, in_r_manner, labelled, padded
 from glmkit.data.source import Source
@@ -21,12 +22,10 @@ from glmkit.formulas.libraries import is_lazy
 from glmkit.formulas.table import DataTable
 from glmkit.generics.effects.bands import INTERVAL_COLUMNS, Bands, where_fixed
 from glmkit.generics.effects.contributions import contributions_of
-from glmkit.generics.extractors import chosen_dispersion
 from glmkit.generics.wald.chosen import chosen_root
-from glmkit.model.capabilities import Predicts, PredictsResponses
+from glmkit.model.capabilities import OnePredictor, Predicts, PredictsResponses
 from glmkit.model.formula_model import FromFormula
 from glmkit.model.model import Model, refusal, require
-from glmkit.model.predictor import Predictor
 from glmkit.printing.arrays import MOST_ENTRIES, DoubtfulVector, Matrix, Vector
 from glmkit.printing.grid import plain_vector
 from glmkit.printing.numbers import format_number, format_numbers
@@ -156,16 +155,51 @@ def _interval_kind(
     return chosen
 
 
-@singledispatch
-def as_printed(model: Predicts, prediction: Prediction, own_rows: bool) -> Prediction:
-    """A prediction with what R's method for this kind of model adds to it."""
-    return prediction
+def _as_r_prints(model: Predicts, found: Prediction, own_rows: bool, has_link: bool) -> Prediction:
+    """R's standard errors keep their labels only where its arithmetic happens to carry them."""
+    errors = found.se_fit
+    if not (isinstance(model, OnePredictor) and model.conventions.prints_scale):
+        return replace(found, residual_scale=None)
+    named = has_link or not isinstance(errors, pd.Series) or min(len(errors), model.rank) > 1
+    if not isinstance(model, PredictsResponses):
+        return replace(found, _errors_named=named)
+    is_plain = own_rows and not model.rows.info.has_weights and isinstance(errors, pd.Series)
+    return replace(found, df=model.df_residual, _errors_named=named and not is_plain)
+
+
+def _spread(
+    model: Predicts, dispersion: float | None, vcov: Any
+) -> tuple[Array | None, float, float]:
+    """The root of any covariance that was chosen, the dispersion, and the degrees of freedom."""
+    if dispersion is not None and vcov is not None:
+        raise GlmkitError("Give either dispersion or vcov, not both.")
+    root = None if vcov is None else chosen_root(model, vcov)
+    if dispersion is None:
+        scale = model.dispersion() if isinstance(model, OnePredictor) else 1.0
+        return root, scale, model.wald_df
+    factor = require(model, OnePredictor, "A given dispersion").predictor.raw_factor
+    scale = checks.number("dispersion", dispersion, 0)
+    return np.sqrt(scale) * factor, scale, np.inf
+
+
+def _fit_or_interval(model: Predicts, target: Target, bands: Bands, multiple: float | None) -> Any:
+    quantity = bands.quantity
+    if multiple is None:
+        return target.marked(model.by_outcome(target, quantity.values, quantity.levels))
+    if len(quantity.levels) > 1:
+        raise GlmkitError(
+            "An interval has columns of its own, so it is for one outcome. For several give "
+            "se_fit=True, or use Effect()."
+        )
+    return target(partial(bands.interval, multiple), INTERVAL_COLUMNS)
 
 
 def _of_terms(
-    model: Predicts, target: Target, scale: float, se_fit: bool, wanted: Any
+    model: Predicts, target: Target, scale: float, se_fit: bool, wanted: Any, vcov: Any
 ) -> tuple[Any, Any]:
-    shares = contributions_of(model)
+    if vcov is not None:
+        raise GlmkitError('vcov is for type="link" or "response".')
+    shares = contributions_of(require(model, OnePredictor, 'type="terms"'))
     shown = list(shares.labels)
     if wanted is not None:
         shown = [checks.choice("terms", x, shown) for x in checks.one_or_more(wanted)]
@@ -215,6 +249,7 @@ def predict(
     weights: Any = None,
     pred_var: Any = None,
     vcov: Any = None,
+    at: Any = None,
 ) -> Vector | Matrix | Prediction:
     """Predict for new rows, or for the model's own.
 
@@ -254,53 +289,34 @@ def predict(
     1 0.23 0.085 0.49
     """
     model = require(model, Predicts, "predict()")
-    kind = checks.choice("type", type or "link", ["link", "response", "terms"])
+    types = [*model.types, "terms"] if isinstance(model, OnePredictor) else model.types
+    kind = checks.choice("type", type or types[0], types)
     weighted = weights is not None or pred_var is not None
     band = _interval_kind(model, interval, kind, newdata, weighted)
     if weighted and band != "prediction":
         raise GlmkitError("'weights' and 'pred_var' are for interval=\"prediction\".")
     if terms is not None and kind != "terms":
         raise GlmkitError("'terms' chooses among the columns of type=\"terms\".")
-    if vcov is not None and dispersion is not None:
-        raise GlmkitError("Give either dispersion or vcov, not both.")
-    target, predictor = Target(model, newdata), model.predictor
-    plain = predictor.mean if kind == "response" else predictor.eta
+    target = Target(model, newdata)
+    quantity = model.quantity(kind) if at is None else model.quantity_at(kind, at)
     if kind != "terms" and band == "none" and not se_fit:
-        return target.marked(target(plain))
+        return target.marked(model.by_outcome(target, quantity.values, quantity.levels))
 
-    scale, df = chosen_dispersion(model, dispersion)
-    if vcov is not None:
-        if kind == "terms":
-            raise GlmkitError('vcov is for type="link" or "response".')
-        root = chosen_root(model, vcov) / np.sqrt(scale)
-        predictor = Predictor(
-            predictor.layout,
-            predictor.link,
-            predictor.domain,
-            False,
-            model.parameters.values,
-            root,
-            root,
-        )
-    # By way of the link's slope, R's standard errors take on the labels and marks of the fit.
-    through_link = kind == "response" and predictor.link.name != "identity"
+    root, scale, df = _spread(model, dispersion, vcov)
     if kind == "terms":
-        values, errors = _of_terms(model, target, scale, se_fit, terms)
+        values, errors = _of_terms(model, target, scale, se_fit, terms, vcov)
     else:
-        bands = Bands(predictor, kind == "response", scale)
-        multiple = float(quantile(checks.tail_areas(level)[1], df))
-        if weighted and band == "prediction":
+        bands = replace(Bands.of(model, quantity, root), future=scale * (band == "prediction"))
+        if weighted:
             target.weigh(weights, pred_var, scale)
-        ends = partial(bands.interval, multiple, band == "prediction")
-        values = target.marked(target(plain)) if band == "none" else target(ends, INTERVAL_COLUMNS)
-        errors = target(bands.errors) if se_fit else None
+        multiple = None if band == "none" else float(quantile(checks.tail_areas(level)[1], df))
+        values = _fit_or_interval(model, target, bands, multiple)
+        errors = model.by_outcome(target, bands.errors, quantity.levels) if se_fit else None
     if not se_fit:
         return values
-    if through_link:
-        errors = target.marked(errors)
-    named = through_link or not isinstance(errors, pd.Series) or min(len(errors), model.rank) > 1
-    prediction = Prediction(values, errors, scale**0.5, _errors_named=named)
-    return as_printed(model, prediction, newdata is None)
+    has_link = quantity.band_link.name != "identity"
+    found = Prediction(values, target.marked(errors) if has_link else errors, scale**0.5)
+    return _as_r_prints(model, found, newdata is None, has_link)
 
 
-predict_linear = inspect.unwrap(predict)  # for a kind's own method to fall back on
+predict_quantity = inspect.unwrap(predict)  # for a kind's own method to fall back on

@@ -15,16 +15,14 @@ from glmkit.base import checks
 from glmkit.base.calls import method_of, public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
-from glmkit.families.links import LINKS
 from glmkit.formulas.columns import as_value
 from glmkit.formulas.values import as_factor
 from glmkit.generics.broom import tidy
-from glmkit.generics.effects.averages import AveragedRows
+from glmkit.generics.effects.averages import Averages, change_on_scale
 from glmkit.generics.effects.display import event_of
 from glmkit.generics.effects.population import Population
 from glmkit.generics.wald.chosen import chosen_covariance, covariance_name
 from glmkit.generics.wald.delta import delta_method
-from glmkit.model.capabilities import Predicts
 from glmkit.model.model import Model
 from glmkit.printing import grid
 from glmkit.printing.arrays import cells_of
@@ -113,9 +111,9 @@ def _report(
     table = pd.DataFrame([labels for labels, _ in rows], numbered(len(rows))).assign(**results)
     letter = "z" if np.isinf(df) else "t"
     headings = _HEADINGS | {"statistic": letter, "p.value": f"Pr(>|{letter}|)"}
-    headings |= {name: name.capitalize() for name in population.outcomes}
+    headings |= {name: name.capitalize() for name in population.outcomes[0]}
     headings |= dict(zip(("conf.low", "conf.high"), percent_labels(tails), strict=True))
-    event = event_of(model.design) if isinstance(model, Predicts) else ""
+    event = "" if population.quantity.levels else event_of(model.design)
     notes = [f"Type: {given['type']}", event, "Tested against 1" * bool(null)]
     notes += [] if covariance is None else [f"Standard errors: {covariance_name(given['vcov'])}"]
     return Standardised(table, headings, [note for note in notes if note])
@@ -175,14 +173,12 @@ def avg_predictions(
     ]
     found: dict[tuple[Any, ...], list[Array]] = {}
     groups = population.groups([name for name in shown if name not in levels])
-    shown = [*population.outcomes, *shown]
     for group, averages in groups:
         for setting in settings:
             key = tuple((group | setting)[name] for name in shown)
             found.setdefault(key, []).append(population.mean_at(averages, setting))
     ranks = [
-        (levels | population.outcomes).get(name)
-        or as_factor(as_value(population.data[name], name)).levels
+        levels.get(name) or as_factor(as_value(population.data[name], name)).levels
         for name in shown
     ]
 
@@ -193,28 +189,25 @@ def avg_predictions(
         ]
 
     keys = sorted(found, key=in_level_order)
-    return _report(
-        population,
-        [(dict(zip(shown, k, strict=True)), np.mean(found[k], axis=0)) for k in keys],
-        given,
-    )
+    means = {key: np.mean(found[key], axis=0) for key in keys}
+    rows = [
+        (outcome | dict(zip(shown, key, strict=True)), means[key][j])
+        for j, outcome in enumerate(population.outcomes)
+        for key in keys
+    ]
+    return _report(population, rows, given)
 
 
 def _compared(before: Array, after: Array, comparison: str) -> Array:
-    """g(after) - g(before) on the comparison's scale g, with its gradient by the chain rule."""
-    scale = LINKS[_COMPARISONS[comparison][0]].exact()
-    eta = scale.predictor(np.array([before[0], after[0]]))
-    if not np.isfinite(eta).all():
-        raise GlmkitError(
-            f'Means of {before[0]:g} and {after[0]:g} have no "{comparison}". Use "difference".'
-        )
-    slopes = scale.slope(eta)
-    change = np.append(eta[1] - eta[0], after[1:] / slopes[1] - before[1:] / slopes[0])
-    return np.exp(change[0]) * np.append(1, change[1:]) if comparison == "ratio" else change
+    change = change_on_scale(before, after, _COMPARISONS[comparison][0], comparison)
+    if comparison != "ratio":
+        return change
+    ratios = np.exp(change[:, :1])
+    return np.hstack([ratios, ratios * change[:, 1:]])
 
 
 def _changes(
-    population: Population, averages: AveragedRows, name: str, how: Any, comparison: str
+    population: Population, averages: Averages, name: str, how: Any, comparison: str
 ) -> dict[str, Array]:
     predictors = population.predictors
     if not population.is_categorical(name) and not pd.api.types.is_list_like(how):
@@ -250,12 +243,13 @@ def _by_term(
     groups = list(population.groups(population.by))
     rows = list[_Row]()
     for name in sorted(wanted):
-        for group, averages in groups:
-            found = effects(averages, name, wanted[name])
-            rows += [
-                ({"term": name, "contrast": label, **group}, found[label])
-                for label in sorted(found)
-            ]
+        found = [(group, effects(averages, name, wanted[name])) for group, averages in groups]
+        rows += [
+            ({"term": name, "contrast": label, **outcome, **group}, changes[label][j])
+            for j, outcome in enumerate(population.outcomes)
+            for group, changes in found
+            for label in sorted(changes)
+        ]
     return rows
 
 
@@ -342,7 +336,7 @@ def avg_slopes(
     population = Population(model, given, "avg_slopes()")
     described = population.predictors.rows.info.variables
 
-    def effects(averages: AveragedRows, name: str, how: Any) -> dict[str, Array]:
+    def effects(averages: Averages, name: str, how: Any) -> dict[str, Array]:
         nodes = {
             k: node
             for k, node in population.nodes_with([name]).items()

@@ -16,13 +16,14 @@ from glmkit.base.types import Array
 from glmkit.generics.means.layout import grouped_text, groups_of
 from glmkit.generics.means.reference import Reference
 from glmkit.generics.wald.statistic import wald_statistic
-from glmkit.model.capabilities import Predicts
-from glmkit.model.model import Model, require
+from glmkit.model.model import Model
+from glmkit.model.quantity import OfPredictor
 from glmkit.printing.reports import TableReport
 from glmkit.rbase.frames import numbered
 from glmkit.rbase.tails import f_p
 
 _NEGLIGIBLE = 1e-9
+_DIFFERENCING = 1e-7  # the error of a gradient that was found by differences
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -43,8 +44,23 @@ def _interaction_contrasts(labels: pd.DataFrame, gradients: Array, along: Sequen
     for name in along:
         for rows in groups_of(labels, [other for other in labels if other != name]):
             contrasts[rows] -= contrasts[rows].mean(axis=0)
-    contrasts[np.abs(contrasts) < _NEGLIGIBLE * np.abs(gradients).max(axis=0)] = 0
     return contrasts
+
+
+def _contrasts_of(
+    reference: Reference, term: Sequence[str], by: Sequence[str]
+) -> tuple[pd.DataFrame, Array]:
+    """The labels of a term's means, and their contrasts. Outcomes that it lacks are averaged."""
+    outcomes = [name for name in reference.outcomes if name not in (*term, *by)]
+    means = reference.means([*term, *by, *outcomes])
+    parents = {parent for name in term for parent in reference.grid.nesting.get(name, ())}
+    along = [name for name in term if name not in parents]
+    contrasts = _interaction_contrasts(means._labels, means._gradients, along)
+    for rows in groups_of(means._labels, [*term, *by]) if outcomes else ():
+        contrasts[rows] = contrasts[rows].mean(axis=0)
+    rounding = _NEGLIGIBLE if isinstance(reference.quantity, OfPredictor) else _DIFFERENCING
+    contrasts[np.abs(contrasts) < rounding * np.abs(means._gradients).max(axis=0)] = 0
+    return means._labels, contrasts
 
 
 def _test(reference: Reference, contrasts: Array, label: str) -> dict[str, float]:
@@ -55,7 +71,7 @@ def _test(reference: Reference, contrasts: Array, label: str) -> dict[str, float
     used = contrasts.any(axis=0)
     sizes = np.where(used, np.abs(contrasts).max(axis=0), 1)
     _, spread, axes = np.linalg.svd(contrasts / sizes, full_matrices=False)
-    basis = axes[spread > _NEGLIGIBLE] * sizes * used
+    basis = axes[spread > _DIFFERENCING] * sizes * used
     df1, df2 = len(basis), model.means_df
     f = np.divide(wald_statistic(model, basis, 0.0, reference.covariance), df1)
     found = {"df1": df1, "df2": df2, "F.ratio": round(f, 3)}
@@ -83,11 +99,16 @@ def _terms_to_test(reference: Reference, tested: list[str], by: list[str]) -> li
         for part in itertools.combinations([name for name in tested if name in whole], size)
     }
     closed = [part for part in parts if {*reference.grid.with_parents(part)} <= {*part, *by}]
+    crossed = [name for name in reference.outcomes if name not in by]
+    closed += [(*part, name) for part in closed for name in crossed]
+    tested = [*tested, *crossed]
     return sorted(closed, key=lambda part: (len(part), list(map(tested.index, part))))
 
 
 @public
-def joint_tests(model: Model, by: Any = None, vcov: Any = None) -> JointTests:
+def joint_tests(
+    model: Model, by: Any = None, vcov: Any = None, mode: str | None = None
+) -> JointTests:
     """Wald tests of each term, on equally weighted means. A number is at its mean -1 and +1.
 
     Parameters
@@ -97,6 +118,8 @@ def joint_tests(model: Model, by: Any = None, vcov: Any = None) -> JointTests:
         Test within each level of these.
     vcov : matrix, function or str, optional
         Another covariance, as in `coeftest`.
+    mode : str, optional
+        As in `emmeans`. Where it has several outcomes, each term is also crossed with them.
 
     Examples
     --------
@@ -104,18 +127,16 @@ def joint_tests(model: Model, by: Any = None, vcov: Any = None) -> JointTests:
      model term df1 df2 F.ratio p.value
      wool         1  52   2.668  0.1084
     """
-    reference = Reference(require(model, Predicts, "joint_tests()"), "joint_tests()", vcov=vcov)
-    groups = reference.predictors.known(by, "by")
+    reference = Reference(model, "joint_tests()", vcov=vcov, mode=mode)
+    groups = reference.known(by, "by")
     tested = [name for name in reference.predictors.covariates if name not in groups]
     _widen_numbers(reference, tested)
     found: dict[tuple[Any, ...], list[dict[str, Any]]] = {}
     for term in _terms_to_test(reference, tested, groups):
-        means, label = reference.means([*term, *groups]), ":".join(term)
-        parents = {parent for name in term for parent in reference.grid.nesting.get(name, ())}
-        along = [name for name in term if name not in parents]
-        contrasts = _interaction_contrasts(means._labels, means._gradients, along)
-        for rows in groups_of(means._labels, groups):
-            group = dict(means._labels.iloc[rows[0]][groups])
+        labels, contrasts = _contrasts_of(reference, term, groups)
+        label = ":".join(term)
+        for rows in groups_of(labels, groups):
+            group = dict(labels.iloc[rows[0]][groups])
             test = {"model term": label, **group, **_test(reference, contrasts[rows], label)}
             found.setdefault(tuple(group.values()), []).append(test)
     if not found:

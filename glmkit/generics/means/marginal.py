@@ -186,7 +186,7 @@ def emtrends(
     if not predictors.is_number(predictors.known(var, "var")[0]):
         raise GlmkitError(f"'var' must be a number, and {var} is a factor. Use emmeans() for it.")
     step = _RELATIVE_STEP * predictors.seen[var].std()
-    offset = 0.0 if reference.is_linear else None  # which then has no part in a slope
+    offset = 0.0 if reference.quantity.is_linear else None  # which then has no part in a slope
 
     def slopes_over(kept: Sequence[str]) -> Means:
         above, below = (reference.means(kept, offset, moves={var: h}) for h in (step, -step))

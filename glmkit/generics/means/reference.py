@@ -16,12 +16,11 @@ from glmkit.generics.effects.averaging import WEIGHTS, Grid, with_offset
 from glmkit.generics.effects.grid import Predictors, crossed
 from glmkit.generics.effects.nesting import nesting_of
 from glmkit.generics.means.contrasts import regrid as regridded
-from glmkit.generics.means.result import Means, Scale
+from glmkit.generics.means.result import Means
 from glmkit.generics.means.scales import scale_of
 from glmkit.generics.wald.chosen import chosen_covariance
-from glmkit.model.capabilities import HasMeans, Predicts, PredictsJointly
-from glmkit.model.model import Model, refusal, require
-from glmkit.model.quantity import Quantity
+from glmkit.model.capabilities import Predicts
+from glmkit.model.model import Model, require
 
 
 class Reference:
@@ -39,7 +38,7 @@ class Reference:
         vcov: Any = None,
         mode: str | None = None,
     ) -> None:
-        self.model = require(model, HasMeans, purpose).typical()
+        self.model = require(model, Predicts, purpose).typical()
         self.predictors = Predictors(self.model, purpose)
         self.covariance = chosen_covariance(model, vcov)
         at = checks.mapping("at", at, '{"dose": [1, 2]}')
@@ -48,13 +47,8 @@ class Reference:
         kind = checks.choice("weights", weights, WEIGHTS)
         prior = self.predictors.rows.block.prior
         self.grid = Grid(self.predictors, levels, kind, prior, nesting_of(self.predictors))
-        self.quantity: Quantity | None = None
-        if isinstance(model, PredictsJointly):
-            self.quantity = model.quantity(
-                checks.choice("mode", mode or model.modes[0], model.modes)
-            )
-        elif mode is not None:
-            raise refusal(model, PredictsJointly.supplies, "'mode'")
+        modes = self.model.modes
+        self.quantity = self.model.quantity(checks.choice("mode", mode or modes[0], modes))
 
     def _levels_of(self, name: str, at: Mapping[str, Any]) -> pd.Series:
         if name in at:
@@ -65,14 +59,8 @@ class Reference:
 
     @property
     def outcomes(self) -> dict[str, pd.Series]:
-        if not (self.quantity and self.quantity.levels):
-            return {}
         levels = self.quantity.levels
-        return {self.quantity.factor: pd.Series(pd.Categorical(levels, levels))}
-
-    @property
-    def is_linear(self) -> bool:
-        return self.quantity is None or self.quantity.is_linear
+        return {self.quantity.factor: pd.Series(pd.Categorical(levels, levels))} if levels else {}
 
     def known(self, given: Any, argument: str) -> list[str]:
         names = checks.one_or_more(given)
@@ -88,15 +76,7 @@ class Reference:
 
     def _at_rows(self, block: Block, offset: float | None, regrid: str | None) -> Means:
         """A mean for each outcome of each row, with no labels yet."""
-        block = with_offset(block, offset)
-        if self.quantity:
-            values, gradients = self.quantity.with_gradients(block)
-            link, name = self.quantity.link, self.quantity.heading
-            scale = Scale(link, link.name, "response") if link else None
-        else:
-            values = block.predictor(self.model.parameters.values, centred=False)
-            gradients, name = block.matrix().T, "emmean"
-            scale = scale_of(require(self.model, Predicts, "emmeans()"))
+        values, gradients = self.quantity.with_gradients(with_offset(block, offset))
         means = Means(
             _model=self.model,
             _labels=pd.DataFrame(),
@@ -104,8 +84,8 @@ class Reference:
             _gradients=gradients,
             _covariance=self.covariance,
             _df=self.model.means_df,
-            _name=name,
-            _scale=scale,
+            _name=self.quantity.heading,
+            _scale=scale_of(self.model, self.quantity),
         )
         return means if regrid is None else regridded(means, regrid)
 
@@ -145,7 +125,7 @@ class Reference:
     ) -> Means:
         """For each combination of some variables that can occur, averaged over the others."""
         own = [name for name in kept if name not in self.outcomes]
-        if self.is_linear and regrid is None:
+        if self.quantity.is_linear and regrid is None:
             means = self._at_rows(self.grid.averaged_block(own, moves or {}), offset, None)
         else:
             means = self._cell_by_cell(own, offset, regrid, moves or {})

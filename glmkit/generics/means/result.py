@@ -22,7 +22,7 @@ from glmkit.generics.means.adjustment import Adjustment, adjustment_note, method
 from glmkit.generics.means.layout import grouped_text, groups_of
 from glmkit.generics.summary import summary
 from glmkit.generics.wald.delta import Estimates, delta_method, of_combinations
-from glmkit.model.capabilities import HasMeans
+from glmkit.model.capabilities import Predicts
 from glmkit.printing.arrays import RList
 from glmkit.printing.numbers import format_number
 from glmkit.printing.reports import Report, TableReport
@@ -53,7 +53,7 @@ class Means(TableReport):
     pairs take little room, and a mean that a contrast does not use cannot spoil it.
     """
 
-    _model: HasMeans
+    _model: Predicts
     _labels: pd.DataFrame
     _values: Array
     _gradients: Array

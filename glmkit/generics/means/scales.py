@@ -11,7 +11,8 @@ from glmkit.families.links import LINKS, Link
 from glmkit.formulas.deparse import deparse
 from glmkit.formulas.syntax import Call, Name, Node, Number, Sum
 from glmkit.generics.means.result import Scale
-from glmkit.model.capabilities import HasFamily, Predicts
+from glmkit.model.capabilities import HasFamily, OnePredictor, Predicts
+from glmkit.model.quantity import Quantity
 
 _HEADINGS = {"binomial": "prob", "poisson": "rate"}
 # Calls that spell a response out, where others transform it.
@@ -92,8 +93,10 @@ def _transformed_scale(response: Call, link: Link) -> Scale:
     return Scale(LINKS["identity"], title, "", refusal)
 
 
-def scale_of(model: Predicts) -> Scale | None:
+def scale_of(model: Predicts, quantity: Quantity) -> Scale | None:
     """None where it is the scale of the response."""
+    if not isinstance(model, OnePredictor):
+        return quantity.link and Scale(quantity.link, quantity.link.name, "response")
     link, response = model.predictor.link, model.terms.formula.response
     family = model.family.family if isinstance(model, HasFamily) else ""
     heading = _HEADINGS.get(family.removeprefix("quasi"), "response")

@@ -24,7 +24,7 @@ from glmkit.data.memory import RowsInMemory
 from glmkit.engine.block import Block
 from glmkit.engine.triangles import triangle_of
 from glmkit.generics.wald.sandwich import from_parameter_scores, with_bread
-from glmkit.model.capabilities import PredictsJointly, Scores
+from glmkit.model.capabilities import Leverage, Scores
 from glmkit.model.model import Model, require
 from glmkit.model.predictor import Predictor
 from glmkit.printing.arrays import Matrix
@@ -93,7 +93,7 @@ def _meat(predictor: Predictor, scored: Block, clusters: Array, kind: str, adjus
     return scale * meat
 
 
-def _joint_meat(model: PredictsJointly, rows: Block, clusters: Array, adjust: bool) -> Array:
+def _joint_meat(model: Scores, rows: Block, clusters: Array, adjust: bool) -> Array:
     count = _count_of(clusters)
     sums = np.zeros((count, len(model.parameters)))
     for part in rows.thin_slices(len(model.parameters)):
@@ -102,12 +102,12 @@ def _joint_meat(model: PredictsJointly, rows: Block, clusters: Array, adjust: bo
 
 
 def _method(
-    model: Scores | PredictsJointly, rows: RowsInMemory, kind: str, adjust: bool
+    model: Scores, rows: RowsInMemory, kind: str, adjust: bool
 ) -> tuple[Callable[[Array], Any], Callable[[Any], Matrix]]:
     """The meat of a clustering of the rows that have weight, and the way from a meat to V."""
     block = rows.block
     counted = slice(None) if block.prior.all() else block.prior > 0
-    if isinstance(model, PredictsJointly):
+    if not isinstance(model, Leverage):
         meat = partial(_joint_meat, model, block[counted], adjust=adjust)
         return meat, partial(from_parameter_scores, model)
     scores, weights = rows.gather(model.row_scores), rows.gather(model.working_weights)
@@ -146,8 +146,8 @@ def vcovCL(
     >>> round(float(vcovCL(m, cluster="~ Type").iloc[0, 0] ** 0.5), 5)
     0.33338
     """
-    scored = model if isinstance(model, PredictsJointly) else require(model, Scores, "vcovCL()")
-    types = ["HC0", "HC1", "HC", *(["HC2", "HC3"] if isinstance(model, Scores) else [])]
+    scored = require(model, Scores, "vcovCL()")
+    types = ["HC0", "HC1", "HC", *(["HC2", "HC3"] if isinstance(model, Leverage) else [])]
     kind = checks.choice("type", type or model.conventions.cluster_type, types)
     rows = scored.in_memory("vcovCL()")
     ways = [np.arange(rows.count)] if cluster is None else group_codes(rows, cluster, "cluster")

@@ -16,6 +16,7 @@ from glmkit.base.calls import method_of, public, warn
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.formulas.deparse import deparse
+from glmkit.formulas.design import Design
 from glmkit.formulas.parse import parse
 from glmkit.formulas.syntax import Number, Sum
 from glmkit.formulas.values import parsed_number
@@ -90,14 +91,34 @@ def univariate_calpha() -> str:
     return "univariate"
 
 
-def _level_differences(model: FromFormula, name: str, kind: str) -> dict[str, Array]:
-    """Differences of a factor's main effects."""
-    terms = model.terms
-    factors = {terms.frame_names[t[0]]: j for j, t in enumerate(terms.terms) if len(t) == 1}
-    variables = model.rows.info.variables
-    coded = [name for name in factors if name in variables and variables[name].is_categorical]
-    name = checks.choice("mcp's factor", name, coded)
-    variable, columns = model.rows.info.variables[name], model.design.assign == factors[name] + 1
+def _main_effects(design: Design) -> dict[str, int]:
+    """Each factor that is a term by itself, with that term's number."""
+    terms = design.terms
+    alone = {term[0]: number for number, term in enumerate(terms.terms, 1) if len(term) == 1}
+    return {terms.frame_names[v]: j for v, j in alone.items() if design.variables[v].is_categorical}
+
+
+def _in_each_equation(model: FromFormula, name: str, kind: str) -> dict[str, Array]:
+    factors = [own for design in model.designs for own in _main_effects(design)]
+    name = checks.choice("mcp's factor", name, list(dict.fromkeys(factors)))
+    starts = np.cumsum([0, *(len(design.names) for design in model.designs)])
+    parameters, found = model.parameters, {}
+    for number, (heading, _, part, _) in enumerate(model.equation_labels):
+        if name not in _main_effects(model.designs[part]):
+            continue
+        own = parameters.equations == number
+        for label, row in _level_differences(model.designs[part], name, kind).items():
+            multipliers = np.zeros(len(parameters))
+            multipliers[own] = row[parameters.columns[own] - starts[part]]
+            found[f"{heading}: {label}" if heading else label] = multipliers
+    return found
+
+
+def _level_differences(design: Design, name: str, kind: str) -> dict[str, Array]:
+    """Differences of a factor's main effects, on the columns of a design."""
+    terms = design.terms
+    variable = design.variables[terms.frame_names.index(name)]
+    columns = design.assign == _main_effects(design)[name]
     if sum(terms.frame_names.index(name) in term for term in terms.terms) > 1:
         warn("covariate interactions found -- default contrast might be inappropriate")
     levels = variable.levels
@@ -232,7 +253,7 @@ def glht(model: Model, linfct: Any = None, rhs: Any = None, vcov: Any = None) ->
         rows = dict[str, Array]()
         for name, kind in linfct.items():
             prefix = f"{name}: " if len(linfct) > 1 else ""
-            rows |= {prefix + k: v for k, v in _level_differences(fit, name, kind).items()}
+            rows |= {prefix + k: v for k, v in _in_each_equation(fit, name, kind).items()}
         labels = list(rows)
         kinds = ", ".join(dict.fromkeys(linfct.values()))
         matrix, values = restrictions_of(model, np.array(list(rows.values())), rhs)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from functools import singledispatch
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from glmkit.base.errors import GlmkitError, quoted, suggestion
 from glmkit.base.types import Array
 from glmkit.generics.wald.chosen import supplied_covariance, white_adjusted
 from glmkit.generics.wald.statistic import wald_statistic
+from glmkit.model.capabilities import PredictsResponses
 from glmkit.model.formula_model import FromFormula
 from glmkit.model.model import Model, require
 from glmkit.printing.numbers import as_character
@@ -132,10 +132,8 @@ def linearHypothesis(
     full = model.stated_formula if isinstance(model, FromFormula) else "full model"
     lines = ["", "Linear hypothesis test:", *equations, ""]
     lines += ["Model 1: restricted model", f"Model 2: {full}", ""]
-    if vcov is None:
-        table = restriction_columns(model, wald, q)
-    else:
-        table = restriction_columns.dispatch(Model)(model, wald, q)
+    table = _restriction_columns(model, wald if vcov is None else None, q)
+    if vcov is not None:
         lines += ["Note: Coefficient covariance matrix supplied.", ""]
     if test == "F":
         table |= {"F": [np.nan, wald / q], "Pr(>F)": [np.nan, f_p(wald / q, q, model.df_residual)]}
@@ -158,7 +156,11 @@ def _equations(model: Model, given: Any, matrix: Array, values: Array) -> list[s
     ]
 
 
-@singledispatch
-def restriction_columns(model: Model, wald: float, q: int) -> dict[str, Any]:
-    """The columns that come before the test, under the model's own covariance."""
-    return {"Res.Df": [model.df_residual + q, model.df_residual], "Df": [np.nan, q]}
+def _restriction_columns(model: Model, wald: float | None, q: int) -> dict[str, Any]:
+    """The columns before the test. Sums of squares need `wald` under the model's own covariance."""
+    df = [model.df_residual + q, model.df_residual]
+    if wald is None or not isinstance(model, PredictsResponses):
+        return {"Res.Df": df, "Df": [np.nan, q]}
+    squares = wald * model.dispersion()
+    sums = [model.deviance + squares, model.deviance]
+    return {"Res.Df": df, "RSS": sums, "Df": [np.nan, q], "Sum of Sq": [np.nan, squares]}

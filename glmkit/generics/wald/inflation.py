@@ -7,7 +7,7 @@ import numpy as np
 from glmkit.base.calls import public, warn
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
-from glmkit.model.capabilities import Predicts, Unpenalised
+from glmkit.model.capabilities import OnePredictor, Unpenalised
 from glmkit.model.model import Model, require
 from glmkit.printing.arrays import Matrix, Vector
 
@@ -38,7 +38,7 @@ def vif(model: Model) -> Vector | Matrix:
         warn("No intercept: vifs may not be sensible.")
     terms = np.asarray(model.parameters.terms)
     root = model.covariance_root()
-    if isinstance(model, Predicts) and not root.any():  # a perfect fit has correlations too
+    if isinstance(model, OnePredictor) and not root.any():  # a perfect fit has correlations too
         root = model.predictor.raw_factor
     root = root / np.linalg.norm(root, axis=1, keepdims=True)
     correlation = root @ root.T

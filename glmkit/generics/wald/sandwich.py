@@ -17,7 +17,7 @@ from glmkit.engine.block import Block
 from glmkit.formulas.libraries import is_lazy
 from glmkit.generics.checks.influence import Influence, hatvalues
 from glmkit.generics.wald.covariance import coefficient_matrix
-from glmkit.model.capabilities import Leverage, PredictsJointly, Scores
+from glmkit.model.capabilities import Leverage, Scores
 from glmkit.model.model import Model, require
 from glmkit.printing.arrays import Matrix
 
@@ -25,7 +25,7 @@ _TYPES = ("HC3", "const", "HC", "HC0", "HC1", "HC2", "HC4", "HC4m", "HC5")
 _FULL_LEVERAGE = 1 - EPSILON**0.5
 
 
-def with_bread(model: Scores, meat: Array) -> Matrix:
+def with_bread(model: Leverage, meat: Array) -> Matrix:
     """F M F', from a meat M in the basis where the bread is the identity."""
     factor = model.predictor.raw_factor
     return coefficient_matrix(model.parameters, factor @ meat @ factor.T, complete=False)
@@ -37,7 +37,7 @@ def from_parameter_scores(model: Model, meat: Array) -> Matrix:
     return coefficient_matrix(model.parameters, bread @ meat @ bread, complete=False)
 
 
-def _score_squares(model: PredictsJointly, block: Block) -> Array:
+def _score_squares(model: Scores, block: Block) -> Array:
     scores = map(model.parameter_scores, block.thin_parts(len(model.parameters)))
     return np.sum([part.T @ part for part in scores], axis=0)
 
@@ -87,8 +87,8 @@ def vcovHC(model: Model, type: str = "HC3") -> Matrix:
     (Intercept)  0.71445830 -0.0258081441
     width       -0.02580814  0.0009401006
     """
-    if isinstance(model, PredictsJointly) and type in ("HC", "HC0"):  # which need no leverages
-        return sandwich(model)
+    if isinstance(model, Scores) and not isinstance(model, Leverage) and type in ("HC", "HC0"):
+        return from_parameter_scores(model, model.rows.total(partial(_score_squares, model)))
     model = require(model, Leverage, "vcovHC()")
     influence = Influence.of(model, "vcovHC()")
     kind = checks.choice("type", type, _TYPES)
@@ -134,6 +134,4 @@ def sandwich(model: Model) -> Matrix:
     >>> sandwich(m).shape
     (2, 2)
     """
-    if isinstance(model, PredictsJointly):
-        return from_parameter_scores(model, model.rows.total(partial(_score_squares, model)))
-    return vcovHC(require(model, Leverage, "sandwich()"), "HC0")
+    return vcovHC(require(model, Scores, "sandwich()"), "HC0")

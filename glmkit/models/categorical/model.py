@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar
 
@@ -12,21 +12,22 @@ import numpy as np
 import pandas as pd
 
 from glmkit.base import checks
-from glmkit.base.calls import method_of
+from glmkit.base.calls import method_of, shared_method
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.data.results import PerRow
 from glmkit.draws.binomial import binomials
 from glmkit.draws.stream import Stream, drawing
 from glmkit.engine.block import Block
+from glmkit.families.links import LINKS
 from glmkit.formulas.libraries import is_lazy
 from glmkit.generics.checks.simulation import as_counts, as_factors, set_names, simulate
-from glmkit.generics.comparison.anova import analyse, falls
+from glmkit.generics.comparison.anova import analysis, anova, falls
 from glmkit.generics.comparison.likelihood import AIC
-from glmkit.generics.effects.prediction import Target, predict
-from glmkit.generics.extractors import deviance, fitted
+from glmkit.generics.effects.prediction import Target, predict, predict_quantity
+from glmkit.generics.extractors import deviance
 from glmkit.model.model import refusal
-from glmkit.model.quantity import Quantity
+from glmkit.model.quantity import OfEquations
 from glmkit.models.categorical.response import Categories
 from glmkit.models.joint.model import JointModel
 from glmkit.models.wording import ModelsTable
@@ -40,6 +41,8 @@ _TIED = 1e-12  # two probabilities
 @dataclass(eq=False, repr=False, kw_only=True)
 class CategoryModel(JointModel):
     advice = 'See predict(m, type="probs"), Anova(m) and plot_fit(m, x).'
+    conventions = replace(JointModel.conventions, residuals="response")
+    types = ("probs",)
     comparison_title: ClassVar[str]
     least_decimals: ClassVar[int] = 0  # of the printed deviance
 
@@ -49,17 +52,23 @@ class CategoryModel(JointModel):
     def probabilities(self, eta: Sequence[Array]) -> Array:
         """Categories by rows."""
 
-    def quantity(self, mode: str) -> Quantity:
-        name = (
-            self.terms.frame_names[0] if self.design.variables[0].kind != "nmatrix" else "response"
-        )
-        return Quantity(
+    @property
+    def _is_of_counts(self) -> bool:
+        """Whether the response is a column of counts for each category."""
+        return self.design.variables[0].kind == "nmatrix"
+
+    @property
+    def models_proportion(self) -> bool:
+        return True
+
+    def quantity(self, name: str) -> OfEquations:
+        return OfEquations(
             self.equations,
             self.probabilities,
-            "prob",
-            name,
-            self.categories.labels,
-            band_link="logit",
+            heading="prob",
+            factor="response" if self._is_of_counts else self.terms.frame_names[0],
+            levels=self.categories.labels,
+            band_link=LINKS["logit"].exact(),
         )
 
     def observed(self, block: Block) -> Array:
@@ -76,11 +85,15 @@ class CategoryModel(JointModel):
         """The residual degrees of freedom that anova() shows."""
         return self.df_residual
 
-    def by_category(self, evaluate: Callable[..., Any], per_row: PerRow) -> Any:
+    def by_outcome(
+        self, evaluate: Callable[..., Any], per_row: PerRow, levels: Sequence[str]
+    ) -> Any:
         """A column for each category or, of two, a vector for the second."""
-        if len(self.categories) == 2 and self.design.variables[0].kind != "nmatrix":
-            return evaluate(lambda block: per_row(block)[:, 1])
-        return evaluate(per_row, self.categories.labels)
+        is_vector = len(levels) == 2 and not self._is_of_counts
+        return super().by_outcome(evaluate, per_row, () if is_vector else levels)
+
+    def for_each_category(self, per_row: PerRow) -> Any:
+        return self.by_outcome(partial(self.per_row, fill=None), per_row, self.categories.labels)
 
     # R's fields.
 
@@ -92,7 +105,7 @@ class CategoryModel(JointModel):
     @property
     def fitted_values(self) -> Any:
         """The probability of each category."""
-        return self.by_category(partial(self.per_row, fill=None), self.quantity("response").values)
+        return self.for_each_category(self.quantity("response").values)
 
 
 def _likeliest(probabilities: PerRow, block: Block) -> Array:
@@ -106,22 +119,22 @@ def _as_labels(codes: pd.Series, dtype: pd.CategoricalDtype) -> pd.Series:
 
 
 @method_of(predict, CategoryModel)
-def _predict(model: CategoryModel, newdata: Any = None, type: str = "class") -> Any:
-    kind = checks.choice("type", type, ["class", "probs"])
-    target = Target(model, newdata)
-    probabilities = model.quantity("response").values
-    if kind == "probs":
-        return model.by_category(target, probabilities)
-    codes = target(partial(_likeliest, probabilities))
+def _predict(
+    model: CategoryModel,
+    newdata: Any = None,
+    type: str = "class",
+    se_fit: bool = False,
+    vcov: Any = None,
+) -> Any:
+    if checks.choice("type", type, ["class", "probs"]) == "probs":
+        return predict_quantity(model, newdata, "probs", se_fit, vcov=vcov)
+    if se_fit or vcov is not None:
+        raise GlmkitError('A category has no standard error. Give type="probs".')
+    codes = Target(model, newdata)(partial(_likeliest, model.quantity("response").values))
     dtype = pd.CategoricalDtype(model.categories.labels)
     if is_lazy(codes):
         return codes.map_partitions(_as_labels, dtype, meta=_as_labels(codes._meta, dtype))
     return _as_labels(codes, dtype)
-
-
-@method_of(fitted, CategoryModel)
-def _fitted(model: CategoryModel) -> Any:
-    return model.by_category(model.per_row, model.quantity("response").values)
 
 
 @method_of(deviance, CategoryModel)
@@ -156,8 +169,7 @@ def _simulate(model: CategoryModel, nsim: int = 1, seed: int | None = None) -> M
     return as_factors(rows, codes, names, dtype)
 
 
-@analyse.register
-def _anova(
+def _comparison(
     model: CategoryModel, others: Sequence[CategoryModel], test: Any, dispersion: float | None
 ) -> AnovaTable:
     if not others:
@@ -178,3 +190,6 @@ def _anova(
         "LR stat.": falls(deviances),
     }
     return ModelsTable(f"Likelihood ratio tests of {model.comparison_title}", models, columns)
+
+
+shared_method(anova, CategoryModel, analysis, _comparison)

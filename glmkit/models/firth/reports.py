@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from glmkit.base.calls import shared_method
 from glmkit.base.errors import GlmkitError, listing
-from glmkit.generics.comparison.anova import analyse
-from glmkit.generics.summary import summarise
+from glmkit.generics.comparison.anova import analysis, anova
+from glmkit.generics.summary import summary
 from glmkit.model.capabilities import Likelihood
 from glmkit.model.model import refusal
 from glmkit.models.firth.model import Firth
@@ -19,7 +20,7 @@ from glmkit.models.irls.deviance_table import (
     sequential_table,
     table_of_models,
 )
-from glmkit.models.irls.summary import GlmSummary
+from glmkit.models.irls.summary import GlmSummary, summarised
 from glmkit.printing.reports import AnovaTable
 
 _NOTE = (
@@ -37,9 +38,6 @@ class FirthSummary(GlmSummary):
         return [f"\nNumber of iterations: {self.iter}"]
 
 
-summarise.register(Firth, FirthSummary)
-
-
 def _penalised_deviances(models: Sequence[Firth]) -> list[float]:
     """Each under the penalty of the largest."""
     largest = largest_of(models)
@@ -54,7 +52,6 @@ def _penalised_deviances(models: Sequence[Firth]) -> list[float]:
     return [fit.deviance for fit in largest.refitter().on_columns(sets)]
 
 
-@analyse.register
 def _anova(
     model: Firth, others: Sequence[Firth], test: Any, dispersion: float | None
 ) -> AnovaTable:
@@ -65,3 +62,7 @@ def _anova(
         return sequential_table(model, test, None, refit_null=True)
     models = [model, *others]
     return table_of_models(models, _penalised_deviances(models), test, None)
+
+
+shared_method(summary, Firth, summarised, FirthSummary)
+shared_method(anova, Firth, analysis, _anova)

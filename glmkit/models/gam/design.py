@@ -60,6 +60,9 @@ class SmoothDesign(Design):
         ends = np.cumsum([len(self.parametric.names), *map(len, self.smooths)])
         return [slice(start, stop) for start, stop in itertools.pairwise(ends.tolist())]
 
+    def readable(self) -> Design:
+        return self.parametric
+
     def layout(self, rows: int) -> Layout:
         sizes = [len(self.variables[v].levels) for v in self.factors]
         sizes += [len(smooth) for smooth in self.smooths if smooth.basis is None]

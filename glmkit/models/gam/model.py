@@ -24,7 +24,7 @@ from glmkit.model.capabilities import (
     Likelihood,
     LogLik,
 )
-from glmkit.model.model import Model, refusal, require
+from glmkit.model.model import Conventions, Model, refusal, require
 from glmkit.model.parameters import Parameters
 from glmkit.model.predictor import Predictor
 from glmkit.models.gam.design import SmoothDesign, for_typical_group
@@ -61,6 +61,7 @@ class Gam(FamilyFields, Likelihood, LeadsComparisons, IndependentRows):
         *("model", "data", "infinite", "na_action", "sp", "full_sp", "edf", "edf1", "gcv_ubre"),
         *("sig2", "scale", "method", "Vp"),
     )
+    conventions = Conventions(centres_terms=False, prints_scale=False)
     title = "an additive model"
     advice = (
         "Test its terms by summary(m) or anova(m), compare models by anova(m1, m2) or AIC(), and "
@@ -92,6 +93,15 @@ class Gam(FamilyFields, Likelihood, LeadsComparisons, IndependentRows):
     @property
     def design(self) -> SmoothDesign:
         return cast(SmoothDesign, self.rows.info.design)
+
+    def term_masks(self) -> dict[str, Array]:
+        """The parametric terms, and then each smooth."""
+        design, columns = self.design, np.arange(len(self.parameters))
+        labels = enumerate(design.parametric.terms.labels, 1)
+        masks = {label: design.assign == term for term, label in labels}
+        for smooth, place in zip(design.smooths, design.places, strict=True):
+            masks[smooth.label] = np.isin(columns, columns[place])
+        return masks
 
     @property
     def has_group_effects(self) -> bool:

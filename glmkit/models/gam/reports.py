@@ -11,15 +11,12 @@ import pandas as pd
 from glmkit.base import checks
 from glmkit.base.calls import method_of
 from glmkit.base.errors import GlmkitError
-from glmkit.base.types import Array
 from glmkit.generics.broom import closing_measures, coefficient_frame, glance, tidy
 from glmkit.generics.comparison.anova import anova
 from glmkit.generics.comparison.intervals import confint
 from glmkit.generics.design_matrix import model_matrix
-from glmkit.generics.effects.contributions import Contributions, contributions_of
-from glmkit.generics.effects.prediction import Prediction, as_printed, predict, predict_linear
+from glmkit.generics.effects.prediction import predict, predict_quantity
 from glmkit.generics.summary import summary
-from glmkit.generics.terms_shown import ShownRow, rows_of_design, shown_rows
 from glmkit.generics.wald.statistic import wald_statistic
 from glmkit.model.capabilities import Unpenalised
 from glmkit.model.model import Model, refusal
@@ -143,27 +140,6 @@ def _anova(model: Gam, *others: Model, test: Any = None, dispersion: float | Non
     return report
 
 
-def _term_masks(model: Gam) -> dict[str, Array]:
-    design = model.design
-    masks = {
-        label: design.assign == term for term, label in enumerate(design.parametric.terms.labels, 1)
-    }
-    for smooth, place in zip(design.smooths, design.places, strict=True):
-        masks[smooth.label] = np.zeros(len(design.names), dtype=bool)
-        masks[smooth.label][place] = True
-    return masks
-
-
-@contributions_of.register
-def _contributions(model: Gam) -> Contributions:
-    return Contributions(model, _term_masks(model), centred=False)
-
-
-@as_printed.register
-def _prediction(model: Gam, prediction: Prediction, own_rows: bool) -> Prediction:
-    return replace(prediction, residual_scale=None, _errors_named=True)
-
-
 @method_of(predict, Gam)
 def _predict(
     model: Gam,
@@ -177,7 +153,7 @@ def _predict(
 ) -> Any:
     """Terms that are excluded, or not among `terms`, count as zero."""
     kind = checks.choice("type", type, ["link", "response", "terms", "lpmatrix"])
-    masks = _term_masks(model)
+    masks = model.term_masks()
     if model.terms.intercept:
         masks["(Intercept)"] = model.design.assign == 0
     wanted = [checks.choice("terms", x, list(masks)) for x in checks.one_or_more(terms)]
@@ -193,15 +169,10 @@ def _predict(
         return Matrix(model_matrix(model, newdata)) * kept[None]
     if kind == "terms":
         shown = [label for label in shown if label != "(Intercept)"]
-        return predict_linear(model, newdata, kind, se_fit, interval=interval, terms=shown)
+        return predict_quantity(model, newdata, kind, se_fit, interval=interval, terms=shown)
     parameters = replace(model.parameters, values=model.parameters.values * kept)
     chosen = replace(model, parameters=parameters, root=model.root * kept[:, None])
-    return predict_linear(chosen, newdata, kind, se_fit, interval=interval, level=level)
-
-
-@shown_rows.register
-def _parametric_rows(model: Gam) -> list[ShownRow]:
-    return rows_of_design(model.design.parametric)
+    return predict_quantity(chosen, newdata, kind, se_fit, interval=interval, level=level)
 
 
 @method_of(tidy, Gam)

@@ -10,7 +10,7 @@ from glmkit.base.calls import public
 from glmkit.base.keywords import passes_on
 from glmkit.families.catalog import as_family, gaussian
 from glmkit.formulas.terms import Formula
-from glmkit.model.settings import CONTROL_ARGUMENTS, GLM_FIT, NA_OMIT, Default, method_of
+from glmkit.model.settings import CONTROL_ARGUMENTS, GLM_FIT, NA_OMIT, Default, fitting_method
 from glmkit.model.specification import Fitter, Specification
 from glmkit.models.firth.model import Firth, fit_by_penalty
 from glmkit.models.glm.model import Glm, fit_by_likelihood
@@ -22,7 +22,7 @@ _GAUSSIAN: Any = Default("gaussian")
 
 def _fit(spec: Specification) -> Glm | Firth:
     family = as_family(spec.settings.get("family", gaussian))
-    if method_of(spec.settings, "firth") == "firth":
+    if fitting_method(spec.settings, "firth") == "firth":
         return fit_by_penalty(spec, family)
     return fit_by_likelihood(spec, family)
 

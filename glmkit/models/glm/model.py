@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from glmkit.base.calls import warn
+from glmkit.base.calls import shared_method, warn
 from glmkit.engine.fit import Fit
 from glmkit.engine.response_summary import ResponseSummary
 from glmkit.families.family import Family
-from glmkit.generics.comparison.anova import analyse
-from glmkit.generics.summary import summarise
+from glmkit.generics.comparison.anova import analysis, anova
+from glmkit.generics.summary import summary
 from glmkit.model.capabilities import LogLik, Profiles
 from glmkit.model.settings import control_of
 from glmkit.model.specification import Specification
@@ -28,7 +28,7 @@ from glmkit.models.irls.likelihood import MaximumLikelihood
 from glmkit.models.irls.notes import announce
 from glmkit.models.irls.printed import glm_text
 from glmkit.models.irls.profile import IrlsProfile
-from glmkit.models.irls.summary import GlmSummary
+from glmkit.models.irls.summary import GlmSummary, summarised
 from glmkit.printing.reports import AnovaTable
 
 
@@ -79,15 +79,13 @@ def fit_by_likelihood(spec: Specification, family: Family) -> Glm:
     return model
 
 
-@summarise.register
-def _summary(model: Glm, dispersion: float | None, correlation: bool) -> GlmSummary:
-    return GlmSummary(model, dispersion, correlation)
-
-
-@analyse.register
 def _anova(model: Glm, others: Sequence[Glm], test: Any, dispersion: float | None) -> AnovaTable:
     models = [model, *others]
     test = chosen_test(largest_of(models), test, dispersion)
     if not others:
         return sequential_table(model, test, dispersion)
     return table_of_models(models, [each.deviance for each in models], test, dispersion)
+
+
+shared_method(summary, Glm, summarised, GlmSummary)
+shared_method(anova, Glm, analysis, _anova)

@@ -14,7 +14,6 @@ from glmkit.base.types import Array
 from glmkit.formulas.libraries import is_lazy
 from glmkit.generics.checks.residuals import residuals
 from glmkit.generics.extractors import chosen_dispersion
-from glmkit.generics.summary import under_covariance
 from glmkit.generics.wald.chosen import chosen_errors, chosen_root, covariance_name, made_covariance
 from glmkit.generics.wald.covariance import coefficient_matrix
 from glmkit.model.formula_model import codings_of
@@ -159,7 +158,20 @@ class GlmSummary(Summary):
         return "\n".join([*lines, *note_lines(self._notes)])
 
 
-@under_covariance.register
+def summarised(
+    kind: type[Summary],
+    model: IrlsModel,
+    dispersion: float | None = None,
+    correlation: bool = False,
+    vcov: Any = None,
+) -> Summary:
+    """summary(), given a kind's class of report."""
+    if vcov is not None and dispersion is not None:
+        raise GlmkitError("Give either dispersion or vcov, not both.")
+    report = kind(model, dispersion, correlation)
+    return report if vcov is None else _with_chosen_errors(report, model, vcov)
+
+
 def _with_chosen_errors(report: Summary, model: IrlsModel, vcov: Any) -> Summary:
     matrix = made_covariance(model, vcov)
     errors = chosen_errors(model, matrix)

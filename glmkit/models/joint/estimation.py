@@ -13,9 +13,10 @@ from glmkit.base.errors import GlmkitError, SeparationWarning
 from glmkit.base.types import Array
 from glmkit.data.rows import ModelRows
 from glmkit.engine.free_directions import FreeDirections
-from glmkit.engine.joint.likelihood import RowLikelihood, layout_of
+from glmkit.engine.joint.likelihood import CONSTANT, RowLikelihood, layout_of
 from glmkit.engine.joint.maximum import Maximum, maximise
 from glmkit.engine.joint.system import System
+from glmkit.model.formula_model import terms_of_columns
 from glmkit.model.parameters import Parameters
 from glmkit.model.quantity import Equations
 from glmkit.model.specification import Specification
@@ -30,8 +31,16 @@ class Reported:
 
     names: Sequence[str]
     combinations: Array
-    columns: Array  # as in JointModel
-    terms: Sequence[int]
+    places: tuple[Array, Array]  # as in Parameters
+
+    @classmethod
+    def as_fitted(cls, names: Sequence[str], rows: ModelRows, parts: Sequence[int]) -> Reported:
+        """The coefficients of each equation in turn, short of any that have no design."""
+        ends = np.cumsum([0, *(layout.width for layout in rows.info.layouts)])
+        columns = [np.arange(ends[part], ends[part + 1]) for part in parts if part != CONSTANT]
+        equations = np.repeat(np.arange(len(columns)), [len(own) for own in columns])
+        combinations = np.eye(len(names), len(names) + list(parts).count(CONSTANT))
+        return cls(names, combinations, (equations, np.concatenate(columns)))
 
     def equations(
         self, parts: Sequence[int], places: Sequence[slice], coefficients: Array
@@ -78,12 +87,14 @@ def joint_fields(
     """The fields of a JointModel, but for `nobs`."""
     system, combinations = maximum.system, reported.combinations
     is_aliased = ~combinations[:, system.is_free].any(axis=1)
+    terms = terms_of_columns(rows.info.designs, written=len(spec.source.formula.split()))
     parameters = Parameters(
         tuple(reported.names),
         combinations @ maximum.coefficients,
         aliased=tuple(np.flatnonzero(is_aliased).tolist()),
         infinite=limits_among(rows, maximum, combinations),
-        terms=tuple(reported.terms),
+        terms=tuple(np.append(terms, 0)[reported.places[1]].tolist()),
+        places=reported.places,
         aliasing=_as_reported(system.aliasing(), combinations),
         separation=_as_reported(maximum.limit.free if maximum.limit else None, combinations),
     )
@@ -91,7 +102,7 @@ def joint_fields(
         "spec": spec,
         "rows": rows,
         "parameters": parameters,
-        "deviance": max(-2 * maximum.log_likelihood, 0.0),
+        "deviance": max(-2 * maximum.log_likelihood, system.likelihood.least_deviance),
         "edf": int(system.is_free.sum()),
         "converged": maximum.converged,
         "likelihood": system.likelihood,
@@ -99,7 +110,6 @@ def joint_fields(
             system.likelihood.parts, system.places, maximum.coefficients
         ),
         "root": combinations @ maximum.root,
-        "columns": reported.columns,
         "aliasing_by_part": {
             b.part: b.problem.aliasing for b in system.bases if b.problem.aliasing
         },

@@ -15,12 +15,11 @@ from glmkit.engine.block import Block
 from glmkit.engine.free_directions import FreeDirections
 from glmkit.engine.joint.likelihood import RowLikelihood, design_of
 from glmkit.engine.joint.limit import Limit
-from glmkit.generics.terms_shown import ShownRow, rows_of_design, shown_rows
 from glmkit.model.capabilities import (
     IndependentRows,
     Likelihood,
     LogLik,
-    PredictsJointly,
+    Scores,
     Submodels,
     Unpenalised,
 )
@@ -31,17 +30,15 @@ from glmkit.model.submodels import Changes, Refit, Refitter
 from glmkit.models.joint.refits import JointRefitter
 from glmkit.models.methods import WithMethods
 from glmkit.models.wording import infinite_estimates
-from glmkit.plots import outcome_curves  # noqa: F401  (it registers plot_fit)
 from glmkit.rbase.tails import chi_squared_p
 
 _AT_LIMIT = 1e-9  # where estimates are infinite, a smaller probability or mean is zero
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class JointModel(WithMethods, Likelihood, Submodels, PredictsJointly, IndependentRows, Unpenalised):
+class JointModel(WithMethods, Likelihood, Submodels, IndependentRows, Scores, Unpenalised):
     single_term_tests: ClassVar[tuple[str, ...]] = ("none", "Chisq", "LRT")
     conventions = Conventions(nested_test="Chisq")
-    declines: ClassVar[Mapping[str, str]] = {"mcp()": "one linear predictor"}
 
     parameters: Parameters
     nobs: int
@@ -51,7 +48,6 @@ class JointModel(WithMethods, Likelihood, Submodels, PredictsJointly, Independen
     likelihood: RowLikelihood
     equations: Equations
     root: Array
-    columns: Array  # each parameter's column of its design; a lone parameter has -1
     aliasing_by_part: Mapping[int, FreeDirections]
     limit: Limit | None
 
@@ -78,9 +74,6 @@ class JointModel(WithMethods, Likelihood, Submodels, PredictsJointly, Independen
         """Probabilities or means, with zero for those that the climb left just short of it."""
         return np.where(values < _AT_LIMIT, 0, values) if self.parameters.infinite else values
 
-    def parameters_on(self, columns: Array) -> Array:
-        return np.append(columns, False)[self.columns]
-
     @property
     def unfixed_rows(self) -> Callable[[Block], Array] | None:
         return partial(_unfixed, self.aliasing_by_part) if self.aliasing_by_part else None
@@ -90,10 +83,6 @@ class JointModel(WithMethods, Likelihood, Submodels, PredictsJointly, Independen
         pairs = zip(self.equations.parts, scores, strict=True)
         raw = np.vstack([design_of(part, block).matrix() * block.weighted(u) for part, u in pairs])
         return raw.T @ self.equations.per_parameter
-
-    def equation_labels(self) -> list[tuple[str, str, int]]:
-        """For each equation on a design: its heading, its names' prefix, and its part."""
-        raise NotImplementedError
 
     def separation_words(self) -> list[str]:
         """What the warning and the note say where estimates are infinite."""
@@ -114,7 +103,7 @@ class JointModel(WithMethods, Likelihood, Submodels, PredictsJointly, Independen
     def refitter(self, wider: ModelRows | None = None, for_scores: bool = False) -> Refitter:
         own = Refit(self.deviance, self.rank, self.parameters.values)
         hidden = self.edf - self.rank
-        return JointRefitter(wider or self.rows, self.likelihood, own, hidden, len(self.parts) > 1)
+        return JointRefitter(wider or self.rows, self.likelihood, own, hidden)
 
     @property
     def deviance_scale(self) -> Hashable:
@@ -140,15 +129,3 @@ NOT_CONVERGED = (
 def _unfixed(aliasing: Mapping[int, FreeDirections], block: Block) -> Array:
     moved = [free.move_rows(design_of(part, block)) for part, free in aliasing.items()]
     return np.any(moved, axis=0)
-
-
-@shown_rows.register
-def _by_equation(model: JointModel) -> list[ShownRow]:
-    rows = []
-    for heading, prefix, part in model.equation_labels():
-        for row in rows_of_design(model.rows.info.designs[part]):
-            if row.is_reference or prefix + row.name in model.parameters.names:
-                label = f"{heading}: {row.variable}" if heading else row.variable
-                rows.append(row._replace(name=prefix + row.name, variable=label))
-    lone = model.parameters.names_of(np.flatnonzero(model.columns < 0))
-    return rows + [ShownRow(name, name) for name in lone]

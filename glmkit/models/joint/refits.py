@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
+
+import numpy as np
 
 from glmkit.base.calls import warn
 from glmkit.base.types import Array
@@ -21,14 +24,14 @@ class JointRefitter(Refitter):
     likelihood: RowLikelihood
     own: Refit
     hidden: int  # parameters that do not count in a rank
-    by_part: bool  # whether columns are numbered through the parts, or stand for each part alike
 
     def _of_each_part(self, columns: Array) -> list[Array]:
-        layouts = self.rows.info.layouts
-        if not self.by_part:
-            return [columns] * len(layouts)
-        first = layouts[0].width
-        return [columns[columns < first], columns[columns >= first] - first]
+        """Columns are numbered through the parts, and here within each."""
+        ends = np.cumsum([0, *(layout.width for layout in self.rows.info.layouts)])
+        return [
+            columns[(start <= columns) & (columns < end)] - start
+            for start, end in itertools.pairwise(ends)
+        ]
 
     def _steps(self, columns: Array) -> Steps[Refit]:
         free = self._of_each_part(columns)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -57,7 +58,7 @@ def read_joint_fit(
         "likelihood": likelihood,
         "equations": named.equations(likelihood.parts, places, coefficients),
         "root": entry["covariance_root"].matrix(len(named.names)),
-        "columns": named.columns,
+        "parameters": replace(shared.parameters, places=named.places),
         "aliasing_by_part": {part: free for part, free in enumerate(aliasing) if free},
         "limit": None,
     }

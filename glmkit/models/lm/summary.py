@@ -5,14 +5,15 @@ from __future__ import annotations
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
-from glmkit.base.calls import warn
+from glmkit.base.calls import method_of, shared_method, warn
 from glmkit.base.errors import GlmkitError
 from glmkit.data.memory import RowsInMemory
-from glmkit.generics.broom import leading_measures
-from glmkit.generics.summary import summarise
+from glmkit.generics.broom import closing_measures, glance
+from glmkit.generics.summary import summary
 from glmkit.models.irls.notes import constant_response
-from glmkit.models.irls.summary import Deferred, Summary
+from glmkit.models.irls.summary import Deferred, Summary, summarised
 from glmkit.models.lm.model import Lm
 from glmkit.models.wording import note_lines, omitted_lines, quartile_lines
 from glmkit.printing import grid
@@ -104,17 +105,13 @@ class LmSummary(Summary):
         return "\n".join([*lines, *note_lines(self._notes)])
 
 
-summarise.register(Lm, LmSummary)
+shared_method(summary, Lm, summarised, LmSummary)
 
 
-@leading_measures.register
-def _glance(model: Lm) -> dict[str, float]:
+@method_of(glance, Lm)
+def _glance(model: Lm) -> pd.DataFrame:
     report = LmSummary(model, None, False)
     f, top, bottom = [np.nan] * 3 if report.fstatistic is None else report.fstatistic
     row = {"r.squared": report.r_squared, "adj.r.squared": report.adj_r_squared}
-    return row | {
-        "sigma": report.sigma,
-        "statistic": f,
-        "p.value": float(f_p(f, top, bottom)),
-        "df": top,
-    }
+    row |= {"sigma": report.sigma, "statistic": f, "p.value": float(f_p(f, top, bottom)), "df": top}
+    return pd.DataFrame([row | closing_measures(model, model.deviance)])

@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from glmkit.base import checks
-from glmkit.base.calls import warn
-from glmkit.generics.comparison.anova import analyse
+from glmkit.base.calls import shared_method, warn
+from glmkit.generics.comparison.anova import analysis, anova
 from glmkit.generics.comparison.marginal_tests import (
+    Anova,
     comparisons,
     f_columns,
     marginal_heading,
     marginal_table,
 )
-from glmkit.generics.effects.prediction import Prediction, as_printed
-from glmkit.generics.wald.hypotheses import restriction_columns
 from glmkit.models.irls.deviance_table import (
     chosen_test,
     largest_of,
@@ -50,7 +47,6 @@ def _variance_table(model: Lm) -> AnovaTable:
     return AnovaTable(f"{title(model)}\n\nResponse: {model.terms.variable_labels[0]}", rows, table)
 
 
-@analyse.register
 def _anova(model: Lm, others: Sequence[Lm], test: Any, dispersion: float | None) -> AnovaTable:
     models = [model, *others]
     test = chosen_test(largest_of(models), test, dispersion)
@@ -59,7 +55,6 @@ def _anova(model: Lm, others: Sequence[Lm], test: Any, dispersion: float | None)
     return table_of_models(models, [each.deviance for each in models], test, dispersion)
 
 
-@marginal_table.register
 def _marginal(model: Lm, third: bool, test: str | None) -> AnovaTable:
     checks.choice("test_statistic", test or "F", ["F"])
     pairs = comparisons(model, third, intercept=True)
@@ -67,22 +62,5 @@ def _marginal(model: Lm, third: bool, test: str | None) -> AnovaTable:
     return AnovaTable(marginal_heading("Anova Table", model, third), [*pairs, "Residuals"], columns)
 
 
-@restriction_columns.register
-def _restricted(model: Lm, wald: float, q: int) -> dict[str, Any]:
-    squares = wald * model.dispersion()
-    return {
-        "Res.Df": [model.df_residual + q, model.df_residual],
-        "RSS": [model.deviance + squares, model.deviance],
-        "Df": [np.nan, q],
-        "Sum of Sq": [np.nan, squares],
-    }
-
-
-@as_printed.register
-def _prediction(model: Lm, prediction: Prediction, own_rows: bool) -> Prediction:
-    """R prints the df too, and loses the labels of an unweighted fit's own standard errors."""
-    unnamed = (
-        own_rows and not model.rows.info.has_weights and isinstance(prediction.se_fit, pd.Series)
-    )
-    named = prediction._errors_named and not unnamed
-    return replace(prediction, df=model.df_residual, _errors_named=named)
+shared_method(anova, Lm, analysis, _anova)
+shared_method(Anova, Lm, marginal_table, _marginal)

@@ -16,7 +16,7 @@ from glmkit.formulas.terms import Formula, as_formula, expand
 from glmkit.generics.checks.residuals import residuals
 from glmkit.generics.checks.simulation import in_own_form, set_names, simulate
 from glmkit.generics.comparison.likelihood import logLik
-from glmkit.generics.effects.prediction import predict, predict_linear
+from glmkit.generics.effects.prediction import predict, predict_quantity
 from glmkit.generics.extractors import coef, deviance
 from glmkit.model.capabilities import LogLik
 from glmkit.model.predictor import RESIDUAL_TYPES
@@ -70,7 +70,7 @@ def _predict(
         )
     if re_form is not None or allow_new_levels:
         model = model.with_terms(_terms_in(model, re_form), allow_new_levels)
-    return predict_linear(model, newdata, kind)
+    return predict_quantity(model, newdata, kind)
 
 
 @method_of(residuals, Mixed)

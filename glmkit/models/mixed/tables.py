@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from glmkit.base import checks
-from glmkit.base.calls import method_of
+from glmkit.base.calls import method_of, shared_method
 from glmkit.base.errors import GlmkitError
 from glmkit.engine.blas import single_threaded_blas
 from glmkit.generics.comparison import single_terms
 from glmkit.generics.comparison.anova import anova
 from glmkit.generics.comparison.intervals import confint, wald_ends
 from glmkit.generics.comparison.marginal_tests import (
+    Anova,
     comparisons,
     marginal_heading,
     marginal_table,
@@ -85,7 +86,6 @@ def _drop1(model: Mixed, scope: Any = None, test: str = "none", k: float = 2) ->
     return AnovaTable(single_terms.heading(model, adds=False, scale=0), labels, columns)
 
 
-@marginal_table.register
 def _wald_tests(model: Mixed, third: bool, test: str | None) -> AnovaTable:
     if checks.choice("test_statistic", test or "Chisq", ["Chisq", "Wald", "F"]) == "F":
         raise no_small_sample_test()
@@ -99,6 +99,9 @@ def _wald_tests(model: Mixed, third: bool, test: str | None) -> AnovaTable:
         list(pairs),
         {"Chisq": statistic, "Df": df, "Pr(>Chisq)": chi_squared_p(statistic, df)},
     )
+
+
+shared_method(Anova, Mixed, marginal_table, _wald_tests)
 
 
 def _spreads(model: Mixed, signames: bool) -> dict[str, Profiled]:

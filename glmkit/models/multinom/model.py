@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,12 +14,11 @@ from glmkit.base.keywords import passes_on
 from glmkit.base.types import Array
 from glmkit.data.reading import read_rows
 from glmkit.data.rows import ModelRows
-from glmkit.engine.block import Block
-from glmkit.families.links import Identity
-from glmkit.formulas.design import Design
+from glmkit.families.links import LINKS, Identity
 from glmkit.formulas.terms import Formula
 from glmkit.generics.comparison.likelihood import AIC
-from glmkit.model.quantity import Quantity
+from glmkit.model.formula_model import EquationLabel
+from glmkit.model.quantity import OfEquations
 from glmkit.model.settings import FALSE, NA_OMIT
 from glmkit.model.specification import Fitter, Specification
 from glmkit.models.categorical.model import CategoryModel
@@ -68,9 +66,9 @@ class Multinom(CategoryModel):
     def probabilities(self, eta: Sequence[Array]) -> Array:
         return self.at_limit(np.exp(log_probabilities(eta)))
 
-    def quantity(self, mode: str) -> Quantity:
-        probabilities = super().quantity(mode)
-        if mode != "latent":
+    def quantity(self, name: str) -> OfEquations:
+        probabilities = super().quantity(name)
+        if name != "latent":
             return probabilities
         return replace(
             probabilities,
@@ -78,6 +76,7 @@ class Multinom(CategoryModel):
             heading="emmean",
             link=_CentredLogits(),
             is_linear=True,
+            band_link=LINKS["identity"],
         )
 
     @property
@@ -88,9 +87,9 @@ class Multinom(CategoryModel):
     def compared_df(self) -> float:
         return self.rows.count * (len(self.categories) - 1) - self.edf
 
-    def equation_labels(self) -> list[tuple[str, str, int]]:
-        labels = self.categories.labels[1:]
-        return [(label, f"{label}:", 0) for label in labels] if len(labels) > 1 else [("", "", 0)]
+    @property
+    def equation_labels(self) -> list[EquationLabel]:
+        return _equation_labels(self.categories)
 
     def arranged(self, values: Array) -> Any:
         """A value for each parameter, as categories by terms or, for two categories, a vector."""
@@ -99,9 +98,6 @@ class Multinom(CategoryModel):
         if len(labels) == 1:
             return Vector(values, names)
         return Matrix(values.reshape(len(labels), -1), labels, names)
-
-    def share_residuals(self, block: Block) -> Array:
-        return self.observed(block) - self.quantity("response").values(block)
 
     # R's fields.
 
@@ -118,7 +114,7 @@ class Multinom(CategoryModel):
     @property
     def residuals(self) -> Any:
         """The observed less the fitted proportions."""
-        return self.by_category(partial(self.per_row, fill=None), self.share_residuals)
+        return self.for_each_category(self.response_residuals)
 
 
 _NOT_OFFERED = {
@@ -138,11 +134,16 @@ def _warn_of_empty(rows: ModelRows, categories: Categories) -> None:
         )
 
 
-def reported(design: Design, categories: Categories) -> Reported:
-    labels, width = categories.labels[1:], len(design.names)
-    names = [f"{label}:{name}" if labels[1:] else name for label in labels for name in design.names]
-    columns = np.tile(np.arange(width), len(labels))
-    return Reported(names, np.eye(len(names)), columns, design.assign[columns].tolist())
+def _equation_labels(categories: Categories) -> list[EquationLabel]:
+    if len(categories) == 2:
+        return [EquationLabel(link="logit")]
+    return [EquationLabel(label, f"{label}:", link="logit") for label in categories.labels[1:]]
+
+
+def reported(rows: ModelRows, categories: Categories) -> Reported:
+    labels = _equation_labels(categories)
+    names = [label.prefix + name for label in labels for name in rows.info.design.names]
+    return Reported.as_fitted(names, rows, [label.part for label in labels])
 
 
 def _fit(spec: Specification) -> Multinom:
@@ -163,7 +164,7 @@ def _fit(spec: Specification) -> Multinom:
         )
     _warn_of_empty(rows, categories)
     maximum = maximum_of(rows, Multinomial(categories.shares, categories.totals))
-    fields = joint_fields(spec, rows, maximum, reported(rows.info.design, categories))
+    fields = joint_fields(spec, rows, maximum, reported(rows, categories))
     model = Multinom(**fields, nobs=categories.people, categories=categories)
     announce_fit(model)
     return model

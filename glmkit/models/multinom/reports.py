@@ -10,7 +10,6 @@ import pandas as pd
 from glmkit.base import checks
 from glmkit.base.calls import method_of
 from glmkit.generics.broom import coefficient_frame, glance, tidy
-from glmkit.generics.checks.residuals import residuals
 from glmkit.generics.comparison.intervals import confint, wald_ends
 from glmkit.generics.extractors import coef
 from glmkit.generics.summary import summary
@@ -81,12 +80,6 @@ def _summary(
 def _coef(model: Multinom, complete: bool = True) -> Any:
     values = model.coefficients
     return values if complete else values.T.dropna(how="all").T
-
-
-@method_of(residuals, Multinom)
-def _residuals(model: Multinom, type: str = "response") -> Any:
-    checks.choice("type", type, ["response"])
-    return model.by_category(model.per_row, model.share_residuals)
 
 
 class ByCategory(Matrix):

@@ -16,7 +16,7 @@ def _read(entry: Entry, shared: Shared) -> Multinom:
     shared.require_parts(1)
     categories = read_stored_categories(entry["categories"], fewest=2)
     likelihood = Multinomial(categories.shares, categories.totals)
-    named = partial(reported, shared.rows.info.design, categories)
+    named = partial(reported, shared.rows, categories)
     return Multinom(**read_joint_fit(entry, shared, likelihood, named), categories=categories)
 
 

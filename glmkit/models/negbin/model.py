@@ -17,7 +17,7 @@ from glmkit.formulas.syntax import Name, Number
 from glmkit.formulas.terms import Formula
 from glmkit.model.capabilities import LogLik, Profiles
 from glmkit.model.model import Conventions
-from glmkit.model.settings import CONTROL_ARGUMENTS, GLM_FIT, NA_OMIT, control_of, method_of
+from glmkit.model.settings import CONTROL_ARGUMENTS, GLM_FIT, NA_OMIT, control_of, fitting_method
 from glmkit.model.specification import Fitter, Specification
 from glmkit.model.submodels import Profile
 from glmkit.models.irls.estimation import Setup
@@ -83,7 +83,7 @@ class NegBin(MaximumLikelihood, Profiles):
 
 
 def _fit(spec: Specification) -> NegBin:
-    method_of(spec.settings)
+    fitting_method(spec.settings)
     family = poisson(spec.settings.get("link", "log"))
     first_theta = spec.settings.get("init_theta")
     link = family.link_function

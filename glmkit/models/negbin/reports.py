@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from glmkit.base.calls import warn
-from glmkit.generics.comparison.anova import analyse, falls
-from glmkit.generics.summary import summarise
+from glmkit.base.calls import shared_method, warn
+from glmkit.generics.comparison.anova import analysis, anova, falls
+from glmkit.generics.summary import summary
 from glmkit.models.irls.deviance_table import chosen_test, sequential_table
-from glmkit.models.irls.summary import GlmSummary
+from glmkit.models.irls.summary import GlmSummary, summarised
 from glmkit.models.negbin.model import INFINITE_THETA, NegBin
 from glmkit.models.wording import ModelsTable
 from glmkit.printing.numbers import format_number
@@ -34,7 +34,6 @@ def _compared(models: Sequence[NegBin], test: str | None) -> AnovaTable:
     return ModelsTable("Likelihood ratio tests of Negative Binomial Models", models, columns)
 
 
-@analyse.register
 def _anova(
     model: NegBin, others: Sequence[NegBin], test: Any, dispersion: float | None
 ) -> AnovaTable:
@@ -66,4 +65,5 @@ class NegBinSummary(GlmSummary):
         return [*lines, f"\n 2 x log-likelihood:  {shown(self.twologlik, 3)} "]
 
 
-summarise.register(NegBin, NegBinSummary)
+shared_method(summary, NegBin, summarised, NegBinSummary)
+shared_method(anova, NegBin, analysis, _anova)

@@ -130,7 +130,7 @@ def poTest(model: Polr) -> ProportionalOddsTest:
             f'poTest() needs a model with slopes and method="logistic". This one has '
             f'{len(model.slopes)}, and method="{model.method}".'
         )
-    slopes = model.columns[model.slopes]
+    slopes = model.parameters.columns[model.slopes]
     splits = range(len(model.categories) - 1)
     fits = model.rows.run(together(_split_fit(model, j, np.append(0, slopes)) for j in splits))
     for label, fit in zip(model.categories.labels, fits, strict=False):

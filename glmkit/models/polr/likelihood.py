@@ -24,31 +24,8 @@ from glmkit.engine.joint.likelihood import (
 )
 from glmkit.engine.joint.system import System
 from glmkit.engine.passes import Steps
-from glmkit.families.links import LINKS, Cloglog, Link
+from glmkit.families.links import LINKS, Link, Loglog
 from glmkit.models.categorical.response import Categories
-
-
-class Loglog(Link):
-    """F(t) = exp(-exp(-t)), the mirror image of the complementary log-log."""
-
-    label = "loglog"
-
-    def predictor(self, mu: Array) -> Array:
-        return -np.log(-np.log(mu))
-
-    def mean(self, eta: Array) -> Array:
-        return np.exp(-np.exp(-eta))
-
-    def slope(self, eta: Array) -> Array:
-        return Cloglog().slope(-eta)
-
-    def bend(self, eta: Array) -> Array:
-        return -Cloglog().bend(-eta)
-
-    def log_tails(self, eta: Array) -> tuple[Array, Array, Array]:
-        lower, upper, slope = Cloglog().log_tails(-eta)
-        return upper, lower, slope
-
 
 METHODS = {
     "logistic": LINKS["logit"],

@@ -24,8 +24,9 @@ from glmkit.formulas.syntax import Number, total
 from glmkit.formulas.table import DataTable
 from glmkit.formulas.terms import Formula, expand
 from glmkit.model.capabilities import Profiles
-from glmkit.model.parameters import positions_among
-from glmkit.model.quantity import Quantity
+from glmkit.model.formula_model import EquationLabel
+from glmkit.model.parameters import LONE, positions_among
+from glmkit.model.quantity import OfEquations
 from glmkit.model.settings import FALSE, NA_OMIT, Default
 from glmkit.model.specification import Fitter, Specification
 from glmkit.model.submodels import Profile
@@ -77,7 +78,7 @@ class Polr(CategoryModel, Profiles):
         return self.slopes[positions_among(self.parameters.names_of(self.slopes), chosen)].tolist()
 
     def is_profiled(self, column: int) -> bool:
-        return self.columns[column] >= 0
+        return self.parameters.columns[column] >= 0
 
     def probabilities(self, eta: Sequence[Array]) -> Array:
         return self.at_limit(self.likelihood.probabilities(eta))
@@ -91,25 +92,27 @@ class Polr(CategoryModel, Profiles):
     def _mean_class(self, eta: Sequence[Array]) -> Array:
         return 1 + self._more_than(eta).sum(axis=0, keepdims=True)
 
-    def quantity(self, mode: str) -> Quantity:
-        by_cut = partial(Quantity, self.equations, factor="cut", levels=tuple(self.zeta.index))
+    def quantity(self, name: str) -> OfEquations:
+        single = partial(OfEquations, self.equations)
+        by_cut = partial(single, factor="cut", levels=tuple(self.zeta.index))
         others = {
-            "latent": Quantity(self.equations, _latent, is_linear=True),
+            "latent": single(_latent, is_linear=True),
             "linear.predictor": by_cut(cut_predictors, link=self.likelihood.link, is_linear=True),
-            "cum.prob": by_cut(self._at_most, "cumprob"),
-            "exc.prob": by_cut(self._more_than, "exc.prob"),
-            "mean.class": Quantity(self.equations, self._mean_class, "mean.class"),
+            "cum.prob": by_cut(self._at_most, heading="cumprob"),
+            "exc.prob": by_cut(self._more_than, heading="exc.prob"),
+            "mean.class": single(self._mean_class, heading="mean.class"),
         }
-        return others.get(mode) or super().quantity(mode)
+        return others.get(name) or super().quantity(name)
 
-    def equation_labels(self) -> list[tuple[str, str, int]]:
-        return [("", "", 0)]
+    @property
+    def equation_labels(self) -> list[EquationLabel]:
+        return [EquationLabel(link=self.likelihood.link.name)]
 
     @property
     def slopes(self) -> Array:
         """The positions of the slopes that are not aliased."""
         kept = self.parameters.kept
-        return kept[self.columns[kept] >= 0]
+        return kept[self.parameters.columns[kept] >= 0]
 
     def _named(self, places: Array) -> Vector:
         return Vector(
@@ -126,7 +129,7 @@ class Polr(CategoryModel, Profiles):
     @property
     def zeta(self) -> Vector:
         """The thresholds."""
-        return self._named(np.flatnonzero(self.columns < 0))
+        return self._named(np.flatnonzero(self.parameters.columns < 0))
 
     @property
     def lp(self) -> Vector:
@@ -162,9 +165,9 @@ def reported(design: Design, categories: Categories) -> Reported:
     size = slopes + len(cuts)
     combinations = np.eye(size)[[*range(1, slopes + 1), 0, *range(slopes + 1, size)]]
     combinations[slopes:, 0] = -1
-    columns = np.append(np.arange(1, slopes + 1), np.full(len(cuts), -1))
-    terms = [*design.assign[1:].tolist(), *[0] * len(cuts)]
-    return Reported([*design.names[1:], *cuts], combinations, columns, terms)
+    columns = np.append(np.arange(1, slopes + 1), np.full(len(cuts), LONE))
+    equations = np.where(columns == LONE, LONE, 0)
+    return Reported([*design.names[1:], *cuts], combinations, (equations, columns))
 
 
 def _ordered_categories(rows: ModelRows) -> Categories:

@@ -23,7 +23,7 @@ class SlopeProfile(Profile):
         self.model = model
         self.errors = np.linalg.norm(model.root, axis=1)
         self._to_parameters = np.linalg.inv(model.equations.per_parameter)
-        kept = model.columns[model.parameters.kept]
+        kept = model.parameters.columns[model.parameters.kept]
         self._free = np.append(0, kept[kept > 0])
         self._systems: dict[int, System] = {}
 
@@ -33,7 +33,7 @@ class SlopeProfile(Profile):
     def rise(
         self, column: int, value: float, after: Array, as_r: bool
     ) -> Steps[tuple[float, Array]]:
-        model, held = self.model, self.model.columns[column]
+        model, held = self.model, self.model.parameters.columns[column]
         if column not in self._systems:
             free = [self._free[self._free != held]]
             rows = model.rows

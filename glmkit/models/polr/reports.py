@@ -85,7 +85,7 @@ def _tidy(
     frame = coefficient_frame(model, conf_int, conf_level, exponentiate, vcov).drop(
         columns="p.value"
     )
-    frame["coef.type"] = np.where(model.columns < 0, "scale", "coefficient")
+    frame["coef.type"] = np.where(model.parameters.columns < 0, "scale", "coefficient")
     return frame.iloc[model.parameters.kept].reset_index(drop=True)
 
 

@@ -18,6 +18,7 @@ from glmkit.base.types import Array
 from glmkit.data.design_info import Response, refuse_values
 from glmkit.data.reading import read_rows
 from glmkit.data.rows import ModelRows
+from glmkit.data.source import Reading
 from glmkit.engine.block import Block
 from glmkit.engine.joint.maximum import Maximum
 from glmkit.families.distributions import not_whole
@@ -35,9 +36,9 @@ from glmkit.models.joint.estimation import (
     limits_among,
     maximum_of,
 )
-from glmkit.models.zeros.formula import PARTS, reading_of
+from glmkit.models.joint.in_parts import names_by_part
 from glmkit.models.zeros.likelihoods import Hurdled, Inflated, TwoParts
-from glmkit.models.zeros.model import TwoPart
+from glmkit.models.zeros.model import PARTS, TwoPart
 from glmkit.rbase.arguments import numeric
 
 _WHOLE = 1e-3  # R's tolerance
@@ -111,16 +112,8 @@ def chosen_likelihood(
     return kind(dist, LINKS[_CENSORED.get(zero_dist, link)]), zero_dist, link
 
 
-def reported(spec: Specification, rows: ModelRows, likelihood: TwoParts) -> Reported:
-    count, zero = rows.info.designs
-    names = [
-        f"{k}_{x}" for k, design in zip(PARTS, (count, zero), strict=True) for x in design.names
-    ]
-    has_bar = len(spec.source.formula.split()) > 1
-    zero_terms = zero.assign + has_bar * len(count.terms.terms) * (zero.assign > 0)
-    columns = np.append(np.arange(len(count.names)), np.arange(len(zero.names)))
-    combinations = np.eye(len(names), len(names) + (likelihood.dist == "negbin"))
-    return Reported(names, combinations, columns, np.append(count.assign, zero_terms).tolist())
+def reported(rows: ModelRows, likelihood: TwoParts) -> Reported:
+    return Reported.as_fitted(names_by_part(PARTS, rows), rows, likelihood.parts)
 
 
 def _log_theta(rows: ModelRows, maximum: Maximum) -> tuple[float, float]:
@@ -139,7 +132,7 @@ def _given_start(spec: Specification, rows: ModelRows, likelihood: TwoParts) -> 
         return None
     given = checks.mapping("start", given, '{"count": [0, 1], "zero": [0]}')
     start = []
-    for part, design in zip(PARTS, rows.info.designs, strict=True):
+    for part, design in zip(PARTS.names, rows.info.designs, strict=True):
         values = numeric(given.get(part, []), "start")
         if len(values) != len(design.names) or not np.isfinite(values).all():
             raise GlmkitError(
@@ -159,7 +152,7 @@ def _fit(kind: type[TwoParts], spec: Specification) -> TwoPart:
     maximum = maximum_of(rows, replace(likelihood, start=_given_start(spec, rows, likelihood)))
     log_theta, error = _log_theta(rows, maximum) if likelihood.dist == "negbin" else (None, None)
     model = TwoPart(
-        **joint_fields(spec, rows, maximum, reported(spec, rows, likelihood)),
+        **joint_fields(spec, rows, maximum, reported(rows, likelihood)),
         nobs=counted,
         link=link,
         zero_dist=zero_dist,
@@ -194,7 +187,7 @@ def _fitter(function: str, kind: type[TwoParts], *own: str) -> Fitter:
         function,
         (*arguments, *_SHOWN, "env"),
         partial(_fit, kind),
-        reading_of,
+        partial(Reading.in_parts, PARTS),
         _PASSED_ON,
         _CALL_WIDTH,
         quotes_link=True,

@@ -31,8 +31,8 @@ from glmkit.engine.joint.likelihood import (
 )
 from glmkit.engine.joint.system import System
 from glmkit.engine.passes import Steps
+from glmkit.families.counts import COUNT, SHAPE, ZERO, Counts, LogChance
 from glmkit.families.links import Link
-from glmkit.models.zeros.counts import COUNT, SHAPE, ZERO, Counts, LogChance
 from glmkit.models.zeros.other_peak import variable_metric_end
 
 _ROUGHLY, _AS_GLM = 1e-4, 1e-8  # decrements, for each unit of weight, at which a start will do

@@ -2,38 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
+from glmkit.base import checks
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.data.results import PerRow
 from glmkit.draws.stream import Stream
 from glmkit.engine.block import Block
-from glmkit.formulas.syntax import Name
-from glmkit.formulas.terms import Formula, Terms, change_of
-from glmkit.model.capabilities import Draws
-from glmkit.model.quantity import Quantity
-from glmkit.models.joint.model import JointModel
+from glmkit.families.counts import COUNT, ZERO, Counts
+from glmkit.families.links import LINKS
+from glmkit.formulas.parts import Parts
+from glmkit.model.capabilities import Draws, OfCounts
+from glmkit.model.formula_model import EquationLabel
+from glmkit.model.quantity import OfEquations, Quantity
+from glmkit.models.joint.in_parts import InParts
 from glmkit.models.wording import infinite_estimates
-from glmkit.models.zeros.counts import ZERO, Counts
-from glmkit.models.zeros.formula import PARTS, edited_parts, joined
 from glmkit.models.zeros.likelihoods import Hurdled, TwoParts
 from glmkit.printing import grid
-from glmkit.printing.arrays import RList, Vector
 from glmkit.printing.numbers import format_number, format_numbers
 from glmkit.printing.options import fewer_digits
 
 LOG_THETA = "Log(theta)"
-_MOST_COUNTS = 1000
+PARTS = Parts(("count", "zero"), ("count_", "zero_"))
+_MOST_PROBABILITIES = 100_000_000
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class TwoPart(JointModel, Draws):
+class TwoPart(InParts, OfCounts, Draws):
     """The result of `zeroinfl` or `hurdle`.
 
     Examples
@@ -53,12 +54,10 @@ class TwoPart(JointModel, Draws):
         'Test terms by drop1(m, test="Chisq"), compare models by lrtest(), AIC() or vuong(), and '
         "take robust errors from sandwich()."
     )
-    declines: ClassVar[Mapping[str, str]] = {
-        **JointModel.declines,
-        **dict.fromkeys(("anova()", "Anova()"), "a deviance"),
-    }
+    conventions = replace(InParts.conventions, residuals="pearson")
+    formula_parts = PARTS
+    types = ("response", "prob", "count", "zero")
     modes = ("response", "count", "zero", "prob0")
-    further_types = ("prob",)
 
     likelihood: TwoParts
     link: str
@@ -127,54 +126,12 @@ class TwoPart(JointModel, Draws):
         limit = "The other estimates, the likelihood and the predictions are those of the limit."
         return [" ".join([f"{infinite_estimates(limits)}.", *causes, limit])]
 
-    # The formula.
-
     @property
-    def parts(self) -> tuple[Terms, ...]:
-        return self.rows.info.request.parts[: len(self.formula.split())]
-
-    @property
-    def full_formula(self) -> Formula:
-        return joined([terms.formula for terms in self.parts])
-
-    @property
-    def stated_formula(self) -> Formula:
-        """pscl leaves a dot as it is."""
-        return self.formula
-
-    @property
-    def term_labels(self) -> list[str]:
-        if len(self.parts) == 1:
-            return self.terms.labels
+    def equation_labels(self) -> list[EquationLabel]:
         return [
-            f"{k}_{x}" for k, terms in zip(PARTS, self.parts, strict=True) for x in terms.labels
+            EquationLabel("count", "count_", COUNT, "log"),
+            EquationLabel("zero", "zero_", ZERO, self.likelihood.link.name),
         ]
-
-    @property
-    def term_of_column(self) -> Array:
-        return self.design.assign if len(self.parts) == 1 else np.array(self.parameters.terms)
-
-    def edited(self, change: Formula) -> Formula:
-        return edited_parts(self.parts, change)
-
-    def without(self, term: int) -> Formula:
-        changes = []
-        for terms in self.parts:
-            is_here = 0 <= term < len(terms.terms)
-            unchanged = Formula(None, Name("."))
-            changes.append(change_of("-", [terms.node(term)]) if is_here else unchanged)
-            term -= len(terms.terms)
-        return self.edited(joined(changes))
-
-    def equation_labels(self) -> list[tuple[str, str, int]]:
-        return [(name, f"{name}_", part) for part, name in enumerate(PARTS)]
-
-    def part_of(self, table: Any, part: str) -> Any:
-        """The rows of one part, under their own names, from a table with one for each parameter."""
-        number = PARTS.index(part)
-        return table.iloc[self.equations.places[number]].set_axis(
-            list(self.rows.info.designs[number].names)
-        )
 
     # Each row's distribution.
 
@@ -200,29 +157,34 @@ class TwoPart(JointModel, Draws):
         log_zero = self.likelihood.log_zero(counts, eta[ZERO])
         return np.where(y > 0, log_scale + counts.at(y).value, log_zero)
 
-    def _of_each_count(self, eta: Sequence[Array]) -> Array:
-        counts = (np.full(len(eta[ZERO]), float(y)) for y in range(self.largest_count + 1))
-        return np.exp([self._log_chances_at(eta, y) for y in counts])
+    def _of_each_count(self, counts: Sequence[int], eta: Sequence[Array]) -> Array:
+        if len(eta[ZERO]) * len(counts) > _MOST_PROBABILITIES:
+            raise GlmkitError(
+                f"That is {len(counts):,} probabilities for each row. Name fewer counts in at=."
+            )
+        logs = [self._log_chances_at(eta, np.full(len(eta[ZERO]), float(y))) for y in counts]
+        return self.at_limit(np.exp(logs))
 
-    def quantity(self, mode: str) -> Quantity:
-        if mode == "prob":
-            if self.largest_count > _MOST_COUNTS:
-                raise GlmkitError(
-                    f"The counts run to {self.largest_count:,}, and the most to average is "
-                    f'{_MOST_COUNTS:,}. Use predict(m, type="prob", at=).'
-                )
-            levels = tuple(map(str, range(self.largest_count + 1)))
-            return Quantity(self.equations, self._of_each_count, "prob", "count", levels)
-        return Quantity(self.equations, partial(self._of_mode, mode), band_link="log")
+    def quantity(self, name: str) -> Quantity:
+        if name != "prob":
+            of_mode = partial(self._of_mode, name)
+            return OfEquations(self.equations, of_mode, band_link=LINKS["log"].exact())
+        if self.largest_count * self.nobs > _MOST_PROBABILITIES:
+            raise GlmkitError(
+                f"The counts run to {self.largest_count:,}. Name those that you want, as in "
+                'predict(m, type="prob", at=range(10)).'
+            )
+        return self.quantity_at(name, range(self.largest_count + 1))
 
-    def observed(self, block: Block) -> Array:
-        return block.y[:, None]
+    def quantity_at(self, name: str, at: Any) -> Quantity:
+        if name != "prob":
+            raise GlmkitError("'at' names the counts of type=\"prob\". Give that, or no at.")
+        counts = [checks.whole("at", y) for y in np.ravel(at).tolist()]
+        chances, levels = partial(self._of_each_count, counts), tuple(map(str, counts))
+        return OfEquations(self.equations, chances, heading="prob", factor="count", levels=levels)
 
     def log_chances(self, block: Block, y: Array) -> Array:
         return self._log_chances_at(self.equations(block), y)
-
-    def mean(self, block: Block) -> Array:
-        return self.quantity("response").single(block)
 
     def centre_of_draws(self) -> Array:
         return self.in_memory("simulateResiduals()").gather(self.mean)
@@ -238,6 +200,9 @@ class TwoPart(JointModel, Draws):
         return np.where(
             self.at_limit(variance) > 0, self.response_residuals(block) / np.sqrt(variance), 0
         )
+
+    def residual_types(self) -> dict[str, PerRow]:
+        return {"pearson": self.pearson_residuals, "response": self.response_residuals}
 
     @property
     def headline_residuals(self) -> PerRow:
@@ -256,12 +221,6 @@ class TwoPart(JointModel, Draws):
     # R's fields.
 
     @property
-    def coefficients(self) -> Any:
-        """The estimates of the count part and of the zero part."""
-        estimates = super().coefficients
-        return RList({part: self.part_of(estimates, part) for part in PARTS})
-
-    @property
     def infinite(self) -> dict[str, float]:
         """The estimates that are infinite, each with `inf` or `-inf`."""
         is_infinite = self.log_theta is not None and np.isinf(self.log_theta)
@@ -278,26 +237,6 @@ class TwoPart(JointModel, Draws):
         return self.likelihood.dist
 
     @property
-    def loglik(self) -> float:
-        """The log likelihood."""
-        return -self.deviance / 2
-
-    @property
     def n(self) -> int:
         """The number of rows that have weight."""
         return self.nobs
-
-    @property
-    def y(self) -> Vector:
-        """The counts."""
-        return self.per_row(lambda block: block.y, fill=None)
-
-    @property
-    def fitted_values(self) -> Vector:
-        """The fitted means."""
-        return self.per_row(self.mean, fill=None)
-
-    @property
-    def residuals(self) -> Vector:
-        """The counts less the means, times the roots of the weights."""
-        return self.per_row(self.response_residuals, fill=None)

@@ -7,9 +7,8 @@ from typing import Any
 
 from glmkit.models.joint.stored import read_joint_fit, written_joint_fit
 from glmkit.models.zeros.fitting import HURDLE, ZEROINFL, chosen_likelihood, reported
-from glmkit.models.zeros.formula import both_parts
 from glmkit.models.zeros.likelihoods import Hurdled, Inflated
-from glmkit.models.zeros.model import TwoPart
+from glmkit.models.zeros.model import PARTS, TwoPart
 from glmkit.storage.entries import Entry, Field, read_fields, written_fields
 from glmkit.storage.kinds import Kind, Shared, register
 
@@ -27,13 +26,13 @@ def _written(model: TwoPart) -> dict[str, Any]:
 
 
 def _read(entry: Entry, shared: Shared) -> TwoPart:
-    shared.require_parts(len(both_parts(shared.spec.source.formula)))
+    shared.require_parts(len(PARTS.of(shared.spec.source.formula)))
     kind = Hurdled if shared.spec.fitter is HURDLE else Inflated
     likelihood, zero_dist, link = chosen_likelihood(kind, {x: entry[x].text() for x in _CHOICES})
     for key in ("log_theta", "log_theta_error"):
         is_needed = likelihood.dist == "negbin"
         entry[key].require((entry[key].value is not None) == is_needed, "a number only for negbin")
-    named = partial(reported, shared.spec, shared.rows, likelihood)
+    named = partial(reported, shared.rows, likelihood)
     fields = read_joint_fit(entry, shared, likelihood, named) | read_fields(_FIELDS, entry)
     return TwoPart(**fields, link=link, zero_dist=zero_dist)
 
