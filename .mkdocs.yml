@@ -25,6 +25,7 @@ nav:
       - Logistic regression and plots: logistic.md
       - Several categories: categorical.md
       - Counts with many zeros: zeros.md
+      - Proportions: proportions.md
       - Smooth terms: gam.md
       - Mixed models: mixed.md
   - Report and keep it:

@@ -15,6 +15,7 @@ __version__ = _VERSION
 if _TYPE_CHECKING:
     from glmkit.exports import *  # noqa: F403
     from glmkit.exports import AnovaTable as AnovaTable
+    from glmkit.exports import BetaReg as BetaReg
     from glmkit.exports import Family as Family
     from glmkit.exports import Firth as Firth
     from glmkit.exports import Formula as Formula

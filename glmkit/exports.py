@@ -100,6 +100,8 @@ from glmkit.model.capabilities import LogLik as LogLik
 from glmkit.model.model import Model as Model
 from glmkit.model.settings import glm_control, na_exclude, na_fail, na_omit
 from glmkit.model.updating import update
+from glmkit.models.betareg.fitting import betareg
+from glmkit.models.betareg.model import BetaReg as BetaReg
 from glmkit.models.firth.model import Firth as Firth
 from glmkit.models.gam.check import gam_check
 from glmkit.models.gam.fitting import gam
@@ -493,4 +495,5 @@ __all__ = [
     "write_model",
     "xtabs",
     "zeroinfl",
+    "betareg",
 ]

@@ -53,4 +53,6 @@ def mixed_table():
     frame["batch"] = np.argsort(np.argsort(frame["count"] / mean + frame["size"] / mean)) // 10
     frame["grade"] = pd.qcut(frame["x"] + rng.logistic(size=n), 3, ["low", "mid", "top"])
     frame["visits"] = rng.poisson(2 * mean * rng.gamma(4, 1 / 4, n)) * (rng.random(n) > 0.35)
+    frame["share"] = rng.beta(3 * mean, 8)
+    frame["rank"] = pd.qcut(frame["x"] + rng.logistic(size=n), 4, ["i", "ii", "iii", "iv"])
     return frame

@@ -32,7 +32,7 @@ _OF_MODELS = {
     "gam_control": 'Give a dict, as in control={"scale_est": "pearson"}.',
     "nb negbin": "Use negative_binomial(theta), with the theta of glm_nb().",
     "tw Tweedie": "Use tweedie(var_power, link_power=0).",
-    "betar betareg": "Use family=quasibinomial for a proportion.",
+    "betar": "Use betareg(), with ns() for a curve.",
     "glm_fit lm_fit": "Use glm() or lm() with a matrix in the formula.",
     "loglin": "Use loglm().",
     "profile": "Use confint().",

@@ -10,6 +10,7 @@ others <- list(
   polr = list(function(f) MASS::polr(f, frame, Hess = TRUE), coef),
   clm = list(function(f) ordinal::clm(f, data = frame), coef),
   zeroinfl = list(function(f) pscl::zeroinfl(f, frame, dist = "negbin"), coef),
+  betareg = list(function(f) betareg::betareg(f, frame), coef),
   gam = list(function(f) mgcv::gam(f, family, frame, method = "REML"), function(m) coef(m)[1:m$nsdf]),
   bam = list(function(f) mgcv::bam(f, family, frame, discrete = TRUE), function(m) coef(m)[2:m$nsdf]),
   glmer = list(function(f) lme4::glmer(f, frame, family), function(m) lme4::fixef(m)))

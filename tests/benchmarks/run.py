@@ -78,6 +78,7 @@ PEERS = {
     "multinom": ("sklearn", "multinom"),
     "polr": ("clm", "polr"),
     "zeroinfl": ("zeroinfl",),
+    "betareg": ("betareg",),
     "gam": ("gam", "bam"),
     "glmer": ("glmer",),
 }

@@ -23,6 +23,7 @@ from glmkit.model.capabilities import (
     Leverage,
     Likelihood,
     OnePredictor,
+    Predicts,
     Profiles,
     Scores,
     Submodels,
@@ -66,6 +67,10 @@ KINDS = {
     "polr": lambda d: g.polr("grade" + TERMS, d, method="cloglog"),
     "zeroinfl": lambda d: g.zeroinfl("visits" + TERMS, d, offset="log(t)"),
     "hurdle": lambda d: g.hurdle("visits" + TERMS, d, dist="negbin", weights="w"),
+    "betareg": lambda d: g.betareg("share" + TERMS, d, weights="w"),
+    "betareg of a precision": lambda d: g.betareg("share" + TERMS + " | x", d, link="probit"),
+    "multinom of four": lambda d: g.multinom("rank" + TERMS, d),
+    "polr of four": lambda d: g.polr("rank" + TERMS, d, method="probit"),
 }
 A = {"x": 1, "g": "a", "t": 1, "z": 2, "batch": 2}
 B = A | {"x": 0}
@@ -210,8 +215,11 @@ def joint_log_densities(m):
     if isinstance(m, g.TwoPart):
         chances = g.predict(m, type="prob").to_numpy()[np.arange(len(d)), m.y.astype(int)]
         return g.weights(m) * np.log(chances)
-    if m.formula.response == g.formula("grade ~ 1").response:
-        return g.weights(m) * np.log(outcomes(m)[np.arange(len(d)), d["grade"].cat.codes])
+    if isinstance(m, g.BetaReg):
+        mu, phi = g.predict(m), g.predict(m, type="precision")
+        return g.weights(m) * stats.beta.logpdf(d["share"], mu * phi, (1 - mu) * phi)
+    if (response := m.terms.frame_names[0]) in d:
+        return g.weights(m) * np.log(outcomes(m)[np.arange(len(d)), d[response].cat.codes])
     return np.column_stack([d["hit"], d["n"] - d["hit"], d["w"]]) * np.log(outcomes(m))
 
 
@@ -452,6 +460,32 @@ def test_augment_has_each_rows_fit(m):
 def test_a_marginal_effect_is_the_mean_slope(m):
     slope = np.average(m.family.mu_eta(m.linear_predictors), weights=m.prior_weights)
     close(g.marginal_effects(m).loc["x", "Estimate"], slope * estimate(m))
+
+
+@check("", Predicts, where=finite)
+def test_each_jacobian_is_that_of_differences(m):
+    """For all that a kind predicts, by moving the parameters that it reports."""
+    m, step = m.typical(), 1e-6
+    rows = m.rows.info.new_block(m.data.iloc[:7])[0]
+
+    def values(name, shift):
+        quantity = m.quantity(name)
+        if one_equation(m):
+            moved = replace(
+                quantity.predictor, centred=False, coefficients=m.parameters.values + shift
+            )
+            return replace(quantity, predictor=moved).values(rows).T
+        fit = quantity.equations
+        moved = replace(fit, coefficients=fit.coefficients + fit.per_parameter @ shift)
+        return replace(quantity, equations=moved).values(rows).T
+
+    for name in {*m.types, *m.modes}:
+        shifts = step * np.eye(len(m.parameters))
+        slopes = [(values(name, shift) - values(name, -shift)) / (2 * step) for shift in shifts]
+        jacobian = m.quantity(name).jacobian(rows)
+        np.testing.assert_allclose(jacobian, np.stack(slopes, axis=2), 1e-5, 1e-6)
+        totals = m.quantity(name).mean(rows, np.ones(len(rows)))
+        close(totals[:, 1:], jacobian.sum(axis=1))
 
 
 # A family
@@ -741,7 +775,9 @@ def test_the_covariance_inverts_the_curvature_of_the_likelihood(m):
         return -2 * np.sum(np.asarray(log_densities(replace(m, equations=moved))))
 
     rise = (deviance(1) + deviance(-1)) / 2 - m.deviance
-    if not getattr(m, "theta", None):  # which would have to move too
+    if isinstance(m, g.BetaReg):  # whose information is the expected
+        close(rise, direction @ np.linalg.solve(g.vcov(m), direction), 0.3)
+    elif not getattr(m, "theta", None):  # which would have to move too
         close(rise, direction @ np.linalg.solve(g.vcov(m), direction), 1e-3)
     assert abs(deviance(1) - deviance(-1)) < 0.01 * rise
 
@@ -822,7 +858,7 @@ def test_a_factor_is_tested_in_every_equation_that_has_it(m):
 
 @check("poTest", g.Polr)
 def test_brants_test_is_only_for_the_logistic(m):
-    assert g.poTest(g.update(m, method="logistic")).df == 3
+    assert g.poTest(g.update(m, method="logistic")).df == 3 * (len(m.lev) - 2)
     with pytest.raises(g.GlmkitError, match="logistic"):
         g.poTest(m)
 
@@ -915,6 +951,7 @@ _JOINT = (
 OWN_WAY = {
     g.Multinom: f"{_JOINT} deviance",
     g.Polr: f"{_JOINT} deviance",
+    g.BetaReg: f"{_JOINT} hatvalues cooks_distance simulateResiduals",
     g.Gam: "anova plot",
     g.Mixed: "anova plot drop1",
     g.TwoPart: f"{_JOINT} rootogram simulateResiduals",

@@ -73,6 +73,8 @@ FITS = {
     "polr": lambda d: g.polr("grade ~ x + g + I(2 * x)", d, method="probit"),
     "zeroinfl": lambda d: g.zeroinfl("visits ~ x + offset(log(t)) | h", d, dist="negbin"),
     "hurdle": lambda d: g.hurdle("visits ~ x + g", d, zero_dist="poisson"),
+    "betareg": lambda d: g.betareg("share ~ x + g | z", d, link="loglog"),
+    "betareg_constant": lambda d: g.betareg("share ~ x", d, weights="w"),
     "gam": lambda d: g.gam(
         'count ~ h + s(x, k = 4, by = h) + s(z, t, k = 5) + s(n, bs = "cc", k = 4)'
         ' + s(size, bs = "cr", k = 3, sp = 2) + s(g, bs = "re")',
@@ -109,8 +111,8 @@ def sealed(content):
 def predictions(m, new):
     if isinstance(m, g.Multinom | g.Polr):
         return [g.predict(m, new, type="probs"), g.predict(m, new).cat.codes]
-    if isinstance(m, g.TwoPart):
-        return [g.predict(m, new, type=kind) for kind in ("response", "prob", "count", "zero")]
+    if isinstance(m, g.TwoPart | g.BetaReg):
+        return [g.predict(m, new, type=kind) for kind in m.types]
     if isinstance(m, g.Mixed):
         return [g.predict(m, new, type="response"), g.predict(m, new, re_form=np.nan)]
     return [g.predict(m, new, type=kind, se_fit=True).to_frame() for kind in ("response", "terms")]
