@@ -83,8 +83,8 @@ from glmkit.generics.regression_table import regression_table
 from glmkit.generics.summary import summary
 from glmkit.generics.wald.clusters import vcovCL
 from glmkit.generics.wald.coefficient_tests import coefci, coeftest
-from glmkit.generics.wald.families import adjusted, glht, mcp, univariate_calpha
 from glmkit.generics.wald.functions import deltaMethod
+from glmkit.generics.wald.glht import adjusted, glht, mcp, univariate_calpha
 from glmkit.generics.wald.hypotheses import linearHypothesis
 from glmkit.generics.wald.inflation import vif
 from glmkit.generics.wald.nested import waldtest

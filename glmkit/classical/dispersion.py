@@ -44,8 +44,14 @@ def dispersiontest(model: Model, trafo: Any = None, alternative: str = "greater"
             f"only Poisson GLMs can be tested, and this one's family is {model.family.family}."
         )
     rows = model.in_memory("dispersiontest()")
+    if (rows.block.counted(rows.block.prior) != 1).any():
+        raise GlmkitError(
+            "dispersiontest() needs one count to a row, and this model has weights. Fit without "
+            "them: repeat each row as often as it occurs or, for a rate, model the count with "
+            "offset(log(exposure))."
+        )
     sides = Sides.of(alternative, 0.95)
-    y, mu = rows.block.y, rows.gather(model.predictor.mean)
+    y, mu = map(rows.block.counted, (rows.block.y, rows.gather(model.predictor.mean)))
     excess = ((y - mu) ** 2 - y) / mu
     power = 1 if trafo is None else trafo
     x = (trafo(mu) if callable(trafo) else mu ** checks.number("trafo", power)) / mu

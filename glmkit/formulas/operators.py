@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator as op
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -83,7 +84,9 @@ def _ranked(left: Value, right: Value, operator: str) -> tuple[Array, Array]:
         raise GlmkitError(f"'{operator}' not meaningful for factors. Use ordered(), or %in%.")
     else:  # R would compare the numbers as words, so that "10" < 9
         return numbers(left), numbers(right)
-    return a.with_levels(scale).ranks(), b.with_levels(scale).ranks()
+    # Every label now has a place, whether or not the fit saw it.
+    a, b = (replace(x.with_levels(scale), unseen=0) for x in (a, b))
+    return a.ranks(), b.ranks()
 
 
 def _compare(operator: str, left: Value, right: Value) -> Logical:

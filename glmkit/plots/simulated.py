@@ -99,7 +99,8 @@ def simulateResiduals(
     if _weights_repeat_rows(model) and (block.counted(block.prior) != 1).any():
         raise GlmkitError(
             "simulateResiduals() draws one count for each row, and this model's weights make a row "
-            "stand for several. Repeat each row as often as it occurs, and fit without weights."
+            "stand for several. Fit without them: repeat each row as often as it occurs or, for a "
+            "rate, model the count with offset(log(exposure))."
         )
     with drawing(seed) as stream:
         draws = block.counted(simulated_sets(model, count, stream, "simulateResiduals()"))

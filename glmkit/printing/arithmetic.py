@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,19 @@ import pandas as pd
 
 from glmkit.base.errors import GlmkitError
 from glmkit.printing.unnamed import as_axis, is_unnamed
+
+OF_COLUMNS = "of_columns"  # in the attrs of a summary of each column
+_MOST_EXACT = 2**53
+
+
+def without_overflow(operation: Callable[[Any, Any], Any], first: Any, second: Any) -> Any:
+    """R multiplies in doubles. Whole numbers stay whole here as long as doubles hold them."""
+    if not all(np.asarray(x).dtype.kind in "iu" for x in (first, second)):
+        return operation(first, second)
+    doubles = operation(first.astype(float), second)
+    values = np.asarray(doubles)
+    is_whole = (np.abs(values) < _MOST_EXACT).all() and not (values % 1).any()
+    return doubles.astype(np.int64) if is_whole else doubles
 
 
 def _shape_words(x: Any) -> str:
@@ -58,7 +72,7 @@ def _belongs_to_columns(vector: pd.Series, matrix: pd.DataFrame) -> bool:
     if not fits(matrix.columns):
         return False
     named_alike = matrix.index.name != vector.index.name == matrix.columns.name
-    return named_alike or not fits(matrix.index)
+    return named_alike or OF_COLUMNS in vector.attrs or not fits(matrix.index)
 
 
 def spread_over(matrix: pd.DataFrame, vector: Any) -> Any:
@@ -106,4 +120,6 @@ def product(first: Any, second: Any) -> tuple[Any, list[pd.Index | None]]:
         b = b[None]
     if not (0 < a.ndim <= 2 and 0 < b.ndim <= 2) or a.shape[-1] != len(b):
         raise _non_conformable(first, second, "The first's columns must match the second's rows.")
-    return a @ b, [own for own, x in zip(labels, (a, b), strict=True) if x.ndim == 2]
+    return without_overflow(np.matmul, a, b), [
+        own for own, x in zip(labels, (a, b), strict=True) if x.ndim == 2
+    ]

@@ -4,13 +4,20 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from glmkit.printing import grid
-from glmkit.printing.arithmetic import product, relabelled_alike, spread_over
+from glmkit.printing.arithmetic import (
+    OF_COLUMNS,
+    product,
+    relabelled_alike,
+    spread_over,
+    without_overflow,
+)
 from glmkit.printing.assigning import Widening, assign_cells, make_room
 from glmkit.printing.escaping import escaped, latex_text, markdown_text
 from glmkit.printing.indexing import cell_places, refuse_positions
@@ -65,6 +72,11 @@ def _operator(name: str, is_reflected: bool) -> Callable[[Any, Any], Any]:
     """pandas' own operator, on operands that have been made to meet."""
     special = f"__{'r' * is_reflected}{name}__"
 
+    can_overflow = name in ("mul", "pow")
+
+    def by_pandas(own: Any, other: Any) -> Any:
+        return getattr(super(_LikeR, own), special)(other)
+
     def method(self: Any, other: Any) -> Any:
         if getattr(other, "__pandas_priority__", 0) > self.__pandas_priority__ and (
             np.ndim(other) > self.ndim
@@ -72,7 +84,9 @@ def _operator(name: str, is_reflected: bool) -> Callable[[Any, Any], Any]:
             return NotImplemented
         own, other = self._met(other, is_reflected)
         if isinstance(own, _LikeR):
-            return getattr(super(_LikeR, own), special)(other)
+            return (
+                without_overflow(by_pandas, own, other) if can_overflow else by_pandas(own, other)
+            )
         plain = getattr(operator, f"__{name}__")
         return plain(other, own) if is_reflected else plain(own, other)
 
@@ -106,6 +120,11 @@ class _LikeR:
 
     dot = __matmul__
 
+    def prod(self: Any, *args: Any, **options: Any) -> Any:
+        """In doubles, as in R."""
+        is_whole = np.asarray(self).dtype.kind in "iu"
+        return super(_LikeR, self.astype(float) if is_whole else self).prod(*args, **options)  # type: ignore[misc]
+
     def __float__(self: Any) -> float:
         if np.size(self) != 1:
             raise TypeError(f"float() needs one number, and there are {np.size(self)}.")
@@ -133,8 +152,6 @@ for _name in _ARITHMETIC:
 class Vector(_LikeR, pd.Series):
     """A Series that prints as a named vector does in R."""
 
-    # Above a plain Series, so that `data["n"] * fitted(m)` is a Vector too.
-    __pandas_priority__ = 3500
     __hash__ = None  # type: ignore[assignment]
 
     def _met(self, other: Any, is_reflected: bool) -> tuple[Any, Any]:
@@ -194,7 +211,6 @@ def _is_users_table(item: object) -> bool:
 class Matrix(_LikeR, pd.DataFrame):
     """A DataFrame that prints as a matrix does in R."""
 
-    __pandas_priority__ = 4500
     __hash__ = None  # type: ignore[assignment]
 
     def _met(self, other: Any, is_reflected: bool) -> tuple[Any, Any]:
@@ -218,6 +234,8 @@ class Matrix(_LikeR, pd.DataFrame):
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, tuple) and not isinstance(self.columns, pd.MultiIndex):
             return self.iloc[cell_places(self, key)]
+        if isinstance(key, np.ndarray) and key.ndim == 2:  # a mask's cells, column by column
+            return self.to_numpy().T[key.T]
         refuse_positions((slice(None), key), self.axes)
         return super().__getitem__(key)
 
@@ -250,6 +268,26 @@ class Matrix(_LikeR, pd.DataFrame):
     def to_frame(self) -> pd.DataFrame:
         """The values as a plain DataFrame."""
         return pd.DataFrame(self, copy=True)
+
+
+def _margin(name: str) -> Callable[..., Any]:
+    """pandas' summary of each row or each column, made to remember which it is of."""
+
+    @wraps(getattr(pd.DataFrame, name))
+    def method(self: Matrix, *args: Any, **options: Any) -> Any:
+        found = getattr(super(Matrix, self), name)(*args, **options)
+        if not isinstance(found, Vector):
+            return found
+        if options.get("axis", args[0] if args else 0) in (1, "columns"):
+            return found.set_axis(self.index)
+        found.attrs[OF_COLUMNS] = True
+        return found
+
+    return method
+
+
+for _name in ("sum", "prod", "mean", "median", "min", "max", "std", "var", "any", "all", "apply"):
+    setattr(Matrix, _name, _margin(_name))
 
 
 class RFrame(Matrix):

@@ -9,6 +9,7 @@ import pandas as pd
 
 from glmkit.printing.arithmetic import is_reordering
 from glmkit.printing.indexing import cell_places, filling
+from glmkit.printing.unnamed import is_unnamed
 
 
 def make_room(target: pd.Series | pd.DataFrame, given: Any) -> None:
@@ -51,5 +52,8 @@ class Widening:
         return self._indexer[key]
 
     def __setitem__(self, key: Any, given: Any) -> None:
-        make_room(self._indexer.obj, given)
+        target = self._indexer.obj
+        make_room(target, given)
+        if isinstance(given, pd.Series) and is_unnamed(target.index) and len(given) == len(target):
+            given = given.to_numpy()
         self._indexer[key] = given

@@ -9,16 +9,25 @@ from scipy import special
 
 from glmkit.base.types import Array
 
+_LEAST_DF = 0.05
+
+
+def _testable(df: Any) -> Array:
+    """NaN for too few degrees of freedom, as between a line and a smooth that has become one.
+
+    As they near 0 so does the statistic, and its p-value goes to 0 whatever the data.
+    """
+    return np.where(np.asarray(df) > _LEAST_DF, df, np.nan)
+
 
 def chi_squared_p(statistic: Any, df: Any) -> Array:
-    """NaN where there are no degrees of freedom."""
-    return special.chdtrc(np.where(np.asarray(df) > 0, df, np.nan), statistic)
+    return special.chdtrc(_testable(df), statistic)
 
 
 def f_p(statistic: Any, df: Any, residual_df: Any) -> Array:
     if np.all(np.isinf(residual_df)):
         return chi_squared_p(np.multiply(statistic, df), df)
-    return special.fdtrc(np.where(np.asarray(df) > 0, df, np.nan), residual_df, statistic)
+    return special.fdtrc(_testable(df), residual_df, statistic)
 
 
 def two_sided_p(statistic: Any, df: float = np.inf) -> Array:

@@ -155,4 +155,5 @@ def diag(
     is_named = (
         rows and given.labels[1] and rows[: len(diagonal)] == given.labels[1][: len(diagonal)]
     )
-    return Vector(diagonal, list(rows or ())[: len(diagonal)]) if is_named and names else diagonal
+    labels = x.index if isinstance(x, pd.DataFrame) else list(rows or ())
+    return Vector(diagonal, labels[: len(diagonal)]) if is_named and names else diagonal

@@ -318,3 +318,36 @@ def test_table_of_wald_intervals_says_that_a_fit_is_on_its_boundary():
         m = gk.glm("ill ~ dose", gk.binomial(link="log"), d)
     with or_refused_or_warned():
         assert "boundary" in str(gk.regression_table(m, exponentiate=True, vcov="HC0"))
+
+
+def test_a_smooth_that_has_become_straight_is_not_found_to_curve():
+    rng, x = np.random.default_rng(2), np.linspace(0, 1, 100)
+    rejected = 0
+    for _ in range(30):
+        d = {"x": x, "y": rng.normal(x)}
+        table = gk.anova(gk.lm("y ~ x", d), gk.gam("y ~ s(x)", data=d, method="REML"))
+        rejected += table["Pr(>F)"].iloc[1] < 0.05
+    assert rejected <= 6
+
+
+def test_a_contrast_that_is_zero_by_construction_is_not_significant():
+    means = gk.emmeans(gk.lm("breaks ~ wool + tension", load("warpbreaks")), "~ tension * wool")
+    table = gk.contrast(means, interaction=["poly", "pairwise"]).to_frame()
+    assert not table[["estimate", "SE"]].to_numpy().any() and table["p.value"].isna().all()
+
+
+@pytest.mark.parametrize(
+    ("call", "cure"),
+    [
+        (lambda d: gk.dispersiontest(gk.glm("carb ~ wt", gk.poisson, d, weights="gear")), "offset"),
+        (lambda d: gk.Effect("wt", gk.multinom("gear ~ wt", d), offset=2), "no meaning"),
+        (lambda d: gk.Effect("wt", gk.lm("mpg ~ wt", d), xlevels=10**9), "the most is"),
+        (lambda d: gk.anova(gk.lm("mpg ~ wt", d), dispersion=3), "estimate the dispersion"),
+        (lambda d: gk.extractAIC(gk.glm("mpg ~ wt", data=d), scale=3), "least squares"),
+        (lambda d: gk.qresid(gk.glm("carb ~ wt", gk.poisson, d), dispersion=3), "no 'dispersion'"),
+        (lambda d: gk.emmeans(gk.lm("-log(mpg) ~ am", d), "am", type="response"), "yourself"),
+    ],
+)
+def test_what_cannot_be_honoured_is_refused(call, cure):
+    with pytest.raises(gk.GlmkitError, match=cure):
+        repr(call(load("mtcars")))

@@ -254,3 +254,31 @@ def test_an_array_of_three_ways_is_assigned_by_labels_and_by_mask():
     t["Admitted", "Male", "A"] = 0
     t[t == 0] = 0.5
     assert t.iloc[0, 0, 0] == 0.5 and t.sum() == 4526 - 511.5
+
+
+@pytest.mark.parametrize("names", [None, [["a", "b"], ["a", "b"]]])
+def test_the_margins_of_a_square_matrix_meet_their_own_side(names):
+    square = gk.matrix([1, 2, 3, 4], 2, dimnames=names)
+    np.testing.assert_allclose(square / square.sum(axis=1), [[1 / 4, 3 / 4], [1 / 3, 2 / 3]])
+    np.testing.assert_allclose(square.div(square.sum(axis=1), axis=0).sum(axis=1), 1)
+    np.testing.assert_allclose(square - square.mean(), [[-0.5, -0.5], [0.5, 0.5]])
+    assert square[np.eye(2, dtype=bool)].tolist() == [1, 4]
+
+
+def test_whole_numbers_do_not_overflow():
+    big = gk.matrix([4_000_000_000, 1, 1, 2], 2)
+    assert (big**4).iloc[0, 0] == 4e9**4 and (big**-1).iloc[1, 1] == 0.5
+    assert (big @ big).iloc[0, 0] == (big * big).iloc[0, 0] == 1.6e19
+    assert big.sum(axis=1).prod() * big.sum().prod() == pytest.approx(1.44e20)
+
+
+def test_results_go_into_a_data_frame():
+    d = gk.data_frame(x=[1.0, 2, 3, 5], y=[1.0, 0, 4, 7])
+    m, unnamed = gk.lm("y ~ x", d), gk.matrix(np.arange(8.0), 4)
+    x = gk.model_matrix(m)
+    d["h"] = gk.diag(x @ gk.vcov(m) @ x.T) / gk.sigma(m) ** 2
+    d["total"] = unnamed.sum(axis=1)
+    d["y"] -= gk.fitted(m)
+    unnamed.loc[:, "[,1]"] = d["x"]
+    expected = [gk.hatvalues(m), [4, 6, 8, 10], gk.residuals(m), unnamed.iloc[:, 0]]
+    np.testing.assert_allclose(d[["h", "total", "y", "x"]].T, expected, atol=1e-12)

@@ -236,3 +236,27 @@ def test_na_omit_drops_the_incomplete_rows_of_a_frame():
     kept = gk.na_omit(gk.datasets.load("airquality"))
     assert kept.shape == (111, 6)
     assert list(kept.index[:6]) == [1, 2, 3, 4, 7, 8]
+
+
+@pytest.mark.parametrize(
+    ("text", "arguments", "expected"),
+    [
+        ('"a","b"\n"1",5,\n"2",6,', {}, {"a": [5, 6]}),
+        ("a,b\n1,5,\n2,6,", {"sep": ","}, {"a": [5, 6]}),
+        ('"body mass"\n"ann","none"\n"bob","1"', {}, {"body.mass": ["none", "1"]}),
+        ("a,b\n1,3\n,", {"sep": ",", "na_strings": None}, {"a": [1, np.nan]}),
+    ],
+)
+def test_a_file_that_r_wrote_is_read_as_r_reads_it(text, arguments, expected):
+    table = gk.read_csv(text=text, **arguments)
+    np.testing.assert_equal({name: table[name].tolist() for name in expected}, expected)
+
+
+def test_a_comma_inside_a_name_is_no_separator():
+    assert gk.read_csv2(text='"1";"Smith, J"\n"2";"Doe, K"', header=False).shape == (2, 2)
+    assert gk.read_delim(text="name, first\nSmith, J\nDoe, K").shape == (2, 1)
+
+
+def test_a_title_over_a_header_of_years_is_asked_about():
+    with pytest.raises(gk.GlmkitError, match="skip=1"):
+        gk.read_csv(text="Sales by year,,\nregion,2019,2020\nN,1,2")

@@ -131,3 +131,11 @@ def test_a_stored_curve_holds_far_beyond_the_data(seed, noise, shape):
     after = gk.predict(gk.read_model(io.StringIO(written(m))), new, se_fit=True)
     assert (abs(after.fit - before.fit) <= 0.01 * before.se_fit).all()
     assert np.allclose(after.se_fit, before.se_fit, rtol=0.01)
+
+
+@pytest.mark.parametrize("term", ["I(tension == 'L')", "ifelse(tension != 'H', 1, 0)"])
+def test_labels_that_were_withheld_can_still_be_compared(term):
+    d = gk.datasets.load("warpbreaks")
+    m = gk.glm(f"breaks ~ {term}", gk.poisson, d)
+    m.save(file := io.StringIO())
+    assert gk.predict(gk.read_model(io.StringIO(file.getvalue())), d).equals(gk.predict(m, d))

@@ -7,6 +7,7 @@ from scipy import special
 
 from glmkit.base import checks
 from glmkit.base.calls import public
+from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.draws.stream import drawing
 from glmkit.generics.checks.simulation import distribution_of
@@ -61,6 +62,8 @@ def qresid(model: Model, seed: int | None = None, dispersion: float | None = Non
     block, mu = rows.block, rows.gather(model.predictor.mean)
     if dispersion is not None:
         dispersion = checks.number("dispersion", dispersion, 0)
+        if distribution.discrete and dispersion != 1:
+            raise GlmkitError(f"The {model.family.family} family has no 'dispersion' to set.")
     elif distribution.shuns_pearson:
         dispersion = model.deviance / (model.df_residual or np.nan)
     else:

@@ -17,7 +17,7 @@ from glmkit.generics.comparison.same_rows import (
     require_same_likelihood,
     require_same_rows,
 )
-from glmkit.model.capabilities import Likelihood, LogLik
+from glmkit.model.capabilities import Likelihood, LogLik, PredictsResponses
 from glmkit.model.model import Model, require
 from glmkit.printing.arrays import Matrix
 
@@ -131,5 +131,7 @@ def extractAIC(model: Model, scale: float = 0, k: float = 2) -> Array:
     array([ 3.  , 86.94])
     """
     scale = checks.number("scale", scale, 0, closed=True)
+    if scale:
+        require(model, PredictsResponses, "extractAIC(scale=)")
     model = require(model, Likelihood, "extractAIC()")
     return np.array(model.selection_criterion(checks.number("k", k), scale))

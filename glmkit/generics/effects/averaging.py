@@ -20,6 +20,7 @@ from glmkit.base.types import Array
 from glmkit.engine.block import Block
 from glmkit.formulas.syntax import names_in
 from glmkit.generics.effects.grid import MOST_CELLS, Predictors
+from glmkit.model.capabilities import Predicts
 
 WEIGHTS = ("equal", "proportional", "outer", "cells")
 _MOST_ENTRIES = 50_000_000  # of the means' rows of the design
@@ -96,10 +97,15 @@ class Grid:
         shape, weights = self._shape(names), self._within_parents(names)
         others = self._observed(self.others(kept)) if self.weights != "equal" else []
         if self.weights == "outer":
+            weights = 1.0 * (weights > 0) if others else weights
             for name in (name for name in others if name in names):
-                weights = weights * self._totals(names, [name], self.row_weights)
+                totals = self._totals(names, [name, *self.nesting.get(name, ())], self.row_weights)
+                weights = (
+                    weights * totals / totals.sum(names.index(name), keepdims=True).clip(1e-300)
+                )
         elif others:
-            counted = others + (self._observed(kept) if self.weights == "cells" else [])
+            counted = self.with_parents(others)
+            counted += self._observed(kept) if self.weights == "cells" else []
             weights = (weights > 0) * self._totals(names, counted, self.row_weights)
         return np.broadcast_to(weights, shape).ravel("F")
 
@@ -194,10 +200,12 @@ class Grid:
         return replace(first, parts=further)
 
 
-def with_offset(block: Block, offset: float | None) -> Block:
+def with_offset(model: Predicts, block: Block, offset: float | None) -> Block:
     """With one value for the offset of the first part, and of any other that has one."""
     if offset is None:
         return block
+    if offset and sum(label.part == 0 for label in model.equation_labels) > 1:
+        raise GlmkitError(f"offset={offset:g} has no meaning for {model.title}. Leave it out.")
     values = np.full(len(block), offset)
     parts = [x if x.offset is None else replace(x, offset=values) for x in block.parts]
     return replace(block, offset=values, parts=parts)

@@ -20,7 +20,7 @@ from glmkit.families.links import Link
 from glmkit.formulas.parse import parse
 from glmkit.formulas.syntax import names_in
 from glmkit.generics.effects.averaging import Grid, with_offset
-from glmkit.generics.effects.grid import Predictors, crossed
+from glmkit.generics.effects.grid import MOST_CELLS, Predictors, crossed
 from glmkit.generics.summary import summary
 from glmkit.generics.wald.chosen import chosen_covariance
 from glmkit.generics.wald.delta import delta_method
@@ -156,6 +156,13 @@ class EffectList(Report):
         return "\n".join([f" model: {self._formula}", *map(repr, self._effects.values())])
 
 
+def _count_of_levels(given: Any) -> int:
+    count = checks.whole("xlevels", _STEPS if given is None else given, 2)
+    if count > MOST_CELLS:
+        raise GlmkitError(f"'xlevels' is {count:,}, and the most is {MOST_CELLS:,}.")
+    return count
+
+
 def _focal_levels(predictors: Predictors, name: str, xlevels: Any) -> pd.Series:
     given = xlevels.get(name) if isinstance(xlevels, Mapping) else xlevels
     if not predictors.is_number(name):
@@ -166,9 +173,7 @@ def _focal_levels(predictors: Predictors, name: str, xlevels: Any) -> pd.Series:
         )
     if pd.api.types.is_list_like(given):
         return predictors.chosen(name, given)
-    return _round_steps(
-        predictors.seen[name], checks.whole("xlevels", _STEPS if given is None else given, 2)
-    )
+    return _round_steps(predictors.seen[name], _count_of_levels(given))
 
 
 def _averaged_block(predictors: Predictors, focal: Mapping[str, pd.Series], offset: Any) -> Block:
@@ -180,9 +185,9 @@ def _averaged_block(predictors: Predictors, focal: Mapping[str, pd.Series], offs
     grid = Grid(predictors, levels | dict(focal), "outer", np.ones(predictors.rows.count))
     block, own = grid.averaged_block(list(focal), {}), predictors.rows.block
     if offset is not None:
-        return with_offset(block, checks.number("offset", offset))
+        return with_offset(predictors.model, block, checks.number("offset", offset))
     first, *further = (
-        with_offset(replace(part, parts=()), _mean_offset(fitted))
+        with_offset(predictors.model, replace(part, parts=()), _mean_offset(fitted))
         for part, fitted in zip((block, *block.parts), (own, *own.parts), strict=True)
     )
     return replace(first, parts=further)

@@ -17,7 +17,13 @@ from glmkit.base.errors import GlmkitError, quoted
 from glmkit.base.keywords import passes_on
 from glmkit.families.links import LINKS
 from glmkit.generics.means.layout import groups_of
-from glmkit.generics.means.methods import METHODS, method_of_contrast, multipliers, takes_control
+from glmkit.generics.means.methods import (
+    METHODS,
+    MOST_CONTRASTS,
+    method_of_contrast,
+    multipliers,
+    takes_control,
+)
 from glmkit.generics.means.result import SHOWING, Means, MeansList, Scale
 
 _OTHER_LOGS = ("log2", "log10")
@@ -32,8 +38,14 @@ def _within_groups(
     names_numbers = heading.startswith("contrast")  # else the heading names their variable
     unit = sparse.eye_array(len(means._labels), format="csr")
     blocks, labels = [], []
-    for rows in groups_of(means._labels, by):
+    groups = list(groups_of(means._labels, by))
+    for rows in groups:
         names, matrix = multipliers(method, means._labels.iloc[rows][own], ref, names_numbers)
+        if len(names) * len(groups) > MOST_CONTRASTS:
+            raise GlmkitError(
+                f"That is about {len(names) * len(groups):,} contrasts, and the most is "
+                f'{MOST_CONTRASTS:,}. Choose some levels by at=, or use "trt.vs.ctrl".'
+            )
         blocks.append(matrix @ unit[rows])
         group = means._labels.iloc[np.repeat(rows[0], len(names))][list(by)]
         labels.append(group.assign(**{heading: names})[[heading, *by]])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -66,7 +66,10 @@ def _contrasts_of(
 def _test(reference: Reference, contrasts: Array, label: str) -> dict[str, float]:
     model = reference.model
     if model.parameters.aliasing and model.parameters.aliasing.move(contrasts).any():
-        raise GlmkitError(f"{label} has no joint test, since some cells are empty. Use Anova().")
+        raise GlmkitError(
+            f"{label} has no joint test, since empty cells or aliased columns leave it open. "
+            "Use Anova()."
+        )
     contrasts[:, list(model.parameters.aliased)] = 0
     used = contrasts.any(axis=0)
     sizes = np.where(used, np.abs(contrasts).max(axis=0), 1)
@@ -94,7 +97,7 @@ def _terms_to_test(reference: Reference, tested: list[str], by: list[str]) -> li
     """Every part of a term of the model, unless it lacks a factor that another is nested in."""
     parts = {
         part
-        for whole in reference.grid.terms
+        for whole in map(reference.grid.with_parents, reference.grid.terms)
         for size in range(1, len(whole) + 1)
         for part in itertools.combinations([name for name in tested if name in whole], size)
     }
@@ -107,7 +110,12 @@ def _terms_to_test(reference: Reference, tested: list[str], by: list[str]) -> li
 
 @public
 def joint_tests(
-    model: Model, by: Any = None, vcov: Any = None, mode: str | None = None
+    model: Model,
+    by: Any = None,
+    vcov: Any = None,
+    mode: str | None = None,
+    at: Mapping[str, Any] | None = None,
+    weights: str = "equal",
 ) -> JointTests:
     """Wald tests of each term, on equally weighted means. A number is at its mean -1 and +1.
 
@@ -120,6 +128,8 @@ def joint_tests(
         Another covariance, as in `coeftest`.
     mode : str, optional
         As in `emmeans`. Where it has several outcomes, each term is also crossed with them.
+    at, weights : optional
+        As in `emmeans`.
 
     Examples
     --------
@@ -127,7 +137,7 @@ def joint_tests(
      model term df1 df2 F.ratio p.value
      wool         1  52   2.668  0.1084
     """
-    reference = Reference(model, "joint_tests()", vcov=vcov, mode=mode)
+    reference = Reference(model, "joint_tests()", at, weights, vcov, mode)
     groups = reference.known(by, "by")
     tested = [name for name in reference.predictors.covariates if name not in groups]
     _widen_numbers(reference, tested)

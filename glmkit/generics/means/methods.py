@@ -34,7 +34,8 @@ METHODS = {
     "consec": Method("changes between consecutive levels", "mvt"),
 }
 _DEGREES = ("linear", "quadratic", "cubic", "quartic", "degree 5", "degree 6")
-_MOST_PAIRS = 2_000_000
+MOST_CONTRASTS = 2_000_000
+_MOST_EFFECTS = 3000  # each of which involves every mean
 
 
 def method_of_contrast(given: Any) -> Any:
@@ -113,9 +114,9 @@ def _pairs(method: str, count: int) -> tuple[Array, Array]:
     """The positions of the means that are added, and of those that are taken away."""
     if method == "consec":
         return np.arange(1, count), np.arange(count - 1)
-    if (pairs := math.comb(count, 2)) > _MOST_PAIRS:
+    if (pairs := math.comb(count, 2)) > MOST_CONTRASTS:
         raise GlmkitError(
-            f"{count:,} means make {pairs:,} pairs, and the most is {_MOST_PAIRS:,}. Compare "
+            f"{count:,} means make {pairs:,} pairs, and the most is {MOST_CONTRASTS:,}. Compare "
             'within groups by by=, or with one level by "trt.vs.ctrl".'
         )
     first, second = (
@@ -145,6 +146,10 @@ def multipliers(
     if method == "poly":
         return _own_multipliers(dict(zip(_DEGREES, _whole_polynomials(count), strict=False)), names)
     if method == "eff":
+        if count > _MOST_EFFECTS:
+            raise GlmkitError(
+                f'"eff" is for at most {_MOST_EFFECTS:,} means, not {count:,}. Group them by by=.'
+            )
         return [f"{name} effect" for name in names], sparse.csr_array(np.eye(count) - 1 / count)
     if takes_control(method):
         default = " ".join(map(label_of, labels.iloc[-1 if method == "trt.vs.ctrlk" else 0]))

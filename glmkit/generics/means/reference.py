@@ -12,6 +12,7 @@ import pandas as pd
 from glmkit.base import checks
 from glmkit.base.types import Array
 from glmkit.engine.block import Block
+from glmkit.formulas.syntax import names_in
 from glmkit.generics.effects.averaging import WEIGHTS, Grid, with_offset
 from glmkit.generics.effects.grid import Predictors, crossed
 from glmkit.generics.effects.nesting import nesting_of
@@ -55,7 +56,13 @@ class Reference:
             return self.predictors.chosen(name, at[name])
         distinct = self.predictors.distinct(name)
         is_measured = self.predictors.is_number(name) and len(distinct) > 2
-        return self.predictors.mean(name) if is_measured else distinct
+        return self.predictors.mean(name) if is_measured and not self._is_cut(name) else distinct
+
+    def _is_cut(self, name: str) -> bool:
+        """Whether a factor is made of a number, so that its mean would stand for one level."""
+        info = self.model.rows.info
+        factors = (k for k in info.predictors if info.variables[k].kind == "factor")
+        return any(name in names_in(info.predictors[k]) for k in factors)
 
     @property
     def outcomes(self) -> dict[str, pd.Series]:
@@ -76,7 +83,7 @@ class Reference:
 
     def _at_rows(self, block: Block, offset: float | None, regrid: str | None) -> Means:
         """A mean for each outcome of each row, with no labels yet."""
-        values, gradients = self.quantity.with_gradients(with_offset(block, offset))
+        values, gradients = self.quantity.with_gradients(with_offset(self.model, block, offset))
         means = Means(
             _model=self.model,
             _labels=pd.DataFrame(),

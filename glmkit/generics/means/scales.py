@@ -9,7 +9,7 @@ import numpy as np
 from glmkit.base.types import Array
 from glmkit.families.links import LINKS, Link
 from glmkit.formulas.deparse import deparse
-from glmkit.formulas.syntax import Call, Name, Node, Number, Sum
+from glmkit.formulas.syntax import Call, Name, Node, Number, Operation, Sum, walk
 from glmkit.generics.means.result import Scale
 from glmkit.model.capabilities import HasFamily, OnePredictor, Predicts
 from glmkit.model.quantity import Quantity
@@ -54,9 +54,9 @@ class _Shifted(Link):
 
 
 def _shift_in(node: Node) -> float | None:
-    """c in y + c, or None for any other form."""
+    """c in y + c, or None for any other form. A ratio of two variables counts as one."""
     match node:
-        case Name():
+        case Name() | Operation("/", (Name(), Name())):
             return 0.0
         case Sum((Name(), Number(c)), (sign,)):
             return c if sign == "+" else -c
@@ -72,13 +72,19 @@ def _title(function: str, shift: float | None) -> str:
     return f"{function}(mu {'+' if shift > 0 else '-'} {deparse(Number(abs(shift)))})"
 
 
-def _transformed_scale(response: Call, link: Link) -> Scale:
-    function = response.function
-    shift = _shift_in(response.operands[0]) if len(response.operands) == 1 else None
-    title = _title(function, shift)
+def _transformed_scale(response: Node, link: Link) -> Scale:
+    function, shift, multiple, title = "", None, 1.0, deparse(response)
+    match response:
+        case Operation("*", (Number(multiple), Call(function, (operand,)))):
+            shift = _shift_in(operand)
+            title = f"{deparse(Number(multiple))}*{_title(function, shift)}"
+        case Call(function, operands):
+            shift = _shift_in(operands[0]) if len(operands) == 1 else None
+            title = _title(function, shift)
     if function in _TRANSFORMATIONS and shift is not None and link.name == "identity":
         name, unit = _TRANSFORMATIONS[function]
         shift += function == "log1p"
+        unit /= multiple
         is_plain = not shift and unit == 1
         inner = LINKS[name]
         return Scale(
@@ -93,6 +99,12 @@ def _transformed_scale(response: Call, link: Link) -> Scale:
     return Scale(LINKS["identity"], title, "", refusal)
 
 
+def _is_transformed(response: Node) -> bool:
+    if isinstance(response, Call):
+        return response.function not in _SPELLINGS
+    return any(getattr(node, "function", "") in _TRANSFORMATIONS for node in walk(response))
+
+
 def scale_of(model: Predicts, quantity: Quantity) -> Scale | None:
     """None where it is the scale of the response."""
     if not isinstance(model, OnePredictor):
@@ -100,6 +112,6 @@ def scale_of(model: Predicts, quantity: Quantity) -> Scale | None:
     link, response = model.predictor.link, model.terms.formula.response
     family = model.family.family if isinstance(model, HasFamily) else ""
     heading = _HEADINGS.get(family.removeprefix("quasi"), "response")
-    if isinstance(response, Call) and response.function not in _SPELLINGS and heading != "prob":
+    if response is not None and _is_transformed(response) and heading != "prob":
         return _transformed_scale(response, link)
     return None if link.name == "identity" else Scale(link, link.name, heading)

@@ -10,6 +10,7 @@ from glmkit.base.types import Array
 from glmkit.model.model import Model
 
 _ENTRIES_AT_ONCE = 2**18
+_CANCELLED = 1e-12  # a combination this much smaller than its terms is their rounding error
 
 
 class Estimates(NamedTuple):
@@ -49,11 +50,15 @@ def of_combinations(
     """As `delta_method`, for many sparse combinations of a few functions, some at a time."""
     left, right = _halves(model, gradients, covariance)
     step = max(1, _ENTRIES_AT_ONCE // max(1, gradients.shape[1]))
+    separate = np.sqrt(np.abs(np.einsum("ij,ij->i", left, right)))
     found = []
     for start in range(0, multipliers.shape[0], step):
         own = multipliers[start : start + step]
-        errors = np.sqrt(np.einsum("ij,ij->i", own @ left, own @ right))
-        estimates = Estimates(own @ values, errors)
+        errors = np.sqrt(np.abs(np.einsum("ij,ij->i", own @ left, own @ right)))
+        sums = own @ values
+        is_fixed = errors <= _CANCELLED * (abs(own) @ separate)
+        is_zero = is_fixed & (np.abs(sums) <= _CANCELLED * (abs(own) @ np.abs(values)))
+        estimates = Estimates(np.where(is_zero, 0, sums), np.where(is_fixed, 0, errors))
         found.append(_where_fixed(model, estimates, own @ gradients, None, False))
     return Estimates(*np.hstack(found))
 

@@ -161,7 +161,7 @@ GAM = Fitter(
     ),
     _fit,
     reading_of,
-    for_groups='Write it as a smooth, as in s(group, bs = "re").',
+    for_groups='Write s(group, bs = "re") for an intercept, or s(x, group, bs = "re") for a slope.',
 )
 _GAUSSIAN: Any = Default("gaussian")
 _GCV: Any = Default("'GCV.Cp'")

@@ -35,7 +35,7 @@ _GLM = Fitter(
         *("contrasts", *CONTROL_ARGUMENTS, "env"),
     ),
     _fit,
-    for_groups="Use glmer(), with the same formula and family.",
+    for_groups="Use glmer() for binomial or count data, and lmer() for measurements or their logs.",
 )
 register(Kind("glm", Glm, [_GLM], written_fit, partial(read_fit, Glm)))
 register(Kind("firth", Firth, [_GLM], written_fit, partial(read_fit, Firth)))

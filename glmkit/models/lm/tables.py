@@ -9,6 +9,7 @@ import numpy as np
 
 from glmkit.base import checks
 from glmkit.base.calls import shared_method, warn
+from glmkit.base.errors import GlmkitError
 from glmkit.generics.comparison.anova import analysis, anova
 from glmkit.generics.comparison.marginal_tests import (
     Anova,
@@ -50,6 +51,8 @@ def _variance_table(model: Lm) -> AnovaTable:
 def _anova(model: Lm, others: Sequence[Lm], test: Any, dispersion: float | None) -> AnovaTable:
     models = [model, *others]
     test = chosen_test(largest_of(models), test, dispersion)
+    if not others and dispersion is not None:
+        raise GlmkitError("One linear model's F tests estimate the dispersion. Fit it by glm().")
     if not others:
         return _variance_table(model)
     return table_of_models(models, [each.deviance for each in models], test, dispersion)

@@ -40,8 +40,8 @@ def _checked_family(given: Any) -> Family:
     family = as_family(given)
     if family.distribution is None:
         raise GlmkitError(
-            '"quasi" families cannot be used in glmer. For overdispersion add an effect for each '
-            "row, as in (1 | row), or use glmer_nb()."
+            '"quasi" families cannot be used in glmer. For overdispersed counts use glmer_nb(), '
+            "and for counts out of several trials add an effect for each row, as in (1 | row)."
         )
     if (
         not (family.distribution.discrete or (family.is_normal and family.is_linear))

@@ -64,6 +64,8 @@ def _anova(
 ) -> AnovaTable:
     if ddf not in (None, "lme4"):
         raise no_small_sample_test()
+    if test is not None and checks.choice("test", test, ["Chisq", "LRT", "F"]) == "F" and others:
+        raise no_small_sample_test()
     if others:
         return compared([model, *others], refit)
     model.parameters.require_finite("anova() of one mixed model")

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from glmkit.base.calls import shared_method, warn
+from glmkit.base.errors import GlmkitError
 from glmkit.generics.comparison.anova import analysis, anova, falls
 from glmkit.generics.summary import summary
 from glmkit.models.irls.deviance_table import chosen_test, sequential_table
@@ -38,6 +39,8 @@ def _anova(
     model: NegBin, others: Sequence[NegBin], test: Any, dispersion: float | None
 ) -> AnovaTable:
     test = chosen_test(model, test, dispersion)
+    if others and dispersion is not None:
+        raise GlmkitError("Likelihood-ratio tests have no use for 'dispersion'. Leave it out.")
     if others:
         return _compared([model, *others], test)
     warn("tests made without re-estimating 'theta'")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -55,6 +56,7 @@ def _dates(saved: Saved, cells: Any) -> Any:
 
 def _times(saved: Saved, cells: Any) -> Any:
     zone = next(iter(saved.attribute("tzone")), "") or "UTC"
+    zone = re.sub(r"^(?:UTC|GMT)(?=[+-]\d+$)", "Etc/GMT", zone)  # both count hours west
     microseconds = np.round(_finite(cells) * 1e6)
     stamps = pd.DatetimeIndex(microseconds.astype("datetime64[us]"), tz="UTC")
     return stamps.tz_convert(zone).array

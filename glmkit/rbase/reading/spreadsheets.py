@@ -39,6 +39,20 @@ def _are_decimals(records: list[Record]) -> bool:
     return all(is_number(",".join(record.fields), ",") for record in records)
 
 
+def _splits_text(records: list[Record], quote: str) -> bool:
+    """Whether a mark has cut through quoted text, or is the comma of names such as Smith, J."""
+    cuts_quotes = all(any(x.count(quote) % 2 for x in fields) for _, fields in records[1:])
+    later = [x for _, fields in records for x in fields[1:]]
+    is_prose = all(x.startswith(" ") and not is_number(x.strip()) for x in later)
+    return bool(quote and cuts_quotes) or is_prose
+
+
+def has_row_names_of_r(lines: list[str], records: list[Record]) -> bool:
+    """Whether R wrote the file: each line opens with a quote, and the header is one field short."""
+    widths = {len(fields) - len(records[0].fields) for _, fields in records[1:]}
+    return widths == {1} and all(x.startswith('"') for x in lines[:LINES_LOOKED_AT] if x)
+
+
 def separator(lines: list[str], dialect: Dialect, dec: str) -> str:
     """The reader's own mark, unless another splits the header and the lines below it evenly."""
     own = _first_records(lines, dialect)
@@ -50,7 +64,7 @@ def separator(lines: list[str], dialect: Dialect, dec: str) -> str:
         return dialect.sep
     if len(own) > len(run) and all(len(x.fields) > 1 for x in own[-len(run) - 1 :]):
         return dialect.sep  # its own mark reaches further up
-    if rival == dec and _are_decimals(run):
+    if (rival == dec and _are_decimals(run)) or _splits_text(run, dialect.quote):
         return dialect.sep
     if len(_even_run(own)) >= len(run) or (rival == dec and _are_decimals(run[1:])):
         raise GlmkitError(

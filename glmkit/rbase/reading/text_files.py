@@ -48,8 +48,8 @@ class _Reading:
     text: str | None = None
 
 
-def _split(how: _Reading, usual_sep: str, usual_dec: str) -> tuple[list[Record], str]:
-    """The file's records, and the mark that separates their fields."""
+def _split(how: _Reading, usual_sep: str, usual_dec: str) -> tuple[list[Record], str, bool]:
+    """The file's records, the mark that separates their fields, and whether R wrote it."""
     skip = checks.whole("skip", how.skip or 0)
     lines = lines_of(how.file, how.text, how.fileEncoding)[skip:]
     sep = usual_sep if how.sep is None else how.sep
@@ -66,20 +66,21 @@ def _split(how: _Reading, usual_sep: str, usual_dec: str) -> tuple[list[Record],
         raise GlmkitError(
             "no lines available in input: the file is empty, or 'skip' passes its end."
         )
-    if how.header and how.skip is None and dialect.sep:
+    is_from_r = spreadsheets.has_row_names_of_r(lines, records)
+    if how.header and how.skip is None and dialect.sep and not is_from_r:
         records = below_titles(records)
-    return records, dialect.sep
+    return records, dialect.sep, is_from_r
 
 
 def _header_and_rows(
-    how: _Reading, records: list[Record], sep: str
+    how: _Reading, records: list[Record], sep: str, is_from_r: bool
 ) -> tuple[Record | None, list[Record]]:
     first, rest = records[0], records[1:]
     if not (shape.is_one_short(first, rest) if how.header is None else how.header):
         return None, records[: how.nrows]
-    if how.sep is None and sep == "," and how.row_names is None:
-        spreadsheets.refuse_split_decimals(first, rest)
-    if how.row_names is None:
+    if how.sep is None and how.row_names is None and not is_from_r:
+        if sep == ",":
+            spreadsheets.refuse_split_decimals(first, rest)
         first, rest = spreadsheets.without_padding(first, rest)
     return first, rest[: how.nrows]
 
@@ -113,10 +114,10 @@ def _labelled(
 
 def _read(how: _Reading, usual_sep: str, usual_dec: str) -> pd.DataFrame:
     how = _checked(how)
-    records, sep = _split(how, usual_sep, usual_dec)
+    records, sep, is_from_r = _split(how, usual_sep, usual_dec)
     as_expected = sep == usual_sep or how.sep is not None
     dec = how.dec or (usual_dec if as_expected else spreadsheets.decimal_mark(records, sep))
-    header, rows = _header_and_rows(how, records, sep)
+    header, rows = _header_and_rows(how, records, sep, is_from_r)
     implied = header is not None and shape.is_one_short(header, rows)
     names = shape.names_of(header, rows, how.col_names)
     names = [shape.ROW_NAMES] * implied + (make_names(names) if how.check_names else names)

@@ -80,7 +80,11 @@ def below_titles(records: list[Record]) -> list[Record]:
     width = _usual_width(records)
     above = list(itertools.takewhile(lambda x: _filled_width(x) < width, records[:LINES_LOOKED_AT]))
     table = records[len(above) :]
-    if not above or len(table) < 2 or not _could_be_header(table):
+    if not above or len(table) < 2:
+        return records
+    if not _could_be_header(table):
+        if _is_phrase(above) and width > 2:  # as over a header of years
+            raise _two_headers(above[0], table[0])
         return records
     first_could_head = _filled_width(above[0]) and len(above[0].fields) >= width - 1
     signs = [
@@ -92,8 +96,12 @@ def below_titles(records: list[Record]) -> list[Record]:
         return table
     if len(above[0].fields) == width - 1 and not any(signs[:2]):  # over row names, as R writes it
         return records
-    raise GlmkitError(
-        f"The header could be line {above[0].line}, {quoted(above[0].fields, 4)}, or line "
-        f"{table[0].line}, {quoted(table[0].fields, 4)}. Say which: skip={above[0].line - 1} or "
-        f"skip={table[0].line - 1}."
+    raise _two_headers(above[0], table[0])
+
+
+def _two_headers(first: Record, second: Record) -> GlmkitError:
+    return GlmkitError(
+        f"The header could be line {first.line}, {quoted(first.fields, 4)}, or line "
+        f"{second.line}, {quoted(second.fields, 4)}. Say which: skip={first.line - 1} or "
+        f"skip={second.line - 1}."
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -91,6 +92,17 @@ def univariate_calpha() -> str:
     return "univariate"
 
 
+_MOST_HYPOTHESES = 5000  # whose whole covariance is held
+
+
+def _refuse_size(count: int) -> None:
+    if count > _MOST_HYPOTHESES:
+        raise GlmkitError(
+            f"That is {count:,} hypotheses, and the most is {_MOST_HYPOTHESES:,}. For every pair "
+            "of many levels use pairs(emmeans(...))."
+        )
+
+
 def _main_effects(design: Design) -> dict[str, int]:
     """Each factor that is a term by itself, with that term's number."""
     terms = design.terms
@@ -127,6 +139,7 @@ def _level_differences(design: Design, name: str, kind: str) -> dict[str, Array]
     rows[:, columns] = (
         variable.coding.dense if variable.coding and not is_full else np.eye(len(levels))
     )
+    _refuse_size(math.comb(len(levels), 2) if kind == "Tukey" else len(levels) - 1)
     pairs = itertools.combinations(range(len(levels)), 2)
     return {
         f"{levels[j]} - {levels[i]}": rows[j] - rows[i]
@@ -265,11 +278,13 @@ def glht(model: Model, linfct: Any = None, rhs: Any = None, vcov: Any = None) ->
         else:
             own = labels_of(linfct.index) if isinstance(linfct, pd.DataFrame) else None
             labels = list(own or map(str, range(1, len(matrix) + 1)))
+    _refuse_size(len(matrix))
     covariance = chosen_covariance(model, vcov)
     estimates, errors = delta_method(
         model, matrix @ model.parameters.values, matrix, None, False, covariance
     )
-    joint = combined_covariance(model, matrix, covariance) + 0 * np.outer(errors, errors)
+    joint = combined_covariance(model, matrix, covariance)
+    joint[np.isnan(np.outer(errors, errors))] = np.nan
     call = model.call if isinstance(model, FromFormula) else None
     return Hypotheses(
         Vector(estimates, labels),
