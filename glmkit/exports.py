@@ -48,22 +48,22 @@ from glmkit.generics.checks.small_tests import (
     wald_test,
 )
 from glmkit.generics.comparison.anova import anova
+from glmkit.generics.comparison.car_anova import Anova
 from glmkit.generics.comparison.criteria import AICc, AICctab, AICtab
 from glmkit.generics.comparison.intervals import confint, confint_default
 from glmkit.generics.comparison.likelihood import AIC, BIC, extractAIC, logLik
 from glmkit.generics.comparison.likelihood_ratio import lrtest
-from glmkit.generics.comparison.marginal_tests import Anova
 from glmkit.generics.comparison.mass_terms import addterm, dropterm
 from glmkit.generics.comparison.single_terms import add1, drop1
 from glmkit.generics.comparison.stepwise import step, stepAIC
 from glmkit.generics.comparison.vuong import vuong
 from glmkit.generics.design_matrix import model_frame, model_matrix, terms
+from glmkit.generics.effects.avg_functions import avg_comparisons, avg_predictions, avg_slopes
 from glmkit.generics.effects.comparisons import compare
-from glmkit.generics.effects.displays import Effect, allEffects, effect
-from glmkit.generics.effects.marginal import marginal_effects
+from glmkit.generics.effects.effect import Effect, allEffects, effect
+from glmkit.generics.effects.marginal_effects import marginal_effects
 from glmkit.generics.effects.prediction import Prediction as Prediction
 from glmkit.generics.effects.prediction import predict
-from glmkit.generics.effects.standardised import avg_comparisons, avg_predictions, avg_slopes
 from glmkit.generics.extractors import (
     coef,
     deviance,
@@ -77,8 +77,8 @@ from glmkit.generics.extractors import (
     weights,
 )
 from glmkit.generics.means.contrasts import contrast, pairs, regrid
+from glmkit.generics.means.emmeans import emmeans, emtrends
 from glmkit.generics.means.joint_tests import joint_tests
-from glmkit.generics.means.marginal import emmeans, emtrends
 from glmkit.generics.regression_table import regression_table
 from glmkit.generics.summary import summary
 from glmkit.generics.wald.clusters import vcovCL
@@ -109,20 +109,20 @@ from glmkit.models.gam.model import Gam as Gam
 from glmkit.models.glm.fitting import glm
 from glmkit.models.glm.model import Glm as Glm
 from glmkit.models.irls.summary import Summary as Summary
+from glmkit.models.lm.fitting import lm
 from glmkit.models.lm.model import Lm as Lm
-from glmkit.models.lm.model import lm
 from glmkit.models.loglinear.model import loglm
 from glmkit.models.mixed.dotplot import dotplot
 from glmkit.models.mixed.extractors import REMLcrit, VarCorr, fixef, getME, isSingular, ngrps, ranef
 from glmkit.models.mixed.fitting import glmer, glmer_nb, glmerControl, lmer, lmerControl
 from glmkit.models.mixed.model import Mixed as Mixed
+from glmkit.models.multinom.fitting import multinom
 from glmkit.models.multinom.model import Multinom as Multinom
-from glmkit.models.multinom.model import multinom
+from glmkit.models.negbin.fitting import glm_nb
 from glmkit.models.negbin.model import NegBin as NegBin
-from glmkit.models.negbin.model import glm_nb
 from glmkit.models.polr.brant import poTest
+from glmkit.models.polr.fitting import polr
 from glmkit.models.polr.model import Polr as Polr
-from glmkit.models.polr.model import polr
 from glmkit.models.zeros.fitting import hurdle, zeroinfl
 from glmkit.models.zeros.model import TwoPart as TwoPart
 from glmkit.plots import data_plots as _data_plots  # noqa: F401  (it registers with plot)

@@ -16,14 +16,6 @@ def counts(n=1000, seed=0):
     return pd.DataFrame({"x": x, "z": rng.normal(size=n), "y": rng.poisson(np.exp(-1 + 0.3 * x))})
 
 
-def right_or_refused(compute, expected):
-    try:
-        found = compute()
-    except g.GlmkitError:
-        return
-    assert np.allclose(found, expected, rtol=1e-4), f"{found} for {expected}"
-
-
 def message(call):
     with pytest.raises(Exception) as raised:
         call()

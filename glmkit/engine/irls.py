@@ -35,7 +35,7 @@ class Path:
 
 
 @dataclass(frozen=True, eq=False)
-class _Point:
+class _Iterate:
     deviance: float
     eta: Span
     regression: Regression | None = None
@@ -72,23 +72,23 @@ def deviance_and_score(problem: Problem, at: Array) -> Steps[tuple[float, Span, 
     return deviance, eta, problem.layout.score(score)[problem.columns]
 
 
-def _visit(problem: Problem, at: Array, likely_last: bool) -> Steps[_Point]:
+def _visit(problem: Problem, at: Array, likely_last: bool) -> Steps[_Iterate]:
     if likely_last:
         deviance, eta, score = yield from deviance_and_score(problem, at)
-        return _Point(deviance, eta, score=score)
+        return _Iterate(deviance, eta, score=score)
     (deviance, eta), regression = yield from least_squares(problem, partial(weigh, problem, at))
-    return _Point(deviance, eta, regression)
+    return _Iterate(deviance, eta, regression)
 
 
 def _tolerance(control: Control, deviance: float) -> float:
     return control.epsilon * (abs(deviance) + 0.1)
 
 
-def _fault(problem: Problem, point: _Point) -> str:
+def _fault(problem: Problem, iterate: _Iterate) -> str:
     """R's complaint about a step, if it has one."""
-    if not np.isfinite(point.deviance):
+    if not np.isfinite(iterate.deviance):
         return "step size truncated due to divergence"
-    return "" if problem.family.allows(point.eta) else "step size truncated: out of bounds"
+    return "" if problem.family.allows(iterate.eta) else "step size truncated: out of bounds"
 
 
 def _closing_warnings(problem: Problem, eta: Span, converged: bool, halved: bool) -> list[str]:
@@ -129,35 +129,35 @@ def irls(
         problem = regression.problem
         at = problem.moved(base, regression.step)
         likely_last = iteration > 1 and regression.decrement < _tolerance(control, deviance)
-        point = yield from _visit(problem, at, likely_last)
+        iterate = yield from _visit(problem, at, likely_last)
         if control.trace:
-            trace.append(Iterate(iteration, point.deviance))
+            trace.append(Iterate(iteration, iterate.deviance))
         halvings = 0
-        while fault := _fault(problem, point):
+        while fault := _fault(problem, iterate):
             halvings += 1
             if valid is None or halvings > control.maxit:
                 return None
-            if np.isnan(point.deviance) and not problem.family.models_proportion:
+            if np.isnan(iterate.deviance) and not problem.family.models_proportion:
                 warnings.append("NaNs produced")  # the log of a negative mean
             warnings.append(fault)
             at = (at + valid) / 2
-            point = yield from _visit(problem, at, likely_last=True)
+            iterate = yield from _visit(problem, at, likely_last=True)
         if halvings and control.trace:
-            trace.append(Iterate(iteration, point.deviance, halved=True))
-        converged = abs(point.deviance - deviance) < _tolerance(control, point.deviance)
+            trace.append(Iterate(iteration, iterate.deviance, halved=True))
+        converged = abs(iterate.deviance - deviance) < _tolerance(control, iterate.deviance)
         if converged or iteration == control.maxit:
             break
-        if point.score is not None:
-            point = yield from _visit(problem, at, likely_last=False)
-        if point.regression is None:
+        if iterate.score is not None:
+            iterate = yield from _visit(problem, at, likely_last=False)
+        if iterate.regression is None:
             return None
-        regression, deviance = point.regression, point.deviance
+        regression, deviance = iterate.regression, iterate.deviance
         base = weights_at = valid = at
-    warnings += _closing_warnings(problem, point.eta, converged, halvings > 0)
+    warnings += _closing_warnings(problem, iterate.eta, converged, halvings > 0)
     fit = Fit(
         problem,
         at,
-        point.deviance,
+        iterate.deviance,
         regression.triangle,
         weights_at,
         iteration,
@@ -166,11 +166,11 @@ def irls(
         warnings=tuple(dict.fromkeys(warnings)),
         trace=tuple(trace),
     )
-    return Path(fit, point.eta, _decrement(point, regression.triangle))
+    return Path(fit, iterate.eta, _decrement(iterate, regression.triangle))
 
 
-def _decrement(point: _Point, triangle: Array) -> float:
-    if point.score is None:
-        return point.regression.decrement if point.regression else np.inf
-    effects = solve(triangle, point.score, transposed=True)
+def _decrement(iterate: _Iterate, triangle: Array) -> float:
+    if iterate.score is None:
+        return iterate.regression.decrement if iterate.regression else np.inf
+    effects = solve(triangle, iterate.score, transposed=True)
     return float(effects @ effects)

@@ -23,6 +23,7 @@ from glmkit.engine.least_squares import least_squares
 from glmkit.engine.passes import Steps
 from glmkit.engine.problem import Problem
 from glmkit.engine.response_summary import ResponseSummary
+from glmkit.engine.steps import halvings, solve_by_sizes
 from glmkit.engine.triangles import inverse_triangle, solve
 
 _MOST_STEPS, _MOST_HALVINGS, _MOST_DOUBLINGS = 200, 40, 10
@@ -44,7 +45,7 @@ _LEAST_EIGENVALUE = 1e-6  # of the information, relative to its positive part
 
 
 @dataclass(frozen=True, eq=False)
-class Place:
+class Iterate:
     """The objective's two parts, and their scores, at some coefficients."""
 
     coefficients: Array
@@ -60,7 +61,7 @@ class Place:
         return self.deviance - 2 * weight * self.barrier if weight else self.deviance
 
 
-def place_at(problem: Problem, coefficients: Array) -> Steps[Place]:
+def iterate_at(problem: Problem, coefficients: Array) -> Steps[Iterate]:
     family, centred = problem.family, problem.centred
 
     def sums(block: Block) -> tuple[Any, ...]:
@@ -80,15 +81,15 @@ def place_at(problem: Problem, coefficients: Array) -> Steps[Place]:
         push = problem.layout.score(push_parts)[problem.columns]
     if not (family.allows(eta) and np.isfinite(deviance + score.sum())):
         deviance, total = np.inf, 0.0
-    return Place(coefficients, deviance, total, eta, score, push)
+    return Iterate(coefficients, deviance, total, eta, score, push)
 
 
 def _positive_part(
-    problem: Problem, place: Place, weight: float, block: Block
+    problem: Problem, iterate: Iterate, weight: float, block: Block
 ) -> tuple[bool, Array, Array]:
     """Whether any row's observed information is negative, and the weights of the others."""
     family = problem.family
-    eta = problem.predictor(block, place.coefficients)
+    eta = problem.predictor(block, iterate.coefficients)
     w = block.weighted(family.working(block.y, eta)[2])
     any_negative = False
     if not family.is_canonical:  # else the observed information is the expected one
@@ -100,14 +101,14 @@ def _positive_part(
     return any_negative, np.zeros(len(w)), w
 
 
-def _negative_part(problem: Problem, place: Place, block: Block) -> tuple[None, Array, Array]:
-    eta = problem.predictor(block, place.coefficients)
+def _negative_part(problem: Problem, iterate: Iterate, block: Block) -> tuple[None, Array, Array]:
+    eta = problem.predictor(block, iterate.coefficients)
     observed = block.weighted(problem.family.observed_weights(block.y, eta))
     return None, np.zeros(len(eta)), np.maximum(-observed, 0)
 
 
 def _newton_step(
-    problem: Problem, place: Place, weight: float, curvature_weight: float
+    problem: Problem, iterate: Iterate, weight: float, curvature_weight: float
 ) -> Steps[tuple[Array, float]]:
     """The step and its decrement.
 
@@ -115,25 +116,24 @@ def _newton_step(
     Then H^-1 = R^-1 M^-1 R^-T with M = I - R^-T N R^-1. Away from the maximum M may have negative
     eigenvalues, and taking their sizes keeps the step uphill.
     """
-    positive_weights = partial(_positive_part, problem, place, curvature_weight)
+    positive_weights = partial(_positive_part, problem, iterate, curvature_weight)
     any_negative, positive = yield from least_squares(problem, positive_weights)
     if positive is None:
         return np.zeros(len(problem.columns)), np.nan
-    score = place.score + weight * place.barrier_score
+    score = iterate.score + weight * iterate.barrier_score
     effects = moves = solve(positive.triangle, score, transposed=True)
     if any_negative and np.isfinite(effects).all():
         plain = replace(problem, basis=None, ridge=None)
-        negative = yield from normal_equations(plain, partial(_negative_part, problem, place))
+        negative = yield from normal_equations(plain, partial(_negative_part, problem, iterate))
         inverse = inverse_triangle(positive.triangle)
         middle = np.eye(len(inverse)) - np.nan_to_num(inverse.T @ negative.gram @ inverse)
-        eigenvalues, axes = np.linalg.eigh(middle)
-        moves = axes @ (axes.T @ effects / np.maximum(np.abs(eigenvalues), _LEAST_EIGENVALUE))
+        moves = solve_by_sizes(middle, effects, _LEAST_EIGENVALUE)
     return solve(positive.triangle, moves), float(effects @ moves)
 
 
-def _overreach(problem: Problem, place: Place, step: Array, block: Block) -> Span:
+def _overreach(problem: Problem, iterate: Iterate, step: Array, block: Block) -> Span:
     """How many times over a step would carry the rows to an edge, or across a vast range."""
-    eta = block.counted(problem.predictor(block, place.coefficients))
+    eta = block.counted(problem.predictor(block, iterate.coefficients))
     move = block.counted(block.times(problem.widened(step), problem.centred))
     shares = [move / (edge.eta - eta) for edge in edges(problem.family)]
     if not shares and not problem.family.link_function.is_power:
@@ -142,20 +142,20 @@ def _overreach(problem: Problem, place: Place, step: Array, block: Block) -> Spa
 
 
 def _line_search(
-    problem: Problem, place: Place, step: Array, weight: float, slack: float, far: bool
-) -> Steps[Place | None]:
+    problem: Problem, iterate: Iterate, step: Array, weight: float, slack: float, far: bool
+) -> Steps[Iterate | None]:
     """Halve a step until it gains. Far from the maximum, double it while that gains much."""
-    for halvings in range(_MOST_HALVINGS):
-        trial = yield from place_at(problem, problem.moved(place.coefficients, step / 2**halvings))
-        if trial.objective(weight) <= place.objective(weight) + slack:
+    for share in halvings(_MOST_HALVINGS):
+        trial = yield from iterate_at(problem, problem.moved(iterate.coefficients, share * step))
+        if trial.objective(weight) <= iterate.objective(weight) + slack:
             break
     else:
         return None
-    if halvings or not far:
+    if share < 1 or not far:
         return trial
     for _ in range(_MOST_DOUBLINGS):
         step = 2 * step
-        longer = yield from place_at(problem, problem.moved(place.coefficients, step))
+        longer = yield from iterate_at(problem, problem.moved(iterate.coefficients, step))
         if not longer.objective(weight) < trial.objective(weight) / 2:
             break
         trial = longer
@@ -165,62 +165,74 @@ def _line_search(
 def _advance(
     problem: Problem,
     response: ResponseSummary,
-    place: Place,
+    iterate: Iterate,
     step: Array,
     decrement: float,
     weight: float,
     overreach: float,
-) -> Steps[Place | None]:
-    """The next place along a Newton step, or None if no length of it gains."""
-    scale = response.scale(place.deviance, len(problem.columns))
+) -> Steps[Iterate | None]:
+    """The next iterate along a Newton step, or None if no length of it gains."""
+    scale = response.scale(iterate.deviance, len(problem.columns))
     if overreach >= 1:
         step = step * _SHORT_OF_EDGE / overreach
-    slack = _ROUNDING * abs(place.deviance)
+    slack = _ROUNDING * abs(iterate.deviance)
     if decrement < _SMALL * scale and not weight:
         slack += _ACCEPTABLE * scale
     unbounded = not edges(problem.family) and not response.open_limits
-    far = unbounded and decrement > _FAR * place.deviance
-    trial = yield from _line_search(problem, place, step, weight, slack, far)
-    return trial and replace(trial, steps=place.steps + 1)
+    far = unbounded and decrement > _FAR * iterate.deviance
+    trial = yield from _line_search(problem, iterate, step, weight, slack, far)
+    return trial and replace(trial, steps=iterate.steps + 1)
 
 
 def newton(
     problem: Problem,
     response: ResponseSummary,
-    place: Place,
+    iterate: Iterate,
     weight: float = 0.0,
     earlier_weight: float = 0.0,
-) -> Steps[Place]:
+) -> Steps[Iterate]:
     """Take Newton steps until nothing is to be gained.
+
+    The result is `settled` when one of these holds:
+
+    1. Every row is at a limit, so the deviance has all but vanished.
+    2. The decrement is small and has stopped falling, so what is left is rounding.
+    3. No length of step gains, and the decrement is acceptable.
+    4. The decrement is below the tolerance: under a barrier, a share of the barrier's weight.
+    5. Under a barrier, the decrement has stayed small for many steps.
 
     The first step under a lighter barrier keeps the curvature of the earlier one, with which it
     lands on the new path where it would otherwise overshoot the edge.
     """
-    place = replace(place, settled=False)
+    iterate = replace(iterate, settled=False)
     last_decrement = np.inf
     for count in range(_MOST_STEPS):
-        scale = response.scale(place.deviance, len(problem.columns))
-        if response.open_limits and place.deviance < _ALL_AT_LIMITS * (response.deviance or scale):
-            return replace(place, settled=True)
+        scale = response.scale(iterate.deviance, len(problem.columns))
+        if response.open_limits and iterate.deviance < _ALL_AT_LIMITS * (
+            response.deviance or scale
+        ):
+            return replace(iterate, settled=True)
 
         curvature_weight = weight if count else max(weight, earlier_weight)
-        step, decrement = yield from _newton_step(problem, place, weight, curvature_weight)
+        step, decrement = yield from _newton_step(problem, iterate, weight, curvature_weight)
         small = decrement < _SMALL * scale
         only_rounding = small and last_decrement <= decrement and not weight
         if only_rounding or not np.isfinite(decrement):
-            return replace(place, settled=bool(last_decrement < _SMALL * scale))
+            return replace(iterate, settled=bool(last_decrement < _SMALL * scale))
 
-        overreach = (yield partial(_overreach, problem, place, step)).high
+        overreach = (yield partial(_overreach, problem, iterate, step)).high
         if overreach >= 1 and edges(problem.family) and not weight:
-            return place  # an edge is in the way, and only a barrier can go on
-        reached = yield from _advance(problem, response, place, step, decrement, weight, overreach)
+            return iterate  # an edge is in the way, and only a barrier can go on
+        reached = yield from _advance(
+            problem, response, iterate, step, decrement, weight, overreach
+        )
         if reached is None:
-            return replace(place, settled=bool(decrement < _ACCEPTABLE * scale))
-        place, last_decrement = reached, decrement
+            return replace(iterate, settled=bool(decrement < _ACCEPTABLE * scale))
+        iterate, last_decrement = reached, decrement
 
         enough = _CENTRED * weight if weight else _CONVERGED * scale
         if decrement < enough and curvature_weight == weight:
-            return replace(place, settled=True)
+            return replace(iterate, settled=True)
         if weight and small and count > _STEPS_TO_ROUNDING:
-            return replace(place, settled=True)
-    return place
+            return replace(iterate, settled=True)
+    return iterate

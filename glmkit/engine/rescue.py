@@ -13,7 +13,7 @@ from glmkit.engine.block import Block
 from glmkit.engine.fit import NOT_CONVERGED, ON_BOUNDARY, Fit
 from glmkit.engine.irls import extreme_fit_warnings, weigh
 from glmkit.engine.least_squares import Regression, least_squares
-from glmkit.engine.newton import Place, newton, place_at
+from glmkit.engine.newton import Iterate, iterate_at, newton
 from glmkit.engine.passes import Steps, together
 from glmkit.engine.problem import Control, Problem
 from glmkit.engine.programme import Programme
@@ -40,7 +40,7 @@ def _level_regression(problem: Problem, level: float, tolerance: float) -> Steps
     return (yield from least_squares(problem, gap, tolerance))[1]
 
 
-def _inside(problem: Problem, level: Regression, room: float) -> Steps[Place | None]:
+def _inside(problem: Problem, level: Regression, room: float) -> Steps[Iterate | None]:
     """Find coefficients that keep every predictor off the edges, if there are any.
 
     A linear programme makes the least distance from an edge as great as it can.
@@ -62,44 +62,48 @@ def _inside(problem: Problem, level: Regression, room: float) -> Steps[Place | N
         box = [(-radius, radius)] * len(basis) + [(0, _WELL_INSIDE)]
         found = yield from programme.maximise(least_distance, box)
         if found is not None and found[-1] > _INSIDE_AT_ALL:
-            place = yield from place_at(problem, problem.moved(start, room * basis @ found[:-1]))
-            return place if np.isfinite(place.deviance) else None
+            iterate = yield from iterate_at(
+                problem, problem.moved(start, room * basis @ found[:-1])
+            )
+            return iterate if np.isfinite(iterate.deviance) else None
     return None
 
 
 def with_barrier(
-    problem: Problem, response: ResponseSummary, place: Place
-) -> Steps[tuple[Place, bool]]:
+    problem: Problem, response: ResponseSummary, iterate: Iterate
+) -> Steps[tuple[Iterate, bool]]:
     """The maximum within the domain, and whether it lies on an edge."""
     rank = len(problem.columns)
     df = max(1, response.counted - rank)
-    weight = _FIRST_WEIGHT * max(place.deviance, response.scale(0, 0)) / df
+    weight = _FIRST_WEIGHT * max(iterate.deviance, response.scale(0, 0)) / df
     earlier_weight = 0.0
     while True:
-        earlier_gap = edge_gap(problem.family, place.eta)
-        place = yield from newton(problem, response, place, weight, earlier_weight)
-        deviance = max(place.deviance, _PERFECT_FIT * response.deviance)
+        earlier_gap = edge_gap(problem.family, iterate.eta)
+        iterate = yield from newton(problem, response, iterate, weight, earlier_weight)
+        deviance = max(iterate.deviance, _PERFECT_FIT * response.deviance)
         if weight < _LAST_WEIGHT * max(deviance / df, response.scale(deviance, rank)):
-            return place, bool(edge_gap(problem.family, place.eta) < earlier_gap / _SHRINKING)
+            return iterate, bool(edge_gap(problem.family, iterate.eta) < earlier_gap / _SHRINKING)
         weight, earlier_weight = weight / _LIGHTENING, weight
 
 
-def _starts(problem: Problem, level: Regression, hint: Array | None) -> Steps[list[Place]]:
+def _starts(problem: Problem, level: Regression, hint: Array | None) -> Steps[list[Iterate]]:
     """The null model or the nearest thing to it, then any other valid start."""
     candidates = [problem.moved(problem.held, level.step), hint, problem.held]
-    places = yield from together(place_at(problem, at) for at in candidates if at is not None)
-    return [place for place in places if np.isfinite(place.deviance)]
+    iterates = yield from together(iterate_at(problem, at) for at in candidates if at is not None)
+    return [iterate for iterate in iterates if np.isfinite(iterate.deviance)]
 
 
-def resume(problem: Problem, response: ResponseSummary, starts: list[Array]) -> Steps[Place | None]:
+def resume(
+    problem: Problem, response: ResponseSummary, starts: list[Array]
+) -> Steps[Iterate | None]:
     """Newton's method from the best of some starts that are near. None if it does not settle."""
     problem = problem.exact()
-    places = yield from together(place_at(problem, start) for start in starts)
-    best = min(places, key=lambda place: place.deviance)
+    iterates = yield from together(iterate_at(problem, start) for start in starts)
+    best = min(iterates, key=lambda iterate: iterate.deviance)
     if edges(problem.family) or np.isinf(best.deviance):
         return None
-    place = yield from newton(problem, response, best)
-    return place if place.settled else None
+    iterate = yield from newton(problem, response, best)
+    return iterate if iterate.settled else None
 
 
 def maximise(
@@ -117,22 +121,22 @@ def maximise(
     problem, family = level.problem, level.problem.family
     room = edge_gap(family, Span(response.level, response.level))
 
-    def is_clear(place: Place) -> bool:
-        return not edges(family) or edge_gap(family, place.eta) > _CLEAR_OF_EDGE * room
+    def is_clear(iterate: Iterate) -> bool:
+        return not edges(family) or edge_gap(family, iterate.eta) > _CLEAR_OF_EDGE * room
 
     starts = list(filter(is_clear, (yield from _starts(problem, level, hint))))
     inside = starts[0] if starts else None
     if starts:
         best = min(starts, key=lambda start: start.deviance)
-        place = yield from newton(problem, response, best)
-        if not edges(family) or (place.settled and is_clear(place)):
-            return (yield from _finished(problem, place, on_edge=False))
+        iterate = yield from newton(problem, response, best)
+        if not edges(family) or (iterate.settled and is_clear(iterate)):
+            return (yield from _finished(problem, iterate, on_edge=False))
     elif edges(family):
         inside = yield from _inside(problem, level, room)
     if inside is None:
         return None
-    place, on_edge = yield from with_barrier(problem, response, inside)
-    return (yield from _finished(problem, place, on_edge))
+    iterate, on_edge = yield from with_barrier(problem, response, inside)
+    return (yield from _finished(problem, iterate, on_edge))
 
 
 def _reported_deviance(problem: Problem, at: Array, block: Block) -> float:
@@ -141,26 +145,26 @@ def _reported_deviance(problem: Problem, at: Array, block: Block) -> float:
     )
 
 
-def _finished(problem: Problem, place: Place, on_edge: bool) -> Steps[Fit | None]:
-    _, regression = yield from least_squares(problem, partial(weigh, problem, place.coefficients))
+def _finished(problem: Problem, iterate: Iterate, on_edge: bool) -> Steps[Fit | None]:
+    _, regression = yield from least_squares(problem, partial(weigh, problem, iterate.coefficients))
     if regression is None:
         return None
-    warnings = [] if place.settled else [NOT_CONVERGED]
+    warnings = [] if iterate.settled else [NOT_CONVERGED]
     if on_edge:
         warnings.append(ON_BOUNDARY)
     if problem.family.models_proportion:
-        warnings += extreme_fit_warnings(problem, place.eta)
-    deviance = place.deviance
+        warnings += extreme_fit_warnings(problem, iterate.eta)
+    deviance = iterate.deviance
     if problem.family.variance.has_floor:  # what was minimised may lie below what is reported
-        deviance = yield partial(_reported_deviance, problem, place.coefficients)
+        deviance = yield partial(_reported_deviance, problem, iterate.coefficients)
     return Fit(
         regression.problem,
-        place.coefficients,
+        iterate.coefficients,
         deviance,
         regression.triangle,
-        weights_at=place.coefficients,
-        iterations=place.steps,
-        converged=place.settled,
+        weights_at=iterate.coefficients,
+        iterations=iterate.steps,
+        converged=iterate.settled,
         boundary=on_edge,
         warnings=tuple(warnings),
     )

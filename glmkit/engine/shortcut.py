@@ -56,7 +56,7 @@ class Quadratic:
         """Where this quadratic has a problem's maximum, if moved to a neighbour's coefficients."""
         at, score, information = self._for(problem)
         if after is not None:
-            at, score = problem.centre(after), 0 * score
+            at, score = problem.centre(after), np.zeros(len(score))
         start = problem.held.copy()
         start[problem.columns] = at[problem.columns]
         pull = (score - information @ (start - at))[problem.columns]

@@ -178,7 +178,9 @@ def _bs(
     basis = transforms.basis_spline(
         values, degree=order, include_intercept=whole, extrapolation="extend", _state=state
     )
-    return Columns.numbered([column + 0 * values for column in basis.values()])
+    return Columns.numbered(
+        [np.where(np.isfinite(values), column, np.nan) for column in basis.values()]
+    )
 
 
 def natural_spline(x: Array, inner: Array, ends: Array, intercept: bool = False) -> Array:

@@ -134,8 +134,9 @@ def build_design(terms: Terms, variables: tuple[Variable, ...]) -> Design:
     numerics = [v for v in used if not variables[v].is_categorical]
     starts = np.cumsum([0, *(len(_suffixes(variables[v], None)) for v in numerics)]).tolist()
     slots = {v: j for j, v in enumerate(factors)} | dict(zip(numerics, starts, strict=False))
-    names, assign = ["(Intercept)"] * terms.intercept, [0] * terms.intercept
-    pieces = [Piece(np.array([0]))] * terms.intercept
+    names, assign, pieces = list[str](), list[int](), list[Piece]()
+    if terms.intercept:
+        names, assign, pieces = ["(Intercept)"], [0], [Piece(np.array([0]))]
     for number, (term, parts) in enumerate(zip(terms.terms, suffixes, strict=True)):
         shape = [len(part) for part in parts]
         columns = len(names) + np.arange(math.prod(shape)).reshape(shape, order="F")

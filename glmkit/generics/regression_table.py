@@ -139,7 +139,9 @@ def _notes(
     if style.stars:
         yield ", ".join(f"{mark} p < {cut}" for cut, mark in reversed(_STARS)) + "."
     for name, model in models.items():
-        yield from (f"{name}: " * (len(models) > 1) + words for words in model.cautions())
+        yield from (
+            (f"{name}: {words}" if len(models) > 1 else words) for words in model.cautions()
+        )
     if _mixes_criteria(models.values()):
         yield "AIC is left out, as REML's cannot be compared between different fixed effects."
     try:

@@ -34,7 +34,7 @@ def _reach(x: Array, trials: Array) -> tuple[Array, Array]:
         np.cumsum((bound(x, 0) * trials[:, None])[::-1], axis=0)[::-1]
         for bound in (np.minimum, np.maximum)
     )
-    return np.vstack([low, 0 * low[:1]]), np.vstack([high, 0 * high[:1]])
+    return np.vstack([low, np.zeros_like(low[:1])]), np.vstack([high, np.zeros_like(high[:1])])
 
 
 def _log_boxes(x: Array, trials: Array, wanted: Array) -> Array:

@@ -11,7 +11,7 @@ import pandas as pd
 from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
-from glmkit.generics.effects.display import event_of
+from glmkit.generics.effects.outcome_tables import event_of
 from glmkit.generics.wald.delta import delta_method
 from glmkit.logistic.trials import require_binomial
 from glmkit.model.capabilities import Unpenalised

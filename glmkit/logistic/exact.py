@@ -21,7 +21,7 @@ from glmkit.data.memory import RowsInMemory
 from glmkit.data.source import Source
 from glmkit.families.catalog import binomial
 from glmkit.formulas.terms import as_formula
-from glmkit.generics.effects.display import event_of
+from glmkit.generics.effects.outcome_tables import event_of
 from glmkit.logistic.counting import conditional_distribution
 from glmkit.model.response import FamilyResponse
 from glmkit.printing.options import settings

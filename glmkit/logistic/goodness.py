@@ -142,7 +142,11 @@ def _binomial_sums(model: HasFamily, groups: Any) -> tuple[Array, Array]:
     )
     rows = model.in_memory("gof_test()")
     block, trials = rows.block, successes + failures
-    patterns = [*block.codes, *block.numbers, 0 * p if block.offset is None else block.offset]
+    patterns = [
+        *block.codes,
+        *block.numbers,
+        np.zeros(len(p)) if block.offset is None else block.offset,
+    ]
     keys = patterns if groups is None else group_codes(rows, groups, "groups")
     codes = crossed_codes([key[trials > 0] for key in keys])
     parts = successes, failures, trials * p, trials * (1 - p)

@@ -13,7 +13,7 @@ from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
 from glmkit.generics.comparison.intervals import best_ends, wald_ends
-from glmkit.generics.effects.display import Effects, event_of
+from glmkit.generics.effects.outcome_tables import Effects, event_of
 from glmkit.generics.terms_shown import ShownRow, shown_rows
 from glmkit.generics.wald.chosen import covariance_name
 from glmkit.logistic.trials import require_binomial

@@ -16,7 +16,7 @@ from glmkit.formulas.alignment import by_label
 from glmkit.formulas.columns import as_value
 from glmkit.formulas.table import DataTable
 from glmkit.formulas.values import Columns, Factor, is_missing, numbers
-from glmkit.generics.effects.display import event_line, event_of
+from glmkit.generics.effects.outcome_tables import event_line, event_of
 from glmkit.model.capabilities import HasFamily, IndependentRows
 from glmkit.model.model import Model, require
 

@@ -15,11 +15,11 @@ from glmkit.base.keywords import passes_on
 from glmkit.base.types import Array
 from glmkit.formulas.syntax import names_in
 from glmkit.formulas.terms import as_formula
-from glmkit.generics.effects.displays import Effect, EffectDisplay, EffectList
+from glmkit.generics.effects.effect import Effect, EffectDisplay, EffectList
 from glmkit.generics.effects.grid import Predictors
 from glmkit.generics.means.contrasts import means_of
+from glmkit.generics.means.emmeans import emmeans
 from glmkit.generics.means.layout import groups_of
-from glmkit.generics.means.marginal import emmeans
 from glmkit.generics.means.result import Means, MeansList
 from glmkit.model.capabilities import Predicts
 from glmkit.model.model import Model, require

@@ -86,14 +86,15 @@ def _keys(marks: str, smooth: bool, adjusted: bool) -> dict[str, Any]:
 
     fill: Any = "full" if marks == "binned" else "none"
     points = Line2D([], [], color="0.4", marker="o", linestyle="", fillstyle=fill)
-    name = ("observed means" if marks == "binned" else "observed") + ", adjusted" * adjusted
+    name = "observed means" if marks == "binned" else "observed"
+    name += ", adjusted" if adjusted else ""
     keys = {name: points} if marks != "none" else {}
     return keys | ({"spline smooth": Line2D([], [], color="0.4", linestyle="--")} if smooth else {})
 
 
 def _title_of_held(values: Mapping[str, Any]) -> str:
     held = [f"{k} = {v:.4g}" if isinstance(v, float) else f"{k} = {v}" for k, v in values.items()]
-    return canvas.plain("at " + ", ".join(held[:4] + ["..."] * (len(held) > 4)) if held else "")
+    return canvas.plain("at " + ", ".join([*held[:4], "..."] if held[4:] else held) if held else "")
 
 
 def _label(ax: Any, picture: Picture, coloured: str | None) -> None:

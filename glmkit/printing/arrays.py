@@ -70,7 +70,7 @@ _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 
 def _operator(name: str, is_reflected: bool) -> Callable[[Any, Any], Any]:
     """pandas' own operator, on operands that have been made to meet."""
-    special = f"__{'r' * is_reflected}{name}__"
+    special = f"__r{name}__" if is_reflected else f"__{name}__"
 
     can_overflow = name in ("mul", "pow")
 

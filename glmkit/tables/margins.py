@@ -11,7 +11,7 @@ import pandas as pd
 from glmkit.base.caller import Caller
 from glmkit.base.calls import generic, method_of, public
 from glmkit.base.errors import GlmkitError
-from glmkit.generics.effects.displays import EffectDisplay, EffectList
+from glmkit.generics.effects.effect import EffectDisplay, EffectList
 from glmkit.printing.arrays import RFrame, RList, is_data_frame
 from glmkit.printing.labelled import LabelledArray, OneWay
 from glmkit.printing.reports import Report

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from samples import right_or_refused, trees
+from samples import trees
 
 import glmkit as g
 
@@ -17,7 +17,7 @@ def test_a_formula_in_a_closure_never_takes_the_global():
     def slope(d):
         return g.coef(g.lm("Volume ~ I(Girth^k)", d)).iloc[1]
 
-    right_or_refused(lambda: slope(trees), g.coef(g.lm(f"Volume ~ I(Girth^{k})", trees)).iloc[1])
+    assert slope(trees) == g.coef(g.lm(f"Volume ~ I(Girth^{k})", trees)).iloc[1]
 
 
 def power_fitted(model):

@@ -6,9 +6,17 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from samples import counts, message, right_or_refused
+from samples import counts, message
 
 import glmkit as g
+
+
+def as_before_unless_shared(use, before):
+    """Under pandas 2 a model copies a large frame. Under pandas 3 it shares it, and checks it."""
+    if pd.__version__ >= "3":
+        assert "written in place after the fit" in message(use)
+    else:
+        np.testing.assert_array_equal(use(), before)
 
 
 def test_edits_under_a_large_frame_never_change_its_model():
@@ -16,7 +24,7 @@ def test_edits_under_a_large_frame_never_change_its_model():
     model = g.lm("y ~ a + b", pd.DataFrame(values, columns=["y", "a", "b"], copy=False))
     before = g.drop1(model)["RSS"].to_numpy()
     values[:350_000, :2] = 3.0
-    right_or_refused(lambda: g.drop1(model)["RSS"].to_numpy(), before)
+    as_before_unless_shared(lambda: g.drop1(model)["RSS"].to_numpy(), before)
 
 
 def test_rewritten_files_never_mix_with_the_fit():
@@ -48,14 +56,14 @@ EDITS = {
 
 
 @pytest.mark.parametrize("edit", EDITS)
-def test_each_use_of_the_rows_is_right_or_refused(edit):
+def test_each_use_of_the_rows_notices_an_edit(edit):
     values = np.random.default_rng(0).normal(size=(1021 * 700, 3))
     m = g.lm("y ~ 1", pd.DataFrame(values, columns=["a", "y", "b"], copy=False))
     uses = [lambda: m.y.iloc[123_456], lambda: g.add1(m, "~ a")["RSS"], lambda: m.data["y"].iloc[5]]
     before = [use() for use in uses]
     EDITS[edit](values)
     for use, expected in zip(uses, before, strict=True):
-        right_or_refused(use, expected)
+        as_before_unless_shared(use, expected)
 
 
 def test_a_lazy_result_is_refused_once_the_files_are_rewritten(tmp_path):

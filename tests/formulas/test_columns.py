@@ -14,7 +14,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import counts, right_or_refused
+from samples import counts
 
 import glmkit as g
 from glmkit.formulas.columns import as_value
@@ -46,7 +46,8 @@ def test_single_precision_is_read_as_it_was_typed():
 @pytest.mark.parametrize("cell", ["\N{MINUS SIGN}1.5", "(1.5)"])
 def test_an_odd_minus_sign_does_not_make_a_factor(cell):
     d = pd.read_csv(io.StringIO("temp,y\n" + f"{cell},3\n2.5,4\n10.5,6\n20.0,9\n" * 3))
-    right_or_refused(lambda: g.glm("y ~ temp", g.poisson, d).rank, 2)
+    with pytest.raises(g.GlmkitError, match="temp is text, though most of it is numbers"):
+        g.glm("y ~ temp", g.poisson, d)
 
 
 def test_intervals_keep_their_order():

@@ -3,7 +3,7 @@
 import dask.dataframe as dd
 import numpy as np
 import pytest
-from samples import counts, message, right_or_refused
+from samples import counts, message
 from scipy import stats
 
 import glmkit as g
@@ -11,11 +11,9 @@ import glmkit as g
 
 def test_a_function_that_looks_across_rows_never_gives_a_wrong_answer():
     d, env = counts(), {"centred": lambda x: x - x.mean()}
-    plain = g.glm("y ~ x", g.poisson, d)
-    for use in (lambda m: g.predict(m, d.tail(3)), lambda m: g.marginal_effects(m).iloc[0, 0]):
-        right_or_refused(
-            lambda use=use: use(g.glm("y ~ centred(x)", g.poisson, d, env=env)), use(plain)
-        )
+    m = g.glm("y ~ centred(x)", g.poisson, d, env=env)
+    for use in (lambda: g.predict(m, d.tail(3)), lambda: g.marginal_effects(m)):
+        assert "cannot be applied to other rows" in message(use)
 
 
 ACROSS_ROWS = {

@@ -1,10 +1,4 @@
-"""Functions that are right for a glm and wrong for mixed, additive, weighted or two-part fits.
-
-A test under `or_refused` also passes on a GlmkitError: R has no valid answer there.
-"""
-
-import contextlib
-import warnings
+"""Functions that are right for a glm and wrong for mixed, additive, weighted or two-part fits."""
 
 import numpy as np
 import pandas as pd
@@ -17,15 +11,8 @@ import glmkit as gk
 load = gk.datasets.load
 
 
-def or_refused():
-    return contextlib.suppress(gk.GlmkitError)
-
-
-@contextlib.contextmanager
-def or_refused_or_warned():
-    with warnings.catch_warnings(), contextlib.suppress(gk.GlmkitError, gk.GlmkitWarning):
-        warnings.simplefilter("error", gk.GlmkitWarning)
-        yield
+def refused(reason):
+    return pytest.raises(gk.GlmkitError, match=reason)
 
 
 def sleep_lmer(formula="Reaction ~ Days + (1 | Subject)"):
@@ -58,48 +45,18 @@ def curve_at(ax, x):
 # Checks of a mixed model, on data that the model made
 
 
-def test_hoslem_test_seldom_rejects_a_true_glmer():
-    """At the 1% level it rejects at most one of five true models."""
-    fits = [true_binary_glmer(seed)[0] for seed in range(5)]
-    with or_refused():
-        assert sum(gk.hoslem_test(m).p_value < 0.01 for m in fits) <= 1
+@pytest.mark.parametrize("check", [gk.hoslem_test, gk.calibration, gk.roc])
+def test_a_glmer_is_not_judged_by_the_outcomes_that_its_effects_were_fitted_to(check):
+    with refused("needs independent rows"):
+        check(true_binary_glmer(1)[0])
 
 
-def test_calibration_slope_of_a_true_glmer_is_near_one():
-    """Group effects that were fitted to the same outcomes do not inflate the slope."""
-    m, _ = true_binary_glmer(1)
-    with or_refused():
-        assert gk.calibration(m).slope == pytest.approx(1, abs=0.35)
-
-
-def test_roc_of_a_glmer_claims_no_more_than_it_can_predict():
-    """The area is no greater than the fit reaches on fresh outcomes from the same groups."""
-    m, fresh = true_binary_glmer(2)
-    reached = float(gk.roc(fresh, gk.fitted(m).to_numpy()).auc)
-    with or_refused():
-        assert float(gk.roc(m).auc) < reached + 0.05
-
-
-def test_rootogram_of_a_true_glmer_expects_the_zeros_that_occur():
-    """With an effect for each row, the expected zeros are those of the mixture."""
-    rng = np.random.default_rng(3)
-    x = rng.normal(size=3000)
-    y = rng.poisson(np.exp(1 + 0.3 * x + rng.normal(size=3000)))
-    m = gk.glmer("y ~ x + (1 | id)", pd.DataFrame({"y": y, "x": x, "id": range(3000)}), gk.poisson)
-    with or_refused():
-        expected = gk.rootogram(m, plot=False).expected.iloc[0]
-        assert expected == pytest.approx((y == 0).sum(), rel=0.1)
-
-
-def test_vuong_does_not_prefer_a_glmer_to_the_true_model():
-    """A row's likelihood is not taken at a random effect that was fitted to that row."""
-    rng = np.random.default_rng(4)
-    x = rng.normal(size=600)
-    y = rng.negative_binomial(2, 2 / (2 + np.exp(1 + 0.3 * x)))
-    d = pd.DataFrame({"y": y, "x": x, "id": range(600)})
-    rival, truth = gk.glmer("y ~ x + (1 | id)", d, gk.poisson), gk.glm_nb("y ~ x", d)
-    with or_refused():
-        assert gk.vuong(rival, truth).statistic.iloc[0] < 3
+def test_chances_of_counts_are_not_taken_at_effects_fitted_to_those_counts():
+    d = load("quine").assign(id=range(146))
+    mixture, truth = gk.glmer("Days ~ Eth + (1 | id)", d, gk.poisson), gk.glm_nb("Days ~ Eth", d)
+    for check in (gk.rootogram, lambda m: gk.vuong(m, truth)):
+        with refused("needs independent rows"):
+            check(mixture)
 
 
 def test_plot_fit_of_a_true_glmer_passes_through_its_points():
@@ -108,10 +65,9 @@ def test_plot_fit_of_a_true_glmer_passes_through_its_points():
     g, x = np.arange(1800) % 60, rng.normal(size=1800)
     y = rng.poisson(np.exp(0.5 * x + rng.normal(0, 1.5, 60)[g]))
     m = gk.glmer("y ~ x + (1 | g)", pd.DataFrame({"g": g, "x": x, "y": y}), gk.poisson)
-    with or_refused():
-        ax = gk.plot_fit(m, "x")
-        at, height = points_of(ax)
-        assert len(at) == 0 or np.median(height / curve_at(ax, at)) == pytest.approx(1, abs=0.3)
+    ax = gk.plot_fit(m, "x")
+    at, height = points_of(ax)
+    assert np.median(height / curve_at(ax, at)) == pytest.approx(1, abs=0.3)
 
 
 def test_visreg_points_of_a_mixed_model_leave_the_groups_out():
@@ -124,27 +80,15 @@ def test_visreg_points_of_a_mixed_model_leave_the_groups_out():
 # Group effects are not known exactly
 
 
-def test_compare_of_two_groups_is_not_certain():
-    """The interval for the difference between two subjects has a width, or is NA."""
+def test_what_acts_only_through_group_effects_gets_no_standard_error():
     m, a, b = sleep_lmer(), {"Days": 0, "Subject": "308"}, {"Days": 0, "Subject": "372"}
-    with or_refused():
-        found = gk.compare(m, a, b, measure="difference")
-        assert not found.upper - found.lower < 1
-
-
-def test_avg_comparisons_of_groups_is_not_certain():
-    """The standard errors are positive, or NA as in marginaleffects."""
-    m = sleep_lmer()
-    with or_refused():
-        errors = gk.avg_comparisons(m, variables="Subject").to_frame()["std.error"]
-        assert not (errors < 1e-3).any()
-
-
-def test_avg_slopes_of_a_slope_that_is_only_random_is_not_certain():
-    """The standard error is positive or NA, though no fixed effect enters it."""
-    m = sleep_lmer("Reaction ~ 1 + (Days | Subject)")
-    with or_refused():
-        assert not gk.avg_slopes(m, variables="Days").to_frame()["std.error"].item() < 1e-3
+    for effect in (
+        lambda: gk.compare(m, a, b, measure="difference"),
+        lambda: gk.avg_comparisons(m, variables="Subject"),
+        lambda: gk.avg_slopes(sleep_lmer("Reaction ~ 1 + (Days | Subject)"), variables="Days"),
+    ):
+        with refused("only in the random terms"):
+            effect()
 
 
 # REML
@@ -160,19 +104,13 @@ def reml_pair():
 
 
 def test_aictab_does_not_silently_rank_reml_fits_with_other_fixed_effects():
-    """It ranks them by maximum likelihood, or says that REML's criteria cannot be compared."""
-    fits = reml_pair()
-    with or_refused_or_warned():
-        shown = str(gk.AICtab(fits))
-        assert "REML" in shown or shown.index("plain") < shown.index("noisy")
+    with refused("REML=False"):
+        gk.AICtab(reml_pair())
 
 
 def test_regression_table_does_not_silently_show_reml_criteria_side_by_side():
-    """REML's AIC of 1794.5 is left out, replaced or marked, beside other fixed effects."""
-    fits = reml_pair()
-    with or_refused_or_warned():
-        shown = str(gk.regression_table(fits))
-        assert "REML" in shown or "1794.5" not in shown
+    """REML's AIC of 1794.5 is left out, beside other fixed effects."""
+    assert "1794.5" not in str(gk.regression_table(reml_pair()))
 
 
 def test_loglik_of_a_reml_fit_honours_reml_false():
@@ -242,17 +180,14 @@ def test_vuong_charges_a_gam_for_its_effective_degrees_of_freedom():
     d = load("bioChemists")
     smooth = gk.gam("art ~ s(ment) + s(phd) + fem", gk.poisson, d, method="REML")
     plain = gk.glm("art ~ ment + phd + fem", gk.poisson, d)
-    with or_refused():
-        z = gk.vuong(smooth, plain).statistic.iloc[2]
-        assert np.sign(z) == np.sign(gk.BIC(plain) - gk.BIC(smooth))
+    z = gk.vuong(smooth, plain).statistic.iloc[2]
+    assert np.sign(z) == np.sign(gk.BIC(plain) - gk.BIC(smooth))
 
 
 def test_dose_p_does_not_take_a_basis_coefficient_for_a_slope():
-    """At the dose that is returned, the fitted probability is the one asked for."""
     m = gk.gam("Kyphosis ~ s(Age)", gk.binomial, load("kyphosis"), method="REML")
-    with or_refused():
-        dose = gk.dose_p(m, p=0.2).to_frame()["Dose"].item()
-        assert gk.predict(m, {"Age": [dose]}, type="response").item() == pytest.approx(0.2, 0.01)
+    with refused("unpenalised"):
+        gk.dose_p(m, p=0.2)
 
 
 def test_odds_ratios_of_a_gam_leave_out_the_basis():
@@ -280,12 +215,11 @@ def test_rows_of_weight_zero_do_not_change_the_aic_of_a_gam():
 # Two-part, weighted and other fits
 
 
-def test_simulated_zeros_of_a_hurdle_count_its_weights():
-    """A hurdle fits the zeros exactly, so their ratio is 1 when rows stand for several people."""
+def test_zeros_are_not_simulated_where_rows_stand_for_several_people():
     cells = load("bioChemists").groupby(["art", "fem"], observed=True).size().reset_index(name="n")
     m = gk.hurdle("art ~ fem", cells, weights="n", dist="negbin")
-    with or_refused_or_warned():
-        assert gk.testZeroInflation(m).statistic == pytest.approx(1, abs=0.1)
+    with refused("repeat each row"):
+        gk.testZeroInflation(m)
 
 
 def test_offset_of_emmeans_reaches_both_parts():
@@ -316,8 +250,7 @@ def test_table_of_wald_intervals_says_that_a_fit_is_on_its_boundary():
     d = pd.DataFrame({"dose": np.repeat(np.arange(5), 20), "ill": ill})
     with pytest.warns(gk.GlmkitWarning, match="boundary"):
         m = gk.glm("ill ~ dose", gk.binomial(link="log"), d)
-    with or_refused_or_warned():
-        assert "boundary" in str(gk.regression_table(m, exponentiate=True, vcov="HC0"))
+    assert "boundary" in str(gk.regression_table(m, exponentiate=True, vcov="HC0"))
 
 
 def test_a_smooth_that_has_become_straight_is_not_found_to_curve():

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from samples import births, counts, crabs, message, right_or_refused
+from samples import births, counts, crabs, message
 
 import glmkit as g
 
@@ -22,7 +22,7 @@ def test_update_after_a_loop_never_takes_another_groups_rows():
         exec(AT_TOP_LEVEL, scope := {"g": g, "births": births})
         return scope["rows"]
 
-    right_or_refused(run, 115)
+    assert run() == 115
 
 
 def test_update_never_takes_a_later_calls_local():
@@ -35,7 +35,7 @@ def test_update_never_takes_a_later_calls_local():
             model = helper(crabs.iloc[:size], model)
         return g.nobs(model)
 
-    right_or_refused(run, 100)
+    assert "cannot tell which rows are meant" in message(run)
 
 
 def test_update_sees_the_data_as_it_is_now():

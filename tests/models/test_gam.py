@@ -50,7 +50,7 @@ def test_the_search_ends_at_a_minimum_with_the_true_curvature(response, method, 
 
     monkeypatch.setattr(search.Search, "minimise", spy)
     m = g.gam(f"{response} ~ s(x) + s(z, k = 5) + g", MODELS[response], D, method=method)
-    hessian, h = ends[-1][1].slopes.hessian, np.array([0.02, -0.01])
+    hessian, h = ends[-1][1].derivatives.hessian, np.array([0.02, -0.01])
     values = []
     for sign in (-1, 0, 1):
         g.update(m, sp=(m.sp * np.exp(sign * h)).tolist())

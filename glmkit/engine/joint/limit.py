@@ -23,7 +23,7 @@ from glmkit.engine.cone import Cone
 from glmkit.engine.free_directions import FreeDirections
 from glmkit.engine.joint.ascent import CONVERGED
 from glmkit.engine.joint.likelihood import Margin, Pair
-from glmkit.engine.joint.system import Point, System
+from glmkit.engine.joint.system import Iterate, System
 from glmkit.engine.passes import Steps
 
 _PLAINLY_FIXED = 1e-5  # no direction with this much curvature, for each unit of weight, is free
@@ -97,12 +97,12 @@ class Limit:
         return self.cone.limits(effects, self.direction, is_only_way=self.cone.size == 1)
 
 
-def _is_plainly_finite(point: Point) -> bool:
-    lowered = point.information - _PLAINLY_FIXED * np.eye(len(point.score))
+def _is_plainly_finite(iterate: Iterate) -> bool:
+    lowered = iterate.information - _PLAINLY_FIXED * np.eye(len(iterate.score))
     return not lapack.dpotrf(lowered)[1]
 
 
-def _holds_up(system: System, point: Point, direction: Array) -> Steps[bool]:
+def _holds_up(system: System, iterate: Iterate, direction: Array) -> Steps[bool]:
     """Whether the likelihood is no lower further on. That of a mixture need not be."""
 
     def furthest(block: Block) -> Span:
@@ -111,14 +111,14 @@ def _holds_up(system: System, point: Point, direction: Array) -> Steps[bool]:
         return Span.of(np.abs(moves).ravel())
 
     reach = (yield furthest).high
-    onward, _ = yield from system.visit(point.coefficients + direction * _ONWARD / reach)
-    return onward.log_likelihood > point.log_likelihood - _NEGLIGIBLE * system.weight
+    onward, _ = yield from system.visit(iterate.coefficients + direction * _ONWARD / reach)
+    return onward.log_likelihood > iterate.log_likelihood - _NEGLIGIBLE * system.weight
 
 
-def find_limit(system: System, point: Point) -> Steps[Limit | None]:
-    if not len(point.score) or _is_plainly_finite(point):
+def find_limit(system: System, iterate: Iterate) -> Steps[Limit | None]:
+    if not len(iterate.score) or _is_plainly_finite(iterate):
         return None
-    margins = _Margins(system, point.coefficients)
+    margins = _Margins(system, iterate.coefficients)
     fixed, free = yield from margins.fixed_and_free()
     if not free.size:
         return None
@@ -132,6 +132,6 @@ def find_limit(system: System, point: Point) -> Steps[Limit | None]:
             return None
         # Some suspects are not on their way out, and they fix some of the cone's basis.
         fixed, free = yield from replace(margins, only_along=basis @ direction).fixed_and_free()
-    if not (free.size and (yield from _holds_up(system, point, basis @ direction))):
+    if not (free.size and (yield from _holds_up(system, iterate, basis @ direction))):
         return None
     return Limit(system, cone, direction, fixed, system.free_directions(free))

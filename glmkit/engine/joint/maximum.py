@@ -10,7 +10,7 @@ from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.engine.joint.ascent import climb
 from glmkit.engine.joint.limit import Limit, find_limit
-from glmkit.engine.joint.system import Point, System
+from glmkit.engine.joint.system import Iterate, System
 from glmkit.engine.passes import Steps, together
 
 _SAME_HEIGHT = 1e-9  # of two maxima, for each unit of weight
@@ -26,26 +26,26 @@ class Maximum:
     limit: Limit | None
 
 
-def highest(system: System) -> Steps[tuple[Point, bool]]:
+def highest(system: System) -> Steps[tuple[Iterate, bool]]:
     """The best of the climbs from the likelihood's starts. A tie goes to the earliest."""
     starts = yield from system.likelihood.starts(system)
     climbs = yield from together(climb(system, system.centre(start)) for start in starts)
-    top = max(point.log_likelihood for point, _ in climbs) - _SAME_HEIGHT * system.weight
+    top = max(iterate.log_likelihood for iterate, _ in climbs) - _SAME_HEIGHT * system.weight
     return next(found for found in climbs if found[0].log_likelihood >= top)
 
 
 def maximise(system: System) -> Steps[Maximum]:
-    point, converged = yield from highest(system)
-    if not np.isfinite(point.log_likelihood):
+    iterate, converged = yield from highest(system)
+    if not np.isfinite(iterate.log_likelihood):
         raise GlmkitError(
             "The likelihood is zero at the starting values. Check the offset, which is added to "
             "the linear predictor: an exposure needs log()."
         )
-    limit = yield from find_limit(system, point)
+    limit = yield from find_limit(system, iterate)
     if expected := system.likelihood.expected():
-        point, _ = yield from replace(system, stand_in=expected).visit(point.coefficients)
-    fixed = np.eye(len(point.score)) if limit is None else limit.fixed
-    curvatures, axes = np.linalg.eigh(fixed.T @ point.information @ fixed)
+        iterate, _ = yield from replace(system, stand_in=expected).visit(iterate.coefficients)
+    fixed = np.eye(len(iterate.score)) if limit is None else limit.fixed
+    curvatures, axes = np.linalg.eigh(fixed.T @ iterate.information @ fixed)
     root = system.raw(system.whitening @ (fixed @ axes / np.sqrt(curvatures)))
-    coefficients = system.raw(point.coefficients)
-    return Maximum(system, coefficients, point.log_likelihood, root, converged, limit)
+    coefficients = system.raw(iterate.coefficients)
+    return Maximum(system, coefficients, iterate.log_likelihood, root, converged, limit)

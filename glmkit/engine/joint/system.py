@@ -92,7 +92,7 @@ class Basis:
         return plain_layout(self.whitening.shape[1]) if self.turns_rows else self.problem.layout
 
 
-class Point(NamedTuple):
+class Iterate(NamedTuple):
     """The log likelihood at some centred coefficients, with its derivatives in z."""
 
     coefficients: Array
@@ -227,15 +227,15 @@ class System:
         total = float(block.weighted(values).sum())
         return total, tuple(score_parts), self.products(block, weights), overreach
 
-    def visit(self, coefficients: Array, move: Array | None = None) -> Steps[tuple[Point, float]]:
-        """The point at some coefficients, and the overreach of the move that led there."""
+    def visit(self, coefficients: Array, move: Array | None = None) -> Steps[tuple[Iterate, float]]:
+        """The iterate at some coefficients, and the overreach of the move that led there."""
         total, score_parts, products, overreach = yield partial(self._sums, coefficients, move)
         pairs = zip(self.bases, score_parts, strict=True)
         score = np.concatenate([b.whitened(b.summed_layout.score(parts)) for b, parts in pairs])
         information = self.information(products)
         if not np.isfinite(total + score.sum() + information.sum()):
             total = -np.inf
-        return Point(coefficients, total, score, information), overreach.high
+        return Iterate(coefficients, total, score, information), overreach.high
 
     def free_directions(self, directions: Array) -> FreeDirections:
         """Some directions of z, as directions of the raw coefficients."""

@@ -17,8 +17,8 @@ from glmkit.engine.block import Block
 from glmkit.formulas.table import DataTable
 from glmkit.generics.effects.averages import change_on_scale
 from glmkit.generics.effects.bands import where_fixed
-from glmkit.generics.effects.display import event_of
 from glmkit.generics.effects.grid import refuse_columns_of_groups
+from glmkit.generics.effects.outcome_tables import event_of
 from glmkit.generics.wald.chosen import chosen_covariance
 from glmkit.generics.wald.delta import delta_method
 from glmkit.model.capabilities import HasFamily, Predicts

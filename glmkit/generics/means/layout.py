@@ -78,6 +78,7 @@ def grouped_text(
         title = ", ".join(f"{name} = {texts[name][rows[0] + 1]}" for name in by)
         columns = [[column[row + 1] for row in rows] for column in shown]
         blocks.append(
-            f"{title}:\n" * bool(by) + grid.matrix([""] * len(rows), [x[0] for x in shown], columns)
+            (f"{title}:\n" if by else "")
+            + grid.matrix([""] * len(rows), [x[0] for x in shown], columns)
         )
     return "\n\n".join(blocks)

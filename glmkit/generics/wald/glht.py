@@ -194,10 +194,9 @@ class Hypotheses(Report):
 
     def _heading(self, title: str, with_fit: bool = True) -> str:
         text = f"\n\t {title}\n\n"
-        text += f"Multiple Comparisons of Means: {self._contrasts} Contrasts\n\n\n" * bool(
-            self._contrasts
-        )
-        return text + f"Fit: {self._call}\n\n" * bool(with_fit and self._call)
+        if self._contrasts:
+            text += f"Multiple Comparisons of Means: {self._contrasts} Contrasts\n\n\n"
+        return f"{text}Fit: {self._call}\n\n" if with_fit and self._call else text
 
     def to_frame(self) -> pd.DataFrame:
         return self.coefficients.to_frame("Estimate")

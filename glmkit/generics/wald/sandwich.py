@@ -65,7 +65,7 @@ def _warn_of_exact_fits(model: Model, kind: str) -> None:
         if kind in ("HC0", "HC1")
         else "are numerically unstable for hat values close to 1 (and undefined if exactly 1)"
     )
-    rows = ", ".join(labels[:10] + ["..."] * (len(labels) > 10))
+    rows = ", ".join([*labels[:10], "..."] if len(labels) > 10 else labels)
     warn(f"{kind} covariances {trouble} as for observation(s) {rows}")
 
 

@@ -7,22 +7,16 @@ from dataclasses import replace
 import numpy as np
 
 from glmkit.base.calls import warn
-from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.data.rows import ModelRows
 from glmkit.engine.fit import NOT_CONVERGED
 from glmkit.engine.passes import Steps
 from glmkit.engine.problem import Problem
-from glmkit.families.family import Family
 from glmkit.model.capabilities import Profiles
 from glmkit.model.model import Conventions
-from glmkit.model.settings import control_of
-from glmkit.model.specification import Specification
 from glmkit.model.submodels import Changes, Profile, Refit
-from glmkit.models.firth.penalty import fit_firth, penalised_minimum
-from glmkit.models.irls.estimation import Setup
+from glmkit.models.firth.penalty import penalised_minimum
 from glmkit.models.irls.model import IrlsModel
-from glmkit.models.irls.notes import announce
 from glmkit.models.irls.printed import glm_text
 from glmkit.models.irls.profile import IrlsProfile
 from glmkit.models.irls.refits import IrlsRefitter
@@ -39,7 +33,11 @@ class _PenalisedRefitter(IrlsRefitter):
         own = self.model.optimum
         problem = problem.on(np.intersect1d(problem.columns, own.problem.columns))
         problem = replace(problem, family=own.problem.family)
-        starts = [problem.starting_at(x) for x in (own.raw, 0 * own.raw, after) if x is not None]
+        starts = [
+            problem.starting_at(x)
+            for x in (own.raw, np.zeros(len(own.raw)), after)
+            if x is not None
+        ]
         found = yield from penalised_minimum(own.problem, problem, starts, self.control)
         if found is None:
             return Refit(np.inf, len(problem.columns), problem.held)
@@ -82,17 +80,3 @@ class Firth(IrlsModel, Profiles):
     ) -> dict[str, Array]:
         columns = {"Df": changes.df, "Pen. deviance": changes.deviances}
         return columns | test_columns(self, changes, test, scale)
-
-
-def fit_by_penalty(spec: Specification, family: Family) -> Firth:
-    if not (family.models_proportion and family.is_canonical and family.fixed_dispersion):
-        raise GlmkitError(
-            'method="firth" is for family=binomial with the logit link, not '
-            f"{family.family} with {family.link}. Without it, infinite estimates are named."
-        )
-    setup = Setup.of(spec, family, control_of(spec.settings))
-    response, null_deviance = setup.rows.run(setup.null_deviance(family))
-    fit = setup.valid(setup.rows.run(fit_firth(setup.problem, setup.control, setup.start)))
-    model = Firth(**setup.results(fit, response, null_deviance))
-    announce(model, setup.rows.warnings)
-    return model

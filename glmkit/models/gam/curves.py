@@ -45,7 +45,7 @@ class _Panel:
         own = "s(" + ",".join(self.smooth.variables)
         rest = self.smooth.label.partition("):")[2] if self.smooth.by else ""
         return canvas.plain(
-            f"{own},{round(self.model.tests[self.number].edf, 2):g}){':' * bool(rest)}{rest}"
+            f"{own},{round(self.model.tests[self.number].edf, 2):g}){':' if rest else ''}{rest}"
         )
 
     def _at(self, points: Array) -> tuple[Array, Array]:

@@ -101,7 +101,7 @@ def _search(
     deviance: ExactDeviance, criterion: Criterion, penalties: Penalties, start: Array
 ) -> Steps[Found]:
     family = deviance.problem.family
-    at = yield from deviance.expansion(start)
+    at = yield from deviance.iterate_at(start)
     if at is None:
         raise _on_boundary(family)
     # Each penalty starts with the mean diagonal of its block of X'WX.

@@ -23,10 +23,14 @@ _PRIOR_PRECISION = 0.1  # of a log smoothing parameter, in the second correction
 
 @dataclass(frozen=True, eq=False)
 class Freedom:
-    """Matrices have a row for each column of the design."""
+    """The fit was made on p columns, turned so that the penalties are diagonal.
+
+    Public matrices are turned back, and have a row for each of the design's own columns. Private
+    ones stay on the fitted columns, and are p by p.
+    """
 
     estimate: Estimate
-    whole_rotation: Array  # from the diagonalised columns
+    whole_rotation: Array  # square: the design's columns by the turned ones
 
     @classmethod
     def of(cls, estimate: Estimate, design: SmoothDesign) -> Freedom:
@@ -35,7 +39,7 @@ class Freedom:
 
     @cached_property
     def rotation(self) -> Array:
-        """From those of them that are free."""
+        """The design's columns by the p that were fitted, being neither aliased nor infinite."""
         return self.whole_rotation[:, self.estimate.problem.columns]
 
     @cached_property
@@ -45,7 +49,7 @@ class Freedom:
 
     @cached_property
     def root(self) -> Array:
-        """Its square is V."""
+        """A matrix R with R R' = V."""
         return self.rotation @ self._root
 
     @cached_property
@@ -54,7 +58,10 @@ class Freedom:
         return self._root @ self._root.T * self.estimate.found.fit.ridge
 
     def _diagonal(self, lost: Array) -> Array:
-        """Of I less a matrix. An infinite coefficient counts as 1, and an aliased one as 0."""
+        """The diagonal of I - `lost`, turned back to the design's columns.
+
+        An infinite coefficient counts as 1, and an aliased one as 0.
+        """
         is_counted = np.zeros(len(self.rotation))
         is_counted[[*self.estimate.problem.columns, *self.estimate.unpenalised.problem.columns]] = 1
         return self.whole_rotation**2 @ is_counted - np.einsum(
@@ -67,6 +74,7 @@ class Freedom:
 
     @cached_property
     def edf1(self) -> Array:
+        """2F - FF is I - (V S)^2."""
         return self._diagonal(self._shrinkage @ self._shrinkage)
 
     def gram_root(self, place: slice) -> Array:
@@ -76,12 +84,17 @@ class Freedom:
         return (self.rotation[place][:, own] @ axes * np.sqrt(squares.clip(min=0))).T
 
     def frequentist_root(self, place: slice) -> Array:
-        """Its square is some columns' block of V X'WX V."""
+        """A matrix R, where R R' is some columns' block of V X'WX V."""
         squares, axes = np.linalg.eigh(self.estimate.found.fit.at.expected)
         return self.root[place] @ self._root.T @ axes * np.sqrt(squares.clip(min=0))
 
     def _through_the_factor(self, covariance: Array) -> Array:
-        """V'': with U'U = X'WX + S in the reported basis, how U^-1 varies with rho."""
+        """V'' = sum_jk C_jk T_j T_k', for the covariance C of rho.
+
+        T_j is the derivative in rho_j of U^-1, where U'U = X'WX + S in the reported basis. With the
+        weights held, it is -U^-1 times the upper triangle, with half the diagonal, of
+        U^-T S_j U^-1.
+        """
         fit = self.estimate.found.fit
         inverse = self._inverse_cholesky()
         slopes = []
@@ -97,14 +110,17 @@ class Freedom:
         return self._root @ turn
 
     def for_aic(self, scale: float) -> float:
-        """tr((V + V' + V'') X'WX) / phi, but at most the sum of edf1."""
-        fit, hessian = self.estimate.found.fit, self.estimate.found.slopes.hessian
+        """tr((V + V' + V'') X'WX) / phi, but at most the sum of edf1.
+
+        V' = sum_jk C_jk beta_j beta_k', where C is the inverse Hessian of the criterion in rho.
+        """
+        fit, hessian = self.estimate.found.fit, self.estimate.found.derivatives.hessian
         size, total = len(fit.ridges), float(self.edf.sum())
         if not size or not np.isfinite(hessian).all():
             return total
         curvatures, axes = np.linalg.eigh(hessian)
         axes, curvatures = axes[:size], curvatures.clip(min=0)
         of_rho = axes * np.where(curvatures > 0, 1 / curvatures, 0) @ axes.T
-        widening = fit.moves.T @ of_rho @ fit.moves / scale
+        widening = fit.d_beta.T @ of_rho @ fit.d_beta / scale
         widening += self._through_the_factor(axes / (curvatures + _PRIOR_PRECISION) @ axes.T)
         return float(min(total + np.sum(widening * fit.at.expected), self.edf1.sum()))

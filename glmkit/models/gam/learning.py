@@ -238,7 +238,7 @@ class Learning:
             self._random_effect(term) if name == "re" else self._scaled_and_centred(term, name)
         )
         if any(term.setting("fx", self.scope)):
-            learned["strengths"] = 0 * learned["strengths"]
+            learned["strengths"] = np.zeros_like(learned["strengths"])
         sp = next(
             (checks.number("sp", x) for x in term.setting("sp", self.scope) if not x < 0), None
         )

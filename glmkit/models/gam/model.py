@@ -199,7 +199,7 @@ class Gam(FamilyFields, Likelihood, LeadsComparisons, IndependentRows):
         lines = [self.opening, f"Total model degrees of freedom {format_number(total)} "]
         if self.tests:
             cells = format_numbers([round(test.edf, 4) for test in self.tests], 3, scipen=100)
-            cells = [f"{x} " + "\n" * (j % _EDF_TO_A_LINE == 0) for j, x in enumerate(cells, 1)]
+            cells = [f"{x} " if j % _EDF_TO_A_LINE else f"{x} \n" for j, x in enumerate(cells, 1)]
             lines[1:] = [
                 "\nEstimated degrees of freedom:",
                 f"{''.join(cells)} total = {format_number(round(total, 2))} ",

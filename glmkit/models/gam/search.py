@@ -1,4 +1,4 @@
-"""The search for smoothness: Newton's method on rho = log lambda."""
+"""The search for smoothness: Newton's method on rho = log lambda (Wood 2011, JRSS B 73, 3)."""
 
 from __future__ import annotations
 
@@ -10,11 +10,12 @@ import numpy as np
 
 from glmkit.base.types import Array
 from glmkit.engine.passes import Steps, together
-from glmkit.models.gam.criteria import Criterion, Slopes
+from glmkit.engine.steps import halvings, solve_by_sizes
+from glmkit.models.gam.criteria import Criterion, Derivatives
 from glmkit.models.gam.penalised import (
     Deviance,
     ExactDeviance,
-    Expansion,
+    Iterate,
     PenalisedFit,
     QuadraticDeviance,
 )
@@ -26,7 +27,8 @@ _FLAT = 1e-7  # a gradient, in units of the log likelihood
 _CONVERGED, _GOOD_ENOUGH = 1e-10, 1e-4  # decrements: the second where no step can be seen to gain
 _ROUNDING = 1e-13  # of the criterion, relative to its size
 _LEAST_CURVATURE = 1e-9
-_IN_TAIL, _LIKE_EXPONENTIAL = 0.02, 0.1
+_IN_TAIL = 0.02  # a gradient below this may be that of a lambda on its way to infinity
+_LIKE_EXPONENTIAL = 0.1  # how nearly the curvature must then be minus the gradient
 _STRAIGHT, _CURVED = 10.0, (-2.0, 0.0, 2.0)  # distances of rho from its start
 _WORKING_SETTLED = 1e-6  # a round's gain, relative to the deviance
 
@@ -35,8 +37,8 @@ _WORKING_SETTLED = 1e-6  # a round's gain, relative to the deviance
 class Penalties:
     """The diagonals of the penalties whose lambda is to be estimated, and of the others' sum."""
 
-    free: Array
-    given: Array
+    free: Array  # smooths by coefficients
+    given: Array  # coefficients
 
     def fit(self, deviance: Deviance, rho: Array, start: Array) -> Steps[PenalisedFit | None]:
         ridges = np.exp(rho)[:, None] * self.free
@@ -48,25 +50,21 @@ class Penalties:
 class Found(NamedTuple):
     rho: Array
     fit: PenalisedFit
-    slopes: Slopes
+    derivatives: Derivatives
     steps: int
     converged: bool
 
 
-def _newton_step(slopes: Slopes, is_free: Array) -> Array:
+def _newton_step(derivatives: Derivatives, is_free: Array) -> Array:
     """Downhill, whatever the curvature. A lambda on its way to infinity strides out."""
-    size = len(slopes.gradient)
-    gradient, hessian = slopes.gradient, slopes.hessian[:size, :size]
-    if len(slopes.hessian) > size:  # the scale is at its best throughout
-        hessian = (
-            hessian
-            - np.outer(slopes.hessian[-1, :-1], slopes.hessian[-1, :-1]) / slopes.hessian[-1, -1]
-        )
-    curvatures, axes = np.linalg.eigh(hessian[np.ix_(is_free, is_free)])
+    size = len(derivatives.gradient)
+    gradient, hessian = derivatives.gradient, derivatives.hessian[:size, :size]
+    if len(derivatives.hessian) > size:  # log phi stays at its best, so take its Schur complement
+        *across, of_scale = derivatives.hessian[-1]
+        hessian = hessian - np.outer(across, across) / of_scale
     step = np.zeros(size)
-    step[is_free] = -axes @ (
-        axes.T @ gradient[is_free] / np.abs(curvatures).clip(min=_LEAST_CURVATURE)
-    )
+    among_free = hessian[np.ix_(is_free, is_free)]
+    step[is_free] = -solve_by_sizes(among_free, gradient[is_free], _LEAST_CURVATURE)
     step *= _LONGEST_STEP / max(np.abs(step).max(), _LONGEST_STEP)
     # Far out the criterion is a + b exp(-rho), along which Newton's steps are of 1 for ever.
     is_exponential = np.abs(np.diagonal(hessian) / gradient + 1) < _LIKE_EXPONENTIAL
@@ -80,45 +78,53 @@ class Search:
     penalties: Penalties
     origin: Array  # the rho that it starts from
 
-    def _along(
+    def _line_search(
         self, deviance: Deviance, rho: Array, fit: PenalisedFit, step: Array
     ) -> Steps[tuple[Array, PenalisedFit] | None]:
         value = self.criterion.value(fit)
-        for _ in range(_MOST_HALVINGS):
+        for share in halvings(_MOST_HALVINGS):
+            move = share * step
             # A coefficient shrinks as 1 / lambda at most, so its tangent would overshoot.
-            start = (
-                fit.at.coefficients
-                + np.where(step > 0, -np.expm1(-step), step.clip(min=-1)) @ fit.moves
-            )
-            trial = yield from self.penalties.fit(deviance, rho + step, start)
+            damped = np.where(move > 0, -np.expm1(-move), move.clip(min=-1))
+            start = fit.at.coefficients + damped @ fit.d_beta
+            trial = yield from self.penalties.fit(deviance, rho + move, start)
             if trial and self.criterion.value(trial) <= value + _ROUNDING * (abs(value) + 1):
-                return rho + step, trial
-            step = step / 2
+                return rho + move, trial
         return None
 
     def minimise(self, deviance: Deviance, rho: Array, start: Array) -> Steps[Found | None]:
+        """To the nearest minimum. None if there is no valid fit at the start.
+
+        A rho takes no part in a step once the criterion is flat in it, or it has gone out of reach.
+        The search has converged when one of these holds:
+
+        1. The decrement of Newton's step is below the tolerance.
+        2. No length of the step gains, and the decrement is good enough.
+        3. The data are fitted exactly, so that the derivatives are not finite.
+        """
         fit = yield from self.penalties.fit(deviance, rho, start)
         if fit is None:
             return None
         if not len(rho):
-            return Found(rho, fit, Slopes(rho, np.zeros((0, 0))), 0, True)
+            return Found(rho, fit, Derivatives(rho, np.zeros((0, 0))), 0, True)
         for steps in range(_MOST_STEPS):
-            slopes = yield from self.criterion.slopes(fit, deviance)
-            if not np.isfinite(slopes.hessian).all():
-                return Found(rho, fit, slopes, steps, not fit.at.deviance)
-            is_far = np.sign(slopes.gradient) * (self.origin - rho) > _REACH
-            is_free = (np.abs(slopes.gradient) > _FLAT) & ~is_far
-            step = _newton_step(slopes, is_free)
-            decrement = -step @ slopes.gradient
+            derivatives = yield from self.criterion.derivatives(fit, deviance)
+            if not np.isfinite(derivatives.hessian).all():
+                return Found(rho, fit, derivatives, steps, not fit.at.deviance)
+            is_far = np.sign(derivatives.gradient) * (self.origin - rho) > _REACH
+            is_free = (np.abs(derivatives.gradient) > _FLAT) & ~is_far
+            step = _newton_step(derivatives, is_free)
+            decrement = -step @ derivatives.gradient
             if decrement < _CONVERGED:
-                return Found(rho, fit, slopes, steps, True)
-            reached = yield from self._along(deviance, rho, fit, step)
+                return Found(rho, fit, derivatives, steps, True)
+            reached = yield from self._line_search(deviance, rho, fit, step)
             if reached is None:
                 break
             rho, fit = reached
-        return Found(rho, fit, slopes, steps, bool(decrement < _GOOD_ENOUGH))
+        return Found(rho, fit, derivatives, steps, bool(decrement < _GOOD_ENOUGH))
 
     def _probes(self, rho: Array) -> Iterator[Array]:
+        """For each smooth in turn: some curves if it came out straight, and else a line."""
         for j, distance in enumerate(rho - self.origin):
             for place in _CURVED if distance > _STRAIGHT else (2 * _STRAIGHT,):
                 yield np.where(np.arange(len(rho)) == j, self.origin + place, rho)
@@ -138,9 +144,7 @@ class Search:
                 least = self.criterion.value(found.fit) - _GOOD_ENOUGH
         return found
 
-    def by_working_models(
-        self, deviance: ExactDeviance, at: Expansion
-    ) -> Steps[tuple[Array, Array]]:
+    def by_working_models(self, deviance: ExactDeviance, at: Iterate) -> Steps[tuple[Array, Array]]:
         """A start for many rows: minimise on the quadratic about the fit, once for each pass."""
         rho = self.origin
         for _ in range(_MOST_WORKING_ROUNDS):
@@ -151,7 +155,7 @@ class Search:
             penalty = found.fit.ridge @ found.fit.at.coefficients**2
             if before - found.fit.at.deviance - penalty < _WORKING_SETTLED * before:
                 return found.rho, found.fit.at.coefficients
-            reached = yield from deviance.expansion(found.fit.at.coefficients)
+            reached = yield from deviance.iterate_at(found.fit.at.coefficients)
             if reached is None or reached.deviance + penalty > before:
                 break
             rho, at = found.rho, reached

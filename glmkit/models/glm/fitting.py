@@ -3,19 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
+
+import numpy as np
 
 from glmkit.base.calls import public
 from glmkit.base.keywords import passes_on
+from glmkit.engine.fit import Fit
+from glmkit.engine.response_summary import ResponseSummary
 from glmkit.families.catalog import as_family, gaussian
+from glmkit.families.family import Family
 from glmkit.formulas.terms import Formula
-from glmkit.model.settings import CONTROL_ARGUMENTS, GLM_FIT, NA_OMIT, Default, fitting_method
+from glmkit.model.capabilities import LogLik
+from glmkit.model.settings import (
+    CONTROL_ARGUMENTS,
+    GLM_FIT,
+    NA_OMIT,
+    Default,
+    control_of,
+    fitting_method,
+)
 from glmkit.model.specification import Fitter, Specification
-from glmkit.models.firth.model import Firth, fit_by_penalty
-from glmkit.models.glm.model import Glm, fit_by_likelihood
-from glmkit.models.irls.stored import read_fit, written_fit
-from glmkit.storage.kinds import Kind, register
+from glmkit.models.firth.fitting import fit_by_penalty
+from glmkit.models.firth.model import Firth
+from glmkit.models.glm.model import Glm
+from glmkit.models.irls.estimation import Setup
+from glmkit.models.irls.notes import announce
 
 _GAUSSIAN: Any = Default("gaussian")
 
@@ -27,7 +40,7 @@ def _fit(spec: Specification) -> Glm | Firth:
     return fit_by_likelihood(spec, family)
 
 
-_GLM = Fitter(
+GLM = Fitter(
     "glm",
     (
         *("formula", "family", "data", "weights", "subset", "na_action", "start", "etastart"),
@@ -37,8 +50,6 @@ _GLM = Fitter(
     _fit,
     for_groups="Use glmer() for binomial or count data, and lmer() for measurements or their logs.",
 )
-register(Kind("glm", Glm, [_GLM], written_fit, partial(read_fit, Glm)))
-register(Kind("firth", Firth, [_GLM], written_fit, partial(read_fit, Firth)))
 
 
 @public
@@ -124,4 +135,28 @@ def glm(
     Null Deviance:     28.27
     Residual Deviance: 20.32  AIC: 24.32
     """
-    return _GLM(locals())
+    return GLM(locals())
+
+
+def _log_likelihood(setup: Setup, fit: Fit, response: ResponseSummary) -> LogLik:
+    distribution, rows = fit.problem.family.distribution, setup.rows
+    if distribution is None:
+        return LogLik.of(np.nan, fit.rank + 1, rows.count)
+    value = distribution.log_likelihood(fit.deviance, response.totals)
+    rounded = getattr(distribution, "rounded_log_likelihood", None)
+    if rounded and rows.warnings:  # of fractional counts
+        value = rows.total(
+            lambda block: rounded(block.y, block.prior, block.trials, fit.mean(block))
+        )
+    return LogLik.of(value, fit.rank + distribution.parameters, rows.count)
+
+
+def fit_by_likelihood(spec: Specification, family: Family) -> Glm:
+    setup = Setup.of(spec, family, control_of(spec.settings))
+    results = setup.maximum_likelihood()
+    fit, response = results["optimum"], results["response"]
+    dispersion = None if family.fixed_dispersion else setup.pearson_dispersion(fit, response)
+    maximum = _log_likelihood(setup, fit, response)
+    model = Glm(**results, estimated_dispersion=dispersion, maximum=maximum)
+    announce(model, setup.rows.warnings)
+    return model

@@ -74,7 +74,7 @@ class IrlsProfile(Profile):
         slope = family.link_function.slope(np.array(response.level))
         weight = float(slope**2 / family.variance(np.array(response.inner_mean)))
         steps = least_squares(
-            self.free, lambda block: (None, 0 * block.prior, weight * block.prior)
+            self.free, lambda block: (None, np.zeros(len(block)), weight * block.prior)
         )
         _, regression = self.model.rows.run(steps)
         if regression is None:

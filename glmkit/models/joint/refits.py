@@ -38,11 +38,11 @@ class JointRefitter(Refitter):
         system = yield from System.of(
             self.likelihood, self.rows.info.layouts, self.rows.count, free
         )
-        point, converged = yield from highest(system)
+        iterate, converged = yield from highest(system)
         if not converged:
             warn("One of the models compared did not converge.")
-        rank = len(point.score) - self.hidden
-        return Refit(-2 * point.log_likelihood, rank, system.raw(point.coefficients))
+        rank = len(iterate.score) - self.hidden
+        return Refit(-2 * iterate.log_likelihood, rank, system.raw(iterate.coefficients))
 
     def on_columns(self, column_sets: Iterable[Array]) -> list[Refit]:
         return self.rows.run(together(map(self._steps, column_sets), len(self.own.coefficients)))

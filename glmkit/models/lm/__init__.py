@@ -1,3 +1,3 @@
 """Linear models, with the reports of R's lm()."""
 
-from glmkit.models.lm import summary, tables  # noqa: F401  (they register the prints)
+from glmkit.models.lm import reports, stored  # noqa: F401  (they register their methods)

@@ -1,36 +1,17 @@
-"""lm(): least squares, where t and F are exact."""
+"""A linear model."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import replace
-from functools import partial
-from typing import Any
-
 import numpy as np
 
-from glmkit.base.calls import public
 from glmkit.base.types import Array
 from glmkit.data.results import PerRow
-from glmkit.data.rows import ModelRows
-from glmkit.engine.fit import Fit
-from glmkit.engine.problem import Control
-from glmkit.engine.response_summary import ResponseSummary
-from glmkit.families.catalog import gaussian
-from glmkit.families.distributions import Normal
-from glmkit.formulas.terms import Formula
-from glmkit.model.capabilities import LogLik, PredictsResponses
+from glmkit.model.capabilities import PredictsResponses
 from glmkit.model.model import Conventions
-from glmkit.model.settings import NA_OMIT
-from glmkit.model.specification import Fitter, Specification
 from glmkit.model.submodels import Changes
-from glmkit.models.irls.estimation import Setup
 from glmkit.models.irls.likelihood import MaximumLikelihood
-from glmkit.models.irls.notes import announce
 from glmkit.models.irls.printed import coefficient_lines, with_notes
 from glmkit.models.irls.single_terms import misfit, test_columns
-from glmkit.models.irls.stored import read_fit, written_fit
-from glmkit.storage.kinds import Kind, register
 
 _LISTED_UP_TO = 5  # residual degrees of freedom
 
@@ -90,68 +71,3 @@ class Lm(MaximumLikelihood, PredictsResponses):
         }
         tests = test_columns(self, changes, test, scale)
         return columns | ({"Pr(>Chi)": tests["Pr(>Chi)"]} if "Pr(>Chi)" in tests else tests)
-
-
-def _log_likelihood(rows: ModelRows, fit: Fit, response: ResponseSummary) -> LogLik:
-    """Unlike glm, lm leaves rows of no weight out of its likelihood."""
-    totals = response.totals
-    if response.counted < rows.count:
-        logs = rows.total(lambda block: np.log(block.counted(block.prior)).sum())
-        totals = replace(totals, rows=response.counted, constant=-logs)
-    return LogLik.of(Normal().log_likelihood(fit.deviance, totals), fit.rank + 1, response.counted)
-
-
-def _fit(spec: Specification) -> Lm:
-    setup = Setup.of(spec, gaussian(), Control())
-    results = setup.maximum_likelihood()
-    fit, response = results["optimum"], results["response"]
-    model = Lm(
-        **results,
-        estimated_dispersion=setup.pearson_dispersion(fit, response),
-        maximum=_log_likelihood(setup.rows, fit, response),
-    )
-    announce(model, setup.rows.warnings)
-    return model
-
-
-_LM = Fitter(
-    "lm",
-    (
-        *("formula", "data", "subset", "weights", "na_action", "model", "x", "y", "singular_ok"),
-        *("contrasts", "offset", "env"),
-    ),
-    _fit,
-    for_groups="Use lmer(), with the same formula.",
-)
-register(Kind("lm", Lm, [_LM], written_fit, partial(read_fit, Lm)))
-
-
-@public
-def lm(
-    formula: str | Formula,
-    data: Any = None,
-    subset: Any = None,
-    weights: Any = None,
-    na_action: Any = NA_OMIT,
-    contrasts: Mapping[str, Any] | None = None,
-    offset: Any = None,
-    env: Mapping[str, Any] | None = None,
-    *,
-    model: bool | None = None,
-    x: bool | None = None,
-    y: bool | None = None,
-    singular_ok: bool | None = None,
-) -> Lm:
-    """Fit a linear model by least squares, with the reports that R's lm() gives.
-
-    Parameters
-    ----------
-    formula, data, subset, weights, na_action, contrasts, offset, env
-        As in `glm`.
-
-    Examples
-    --------
-    >>> round(summary(lm("Volume ~ Girth + Height", data=datasets.load("trees"))).r_squared, 3)
-    0.948
-    """
-    return _LM(locals())

@@ -141,7 +141,8 @@ def _anova(model: Loglm, *others: Loglm, test: str = "Chisq") -> Report:
     deviances, df = np.array([*((each.lrt, each.df) for each in models), (0, 0)]).T
     falls = -np.diff(deviances, prepend=np.nan)
     df_falls = -np.diff(df, prepend=np.nan)
-    areas = np.where(falls < 0, 1, _upper_area(falls, df_falls)) + 0 * falls
+    areas = np.where(falls < 0, 1, _upper_area(falls, df_falls))
+    areas[np.isnan(falls)] = np.nan
     columns = {"Deviance": deviances, "df": df, "Delta(Dev)": falls, "Delta(df)": df_falls}
     rows = [f"Model {j + 1}" for j in range(len(models))]
     listed = "".join(

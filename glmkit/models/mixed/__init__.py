@@ -1,3 +1,3 @@
 """Mixed models, as in lme4."""
 
-from glmkit.models.mixed import methods, reports, stored, tables  # noqa: F401  (they register their methods)
+from glmkit.models.mixed import reports, stored  # noqa: F401  (they register their methods)

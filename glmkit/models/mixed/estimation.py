@@ -13,12 +13,12 @@ from glmkit.data.memory import RowsInMemory
 from glmkit.engine.separation import carried_to_limit
 from glmkit.engine.triangles import solve
 from glmkit.models.mixed.criteria import (
-    Evaluation,
+    CriterionValue,
     LaplaceCriterion,
     MixedCriterion,
     NormalCriterion,
 )
-from glmkit.models.mixed.descent import Spot, minimise
+from glmkit.models.mixed.descent import minimise
 from glmkit.models.mixed.effects import RandomTerm
 from glmkit.models.mixed.modes import conditional_mode
 from glmkit.models.mixed.objectives import OfTheta, WithShape
@@ -38,7 +38,7 @@ class Minimum:
     converged: bool
 
     @cached_property
-    def _snapped(self) -> tuple[list[Array], Evaluation]:
+    def _snapped(self) -> tuple[list[Array], CriterionValue]:
         """With the spreads that are zero but for the search's last digits set to exactly that."""
         criterion = self.objective.criterion
         factors, others = self.objective.unpacked(self.x)
@@ -51,11 +51,8 @@ class Minimum:
         for term, factor in enumerate(factors):
             axes, spreads, _ = np.linalg.svd(factor)
             for rank in range(np.sum(spreads > _NEARLY_SINGULAR), len(spreads)):
-                trial = [
-                    *factors[:term],
-                    axes * spreads * (np.arange(len(spreads)) < rank),
-                    *factors[term + 1 :],
-                ]
+                trial = list(factors)
+                trial[term] = axes * np.where(np.arange(len(spreads)) < rank, spreads, 0)
                 found = criterion.at(trial, others)
                 if found and found.value < best.value + _NO_WORSE:
                     factors, best = trial, found
@@ -67,7 +64,7 @@ class Minimum:
         return self._snapped[0]
 
     @property
-    def evaluation(self) -> Evaluation:
+    def evaluation(self) -> CriterionValue:
         return self._snapped[1]
 
     @property
@@ -81,30 +78,31 @@ class Minimum:
             return 1.0
         return float(np.sqrt(self.evaluation.mode.misfit / criterion.df))
 
+    def _random_term(self, j: int) -> RandomTerm:
+        """In the data's units, where Z = Q R makes Lambda into R^-1 Lambda.
+
+        A group's effects are then b = Lambda u, with variance sigma^2 Lambda M^-1 Lambda'.
+        """
+        problem, mode, unitless = self.problem, self.evaluation.mode, self.factors[j]
+        factor = solve(problem.term_triangles[j], unitless)
+        u = mode.u[problem.rows.structure.spans[j]].reshape(len(factor), -1)  # columns by groups
+        modes = u.T @ factor.T + 0.0  # adding zero turns -0 into 0, here and below
+        variances = np.einsum(
+            "aj,jkg,ak->ga", factor, mode.expected.factor.within_groups(j), factor
+        )
+        deviations = self.sigma * np.sqrt(variances.clip(min=0))
+        # The lower triangle L with L L' = Lambda Lambda', which lme4 reports.
+        lower = np.linalg.qr(factor.T, mode="r").T
+        lower = lower * np.where(np.diagonal(lower) < 0, -1, 1) + 0.0
+        is_whole = unitless.any(axis=0).all()
+        least_spread = float(np.linalg.svd(unitless, compute_uv=False)[-1]) if is_whole else 0.0
+        term = problem.terms[j]
+        return RandomTerm(
+            term.part, term.grouping, term.columns, lower, least_spread, modes, deviations
+        )
+
     def random_terms(self) -> list[RandomTerm]:
-        problem, mode, found = self.problem, self.evaluation.mode, []
-        for j, (term, own) in enumerate(zip(problem.terms, self.factors, strict=True)):
-            factor = solve(problem.term_triangles[j], own)
-            u = mode.u[problem.rows.structure.spans[j]].reshape(len(factor), -1)
-            variances = np.einsum(
-                "aj,jkg,ak->ga", factor, mode.expected.factor.within_groups(j), factor
-            )
-            lower = np.linalg.qr(factor.T, mode="r").T
-            lower = lower * np.where(np.diagonal(lower) < 0, -1, 1) + 0.0
-            least = float(np.linalg.svd(own, compute_uv=False)[-1]) * own.any(axis=0).all()
-            deviations = self.sigma * np.sqrt(variances.clip(min=0))
-            found.append(
-                RandomTerm(
-                    term.part,
-                    term.grouping,
-                    term.columns,
-                    lower,
-                    least,
-                    u.T @ factor.T + 0.0,
-                    deviations,
-                )
-            )
-        return found
+        return [self._random_term(j) for j in range(len(self.factors))]
 
     def coefficients(self, rows: RowsInMemory) -> Array:
         problem, separation = self.problem, self.problem.pooled.separation
@@ -130,12 +128,9 @@ class Minimum:
         is_small = (
             len(problem.rows.y) < _HESSIAN_BELOW_ROWS and len(self.x) < _HESSIAN_BELOW_PARAMETERS
         )
-        if (
-            getattr(criterion, "points", 0)
-            and is_small
-            and not self.is_singular
-            and len(information)
-        ):
+        searched_beta = isinstance(criterion, LaplaceCriterion) and criterion.points
+        if searched_beta and is_small and not self.is_singular and len(information):
+            # The criterion is -2 log likelihood, so the covariance is twice its inverse Hessian.
             hessian = self.objective.hessian(self.x)
             if np.isfinite(hessian).all() and np.linalg.eigvalsh(hessian)[0] > 0:
                 covariance = 2 * np.linalg.inv(hessian)[-len(information) :, -len(information) :]
@@ -159,23 +154,21 @@ def _start(objective: OfTheta, spread: float) -> Array:
     if not (isinstance(criterion, LaplaceCriterion) and criterion.points):
         return objective.packed(factors, np.zeros(0))
     joint = conditional_mode(
-        rows, rows.u_rows(factors), 0 * criterion.u, criterion.beta, with_beta=True
+        rows, rows.u_rows(factors), np.zeros(rows.structure.size), criterion.beta, with_beta=True
     )
     return objective.packed(factors, joint.beta if joint else criterion.beta)
 
 
 def minimum_of(problem: MixedProblem, criterion: MixedCriterion) -> Minimum:
     """A singular minimum may be a local one, so the search is then made from further out too."""
-    objective, found = OfTheta(criterion), list[tuple[Spot, bool]]()
-    for spread in (_FIRST_SPREAD, _SECOND_SPREAD):
-        found.append(minimise(objective, _start(objective, spread)))
-        spot, converged = min(
-            found, key=lambda pair: pair[0].value + _NO_WORSE * (pair is not found[0])
-        )
-        minimum = Minimum(problem, objective, spot.x, converged)
-        if converged and not minimum.is_singular:
-            break
-    return minimum
+    objective = OfTheta(criterion)
+    first, converged = minimise(objective, _start(objective, _FIRST_SPREAD))
+    minimum = Minimum(problem, objective, first.x, converged)
+    if converged and not minimum.is_singular:
+        return minimum
+    second, converged = minimise(objective, _start(objective, _SECOND_SPREAD))
+    is_lower = second.value < first.value - _NO_WORSE
+    return Minimum(problem, objective, second.x, converged) if is_lower else minimum
 
 
 def with_best_shape(poisson: Minimum) -> tuple[Minimum, float]:
@@ -186,7 +179,9 @@ def with_best_shape(poisson: Minimum) -> tuple[Minimum, float]:
     far = np.log(_NEARLY_POISSON * max(criterion.rows.y.mean(), 1))
     if objective.at_shape(far)(poisson.x).value >= poisson.objective(poisson.x).value:
         return poisson, np.inf
-    spot, converged = minimise(objective, np.append(1.0, _start(poisson.objective, _FIRST_SPREAD)))
-    log_shape = spot.x[0]
-    minimum = Minimum(poisson.problem, objective.at_shape(log_shape), spot.x[1:], converged)
+    iterate, converged = minimise(
+        objective, np.append(1.0, _start(poisson.objective, _FIRST_SPREAD))
+    )
+    log_shape = iterate.x[0]
+    minimum = Minimum(poisson.problem, objective.at_shape(log_shape), iterate.x[1:], converged)
     return minimum, float(np.exp(log_shape))

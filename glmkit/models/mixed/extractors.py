@@ -16,7 +16,6 @@ from glmkit.base.errors import GlmkitError, quoted
 from glmkit.generics.design_matrix import model_matrix
 from glmkit.model.model import Model, refusal
 from glmkit.models.mixed.model import Mixed
-from glmkit.models.mixed.printed import group_counts, variances_of
 from glmkit.models.mixed.variances import COMPONENTS, Variances
 from glmkit.printing.arrays import RFrame, RList, Vector
 from glmkit.rbase.frames import numbered
@@ -142,7 +141,7 @@ def VarCorr(model: Model, comp: Any = "Std.Dev.", digits: int | None = None) -> 
     wanted = [checks.choice("comp", x, COMPONENTS) for x in checks.one_or_more(comp)]
     shown = (name for name in COMPONENTS if name in wanted)
     digits = None if digits is None else checks.whole("digits", digits, 1)
-    return variances_of(mixed(model, "VarCorr()"), *shown, digits=digits)
+    return mixed(model, "VarCorr()").variances(*shown, digits=digits)
 
 
 @public
@@ -159,7 +158,7 @@ def ngrps(model: Model) -> Vector:
     >>> ngrps(m).tolist()
     [18]
     """
-    return group_counts(mixed(model, "ngrps()"))
+    return mixed(model, "ngrps()").group_counts
 
 
 @public

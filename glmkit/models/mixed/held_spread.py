@@ -51,7 +51,9 @@ class HeldSpread:
             lower[0, 0] = np.sqrt(lower[0, 0])
             lower[1, 1] = np.sqrt(np.hypot(*lower[1, :2]))
         turned = [*factors[: self.term], lower, *factors[self.term + 1 :]]
-        packed = np.append(self.minimum.objective.packed(turned, others), [0.0] * self.has_sigma)
+        packed = self.minimum.objective.packed(turned, others)
+        if self.has_sigma:  # as the log of its ratio to the estimate
+            packed = np.append(packed, 0.0)
         return np.delete(packed, self.place)
 
     def whole(self, value: float, free: Array) -> tuple[list[Array], Array]:

@@ -18,17 +18,20 @@ from glmkit.families.family import Family
 from glmkit.formulas.syntax import names_in, total, walk
 from glmkit.formulas.terms import Formula, is_random, updated
 from glmkit.generics.checks.simulation import distribution_of
+from glmkit.generics.comparison.likelihood import AIC, BIC
 from glmkit.model.capabilities import Draws, LeadsComparisons, Likelihood, LogLik, Unpenalised
 from glmkit.model.model import Conventions, Model
 from glmkit.model.parameters import Parameters
 from glmkit.model.predictor import Predictor
 from glmkit.models.methods import FamilyFields
+from glmkit.models.mixed import printed
 from glmkit.models.mixed.comparison import compared
 from glmkit.models.mixed.effects import EffectsInfo, RandomTerm
-from glmkit.models.mixed.printed import model_text
 from glmkit.models.mixed.terms import bracketed, uncorrelated_spelled_out
+from glmkit.models.mixed.variances import Variances
 from glmkit.models.wording import limit_words
 from glmkit.printing.arrays import Vector
+from glmkit.printing.options import fewer_digits
 from glmkit.printing.reports import AnovaTable
 
 ESTIMATED_FAMILY = "estimated_family"  # the setting that names the family that glmer_nb() found
@@ -71,7 +74,42 @@ class Mixed(FamilyFields, Likelihood, Draws, LeadsComparisons, Unpenalised):
     remarks: Sequence[str]
 
     def __repr__(self) -> str:
-        return model_text(self)
+        digits = fewer_digits(3)
+        spreads = self.variances("Std.Dev.", digits=digits)
+        lines = [
+            *self.opening_lines(with_control=False),
+            printed.criteria_text(self.criteria, 4),
+            *printed.random_lines(spreads, self.nobs, self.group_counts),
+            *printed.fixed_lines(self.coefficients, digits),
+            *self.closing_lines(),
+        ]
+        return "\n".join(lines)
+
+    def opening_lines(self, with_control: bool = True) -> list[str]:
+        if self.is_linear:
+            title = printed.linear_title(self.is_restricted)
+        else:
+            title = printed.generalised_title(self.family, self.points)
+        return title + printed.call_lines(self.full_formula, self.call.arguments, with_control)
+
+    def closing_lines(self) -> list[str]:
+        aliased = len(self.parameters.aliased)
+        lines = ["fit warnings:", printed.dropped_columns(aliased)] if aliased else []
+        return [*lines, printed.SINGULAR] if self.is_singular() else lines
+
+    @property
+    def criteria(self) -> Vector:
+        if self.is_restricted:
+            return Vector([self.criterion], ["REML"])
+        values = [AIC(self), BIC(self), -self.criterion / 2, self.criterion, self.df_residual]
+        return Vector(values, ["AIC", "BIC", "logLik", "-2*log(L)", "df.resid"])
+
+    @property
+    def group_counts(self) -> Vector:
+        return Vector({term.grouping.name: len(term.grouping) for term in self.random})
+
+    def variances(self, *comp: str, digits: int | None = None) -> Variances:
+        return Variances(self.random, self.sigma if self.is_linear else None, comp, digits)
 
     @property
     def random(self) -> Sequence[RandomTerm]:

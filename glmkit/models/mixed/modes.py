@@ -1,20 +1,27 @@
 """The conditional modes: the u, and perhaps the beta, that minimise deviance + |u|^2.
 
 The linear predictor is eta = X beta + U u + offset, with U = Z Lambda (Bates, Maechler, Bolker and
-Walker 2015, JSS 67).
+Walker 2015, JSS 67). With row scores s, weights W and M = U'WU + I, a Newton step solves
+
+    [M      U'WX] [du    ]   [U's - u]
+    [X'WU   X'WX] [d beta] = [X's    ].
+
+Eliminating du leaves RX'RX d beta = X's - B'(U's - u), where B = M^-1 U'WX, and then
+du = M^-1 (U's - u) - B d beta.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from glmkit.base.merging import Span
 from glmkit.base.types import Array
+from glmkit.engine.steps import halvings
 from glmkit.families.family import Family
 from glmkit.models.mixed.structure import BlockedFactor, Structure
 
@@ -37,6 +44,7 @@ class MixedRows:
     structure: Structure
 
     def u_rows(self, factors: Sequence[Array]) -> Array:
+        """The entries of U = Z Lambda, slots by rows, from each term's Lambda."""
         found = np.empty(self.z.shape)
         for slots, factor in zip(self.structure.slots, factors, strict=True):
             found[slots] = factor.T @ self.z[slots]
@@ -51,6 +59,12 @@ class MixedRows:
         return self.weights * self.family.observed_weights(self.y, eta)
 
 
+class Solution(NamedTuple):
+    u: Array
+    beta: Array
+    eta: Array  # X beta + U u
+
+
 class Linearised:
     """The normal equations of a weighted least-squares step, in u alone or in u and beta."""
 
@@ -60,14 +74,14 @@ class Linearised:
 
     @cached_property
     def absorbed(self) -> Array:
-        """B = M^-1 U'WX: how much of each fixed column the random effects would take up."""
+        """B, effects by columns: how much of each fixed column the random effects would take up."""
         return self.factor.solve(
             self.rows.structure.transposed_times(self.u_rows * self.w, self.rows.x)
         )
 
     @cached_property
     def left_of_x(self) -> Array:
-        """X - U B."""
+        """X - U B, rows by columns."""
         return self.rows.x - self.rows.structure.times(self.u_rows, self.absorbed)
 
     @cached_property
@@ -75,16 +89,16 @@ class Linearised:
         """RX'RX = X'WX - X'WU M^-1 U'WX, as a sum of squares so that nothing cancels."""
         return self.left_of_x.T * self.w @ self.left_of_x + self.absorbed.T @ self.absorbed
 
-    def solve(self, by_row: Array, by_effect: Array | float) -> tuple[Array, Array, Array]:
-        """For the right-hand sides U'v + c and X'v: the moves of u, of beta and of eta."""
+    def solve(self, v: Array, c: Array | float) -> Solution:
+        """For the right-hand sides U'v + c and X'v."""
         rows, structure = self.rows, self.rows.structure
-        right = structure.transposed_times(self.u_rows, by_row) + by_effect
-        u, beta = self.factor.solve(right), np.zeros(rows.x.shape[1])
+        right = structure.transposed_times(self.u_rows, v) + c
+        u = self.factor.solve(right)
         if not self.with_beta:
-            return u, beta, structure.times(self.u_rows, u)
-        beta = np.linalg.solve(self.information, by_row @ rows.x - right @ self.absorbed)
+            return Solution(u, np.zeros(rows.x.shape[1]), structure.times(self.u_rows, u))
+        beta = np.linalg.solve(self.information, v @ rows.x - right @ self.absorbed)
         u = u - self.absorbed @ beta
-        return u, beta, rows.x @ beta + structure.times(self.u_rows, u)
+        return Solution(u, beta, rows.x @ beta + structure.times(self.u_rows, u))
 
 
 class Mode(NamedTuple):
@@ -92,15 +106,17 @@ class Mode(NamedTuple):
     beta: Array
     eta: Array
     misfit: float  # deviance + |u|^2
-    scores: Array
-    expected: Linearised  # with the expected weights
-    observed: Linearised
+    scores: Array  # s
+    expected: Linearised  # with the expected weights, which give the M of the criterion
+    observed: Linearised  # with the observed weights, which say how the mode moves
 
 
 def _misfit(rows: MixedRows, eta: Array, u: Array) -> tuple[float, Array, Array]:
+    """deviance + |u|^2, which is infinite for invalid means; the scores; the expected weights."""
     deviances, scores, w = rows.working(eta)
     misfit = deviances.sum() + u @ u
-    return misfit if np.isfinite(misfit) and rows.family.allows(Span.of(eta)) else np.inf, scores, w
+    is_valid = np.isfinite(misfit) and rows.family.allows(Span.of(eta))
+    return misfit if is_valid else np.inf, scores, w
 
 
 def linear_mode(rows: MixedRows, u_rows: Array) -> Mode:
@@ -117,27 +133,26 @@ def conditional_mode(
     """By Newton's method from a start. None if no valid mode is reached."""
     eta = rows.offset + rows.x @ beta + rows.structure.times(u_rows, u)
     misfit, scores, w = _misfit(rows, eta, u)
+    if np.isinf(misfit):
+        return None
+    linearised = partial(Linearised, rows, u_rows, with_beta=with_beta)
     last_move = np.inf
-    for _ in range(_MOST_STEPS if np.isfinite(misfit) else 0):
+    for _ in range(_MOST_STEPS):
         observed = w if rows.family.is_canonical else rows.observed_weights(eta)
-        equations = Linearised(rows, u_rows, observed.clip(min=0), with_beta)
-        steps = equations.solve(scores, -u)
-        move = np.abs(steps[2]).max()
+        equations = linearised(observed.clip(min=0))  # so that the step is downhill
+        step = equations.solve(scores, -u)
+        move = np.abs(step.eta).max()
         if move < _SETTLED or last_move <= move < _STALLED:
-            expected = equations if observed is w else Linearised(rows, u_rows, w, with_beta)
-            exact = (
-                equations if observed.min() >= 0 else Linearised(rows, u_rows, observed, with_beta)
-            )
-            return Mode(u, beta, eta, misfit, scores, expected, exact)
-        for halvings in range(_MOST_HALVINGS):
-            trial = [
-                start + step / 2**halvings
-                for start, step in zip((u, beta, eta), steps, strict=True)
-            ]
-            reached, scores, w = _misfit(rows, trial[2], trial[0])
+            expected = equations if rows.family.is_canonical else linearised(w)
+            unclipped = equations if observed.min() >= 0 else linearised(observed)
+            return Mode(u, beta, eta, misfit, scores, expected, unclipped)
+        for share in halvings(_MOST_HALVINGS):
+            trial = Solution(u + share * step.u, beta + share * step.beta, eta + share * step.eta)
+            reached, scores, w = _misfit(rows, trial.eta, trial.u)
             if reached <= misfit + _ROUNDING * (misfit + len(eta)):
                 break
         else:
             return None
-        (u, beta, eta), misfit, last_move = trial, reached, move
+        u, beta, eta = trial
+        misfit, last_move = reached, move
     return None

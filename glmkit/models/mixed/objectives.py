@@ -10,8 +10,8 @@ import numpy as np
 
 from glmkit.base.types import Array
 from glmkit.families.catalog import with_shape
-from glmkit.models.mixed.criteria import Evaluation, LaplaceCriterion, MixedCriterion
-from glmkit.models.mixed.descent import Objective, Spot
+from glmkit.models.mixed.criteria import CriterionValue, LaplaceCriterion, MixedCriterion
+from glmkit.models.mixed.descent import Iterate, Objective
 
 _SHAPE_STEP = 1e-3  # of log theta, for a central difference
 
@@ -39,22 +39,22 @@ class OfTheta(Objective):
             factors[-1][mask], x = np.split(x, [mask.sum()])
         return factors, x
 
-    def evaluated(self, x: Array) -> Evaluation | None:
+    def evaluated(self, x: Array) -> CriterionValue | None:
         try:
             return self.criterion.at(*self.unpacked(x))
         except np.linalg.LinAlgError:  # far from the minimum, the weights can all vanish
             return None
 
-    def __call__(self, x: Array) -> Spot:
+    def __call__(self, x: Array) -> Iterate:
         found = self.evaluated(x)
         if found is None:
-            return Spot(x, np.inf, x * np.nan)
-        return Spot(x, found.value, self.packed(found.by_factor, found.by_others))
+            return Iterate(x, np.inf, x * np.nan)
+        return Iterate(x, found.value, self.packed(found.by_factor, found.by_others))
 
-    def known_curvature(self, spot: Spot) -> Array:
+    def known_curvature(self, iterate: Iterate) -> Array:
         """That of beta is near 2 RX'RX."""
         has_beta = isinstance(self.criterion, LaplaceCriterion) and self.criterion.points
-        found = self.evaluated(spot.x) if has_beta else None
+        found = self.evaluated(iterate.x) if has_beta else None
         return 2 * found.mode.expected.information if found else np.zeros((0, 0))
 
 
@@ -71,12 +71,12 @@ class WithShape(Objective):
         constant = family.distribution.constant(rows.y, rows.weights, None)
         return OfTheta(replace(self.poisson, rows=replace(rows, family=family), constant=constant))
 
-    def __call__(self, x: Array) -> Spot:
+    def __call__(self, x: Array) -> Iterate:
         below, here, above = (self.at_shape(x[0] + k * _SHAPE_STEP)(x[1:]) for k in (-1, 0, 1))
         by_shape = (above.value - below.value) / (2 * _SHAPE_STEP)
-        return Spot(
+        return Iterate(
             x, here.value if np.isfinite(by_shape) else np.inf, np.append(by_shape, here.gradient)
         )
 
-    def known_curvature(self, spot: Spot) -> Array:
-        return self.at_shape(spot.x[0]).known_curvature(spot._replace(x=spot.x[1:]))
+    def known_curvature(self, iterate: Iterate) -> Array:
+        return self.at_shape(iterate.x[0]).known_curvature(iterate._replace(x=iterate.x[1:]))

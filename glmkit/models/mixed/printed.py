@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import textwrap
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
 
+from glmkit.families.family import Family
 from glmkit.formulas.deparse import printed
-from glmkit.generics.comparison.likelihood import AIC, BIC
+from glmkit.formulas.syntax import Node
+from glmkit.formulas.terms import Formula
 from glmkit.models.mixed.variances import Variances
 from glmkit.printing import grid
 from glmkit.printing.arrays import Vector
 from glmkit.printing.numbers import format_number, format_numbers
-from glmkit.printing.options import fewer_digits, settings
+from glmkit.printing.options import settings
 from glmkit.printing.reports import filled
-
-if TYPE_CHECKING:
-    from glmkit.models.mixed.model import Mixed
 
 SINGULAR = "boundary (singular) fit: see help('isSingular')"
 _ARGUMENTS = {
@@ -27,37 +26,24 @@ _ARGUMENTS = {
 }
 
 
-def _method_lines(model: Mixed) -> list[str]:
-    if model.is_linear:
-        return [
-            "Linear mixed model fit by "
-            f"{'REML' if model.is_restricted else 'maximum likelihood '} ['lmerMod']"
-        ]
-    how = (
-        "Laplace Approximation"
-        if model.points == 1
-        else f"Adaptive Gauss-Hermite Quadrature, nAGQ = {model.points}"
-    )
+def linear_title(is_restricted: bool) -> list[str]:
+    method = "REML" if is_restricted else "maximum likelihood "
+    return [f"Linear mixed model fit by {method} ['lmerMod']"]
+
+
+def generalised_title(family: Family, points: int) -> list[str]:
+    how = "Laplace Approximation"
+    if points != 1:
+        how = f"Adaptive Gauss-Hermite Quadrature, nAGQ = {points}"
     title = f"Generalized linear mixed model fit by maximum likelihood ({how}) [glmerMod]"
     lines = textwrap.wrap(title, settings.width - 1, subsequent_indent="  ", break_on_hyphens=False)
-    return [*lines, f" Family: {model.family.family}  ( {model.family.link} )"]
+    return [*lines, f" Family: {family.family}  ( {family.link} )"]
 
 
-def opening_lines(model: Mixed, with_control: bool = True) -> list[str]:
-    given = model.call.arguments
-    lines = [*_method_lines(model), filled("Formula:", *repr(model.full_formula).split("\n"))]
-    return lines + [
-        filled(label, *printed(given[name]).split("\n"))
-        for name, label in _ARGUMENTS.items()
-        if name in given and (with_control or name != "control")
-    ]
-
-
-def criteria_of(model: Mixed) -> Vector:
-    if model.is_restricted:
-        return Vector([model.criterion], ["REML"])
-    values = [AIC(model), BIC(model), -model.criterion / 2, model.criterion, model.df_residual]
-    return Vector(values, ["AIC", "BIC", "logLik", "-2*log(L)", "df.resid"])
+def call_lines(formula: Formula, given: Mapping[str, Node], with_control: bool) -> list[str]:
+    shown = [name for name in _ARGUMENTS if name in given and (with_control or name != "control")]
+    arguments = [filled(_ARGUMENTS[name], *printed(given[name]).split("\n")) for name in shown]
+    return [filled("Formula:", *repr(formula).split("\n")), *arguments]
 
 
 def criteria_text(criteria: Vector, places: int) -> str:
@@ -65,14 +51,6 @@ def criteria_text(criteria: Vector, places: int) -> str:
         return f"REML criterion at convergence: {format_number(round(criteria.iloc[0], places))}"
     cells = [*format_numbers(criteria.round(places))[:-1], f"{criteria.iloc[-1]:.0f}"]
     return grid.named_vector(list(criteria.index), cells)
-
-
-def group_counts(model: Mixed) -> Vector:
-    return Vector({term.grouping.name: len(term.grouping) for term in model.random})
-
-
-def variances_of(model: Mixed, *comp: str, digits: int | None = None) -> Variances:
-    return Variances(model.random, model.sigma if model.is_linear else None, comp, digits)
 
 
 def random_lines(variances: Variances, rows: int, groups: Vector) -> list[str]:
@@ -85,24 +63,8 @@ def dropped_columns(count: int) -> str:
     return f"fixed-effect model matrix is rank deficient so dropping {what}"
 
 
-def closing_lines(model: Mixed) -> list[str]:
-    aliased = len(model.parameters.aliased)
-    return (["fit warnings:", dropped_columns(aliased)] if aliased else []) + [
-        SINGULAR
-    ] * model.is_singular()
-
-
-def model_text(model: Mixed) -> str:
-    digits, fixed = fewer_digits(3), model.coefficients
-    lines = [*opening_lines(model, with_control=False), criteria_text(criteria_of(model), 4)]
-    lines += random_lines(
-        variances_of(model, "Std.Dev.", digits=digits), model.nobs, group_counts(model)
-    )
-    if len(fixed):
-        lines += [
-            "Fixed Effects:",
-            grid.named_vector(list(fixed.index), format_numbers(fixed, digits), gap=2),
-        ]
-    else:
-        lines.append("No fixed effect coefficients")
-    return "\n".join([*lines, *closing_lines(model)])
+def fixed_lines(fixed: Vector, digits: int) -> list[str]:
+    if not len(fixed):
+        return ["No fixed effect coefficients"]
+    cells = format_numbers(fixed, digits)
+    return ["Fixed Effects:", grid.named_vector(list(fixed.index), cells, gap=2)]

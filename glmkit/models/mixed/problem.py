@@ -151,11 +151,8 @@ class MixedProblem:
             level = self.rows.family.link_function.predictor(
                 np.average(self.rows.y, weights=self.rows.weights)
             )
-            return (
-                self.rows.x.T
-                @ (level - self.rows.offset.mean() + 0 * self.rows.y)
-                / len(self.rows.y)
-            )
+            constant = np.full(len(self.rows.y), level - self.rows.offset.mean())
+            return self.rows.x.T @ constant / len(constant)
         return self.triangle @ pooled.coefficients[columns]
 
     def in_units(self, beta: Array) -> Array:

@@ -18,7 +18,7 @@ from glmkit.base.types import Array
 from glmkit.data.memory import RowsInMemory
 from glmkit.model.parameters import Parameters
 from glmkit.models.mixed.criteria import MixedCriterion, NormalCriterion
-from glmkit.models.mixed.descent import Objective, Spot, minimise
+from glmkit.models.mixed.descent import Iterate, Objective, minimise
 from glmkit.models.mixed.estimation import Minimum, criterion_for, minimum_of
 from glmkit.models.mixed.held_spread import HeldSpread
 from glmkit.models.mixed.objectives import OfTheta
@@ -51,14 +51,14 @@ class _Held(Objective):
         factors, others = self.whole(x)
         return np.concatenate([*map(np.ravel, factors), others])
 
-    def __call__(self, x: Array) -> Spot:
+    def __call__(self, x: Array) -> Iterate:
         found = self.criterion.at(*self.whole(x))
         if found is None:
-            return Spot(x, np.inf, x * np.nan)
+            return Iterate(x, np.inf, x * np.nan)
         gradient = np.concatenate([*map(np.ravel, found.by_factor), found.by_others])
         steps = _DIFFERENCE * np.eye(len(x))
         chain = [(self._flat(x + h) - self._flat(x - h)) @ gradient for h in steps]
-        return Spot(x, found.value, np.array(chain) / (2 * _DIFFERENCE))
+        return Iterate(x, found.value, np.array(chain) / (2 * _DIFFERENCE))
 
 
 class _Line(NamedTuple):

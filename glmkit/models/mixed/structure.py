@@ -109,6 +109,7 @@ class BlockedFactor:
             self._eliminate(weighted)
 
     def _eliminate(self, weighted: Array) -> None:
+        """P, and the Cholesky factor of S. C and P are first found as leading slots by pairs."""
         structure, rest = self.structure, self.structure.rest
         others = self.u_rows[structure.width :]
         pairs = structure.pair.ravel()
@@ -117,6 +118,7 @@ class BlockedFactor:
         )
         self.p_by_pair = np.einsum("jkp,kp->jp", self.a_inverse[:, :, structure.pair_group], c)
         self.p = structure.as_matrix(self.p_by_pair)
+        # S = I - C'P, plus the rest of D, which is U'WU among the other effects.
         schur = np.eye(rest) - structure.as_matrix(c).T @ self.p
         for row, effects in zip(weighted[structure.width :], structure.others, strict=True):
             np.add.at(
@@ -142,12 +144,16 @@ class BlockedFactor:
 
     @cached_property
     def selected_inverse(self) -> tuple[Array, Array, Array]:
-        """M^-1 where M is not zero: among a group's effects, at the pairs, and among the rest."""
+        """M^-1 where M is not zero, from the three blocks of the inverse written out above.
+
+        They are slots by slots by groups, leading slots by pairs, and others by others.
+        """
         structure = self.structure
         if not structure.rest:
             return self.a_inverse, np.zeros((structure.width, 0)), np.zeros((0, 0))
         upper = lapack.dpotri(self.triangle)[0]
         of_rest = upper + np.triu(upper, 1).T
+        # -P S^-1 is dense, so it is formed for some groups at a time, and read at their pairs.
         at_pairs = np.empty(self.p_by_pair.shape)
         step = max(_DENSE_ENTRIES // structure.rest, 1)
         for slot, first in itertools.product(
@@ -161,6 +167,7 @@ class BlockedFactor:
             at_pairs[slot, pairs] = -product[
                 structure.pair_group[pairs] - first, structure.pair_other[pairs]
             ]
+        # A^-1 + P S^-1 P' needs P S^-1 only where P is not zero.
         own = self.a_inverse.copy()
         for j, k in itertools.product(range(structure.width), repeat=2):
             own[j, k] -= np.bincount(

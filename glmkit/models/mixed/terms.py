@@ -72,7 +72,9 @@ def uncorrelated_spelled_out(node: Node) -> Node:
         case Operation("(", (Operation("||", (effects, grouping)),)):
             terms = expand(Formula(None, effects))
             slopes = [total([Number(0), terms.node(j)]) for j in range(len(terms.terms))]
-            bars = [_bar(x, grouping) for x in [Number(1)] * terms.intercept + slopes]
+            bars = [
+                _bar(x, grouping) for x in ([Number(1), *slopes] if terms.intercept else slopes)
+            ]
             return Operation("(", (total(bars),))
         case Sum() | Operation("(", _):
             return replace(node, operands=tuple(map(uncorrelated_spelled_out, node.operands)))

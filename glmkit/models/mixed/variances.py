@@ -81,7 +81,8 @@ class Variances(Report):
             rows += [(name, x, None, sd**2, sd) for x, sd in self.stddev[name].items()]
             for a, b in itertools.combinations(covariance.index, 2):
                 rows.append((name, a, b, covariance.loc[a, b], self.correlation[name].loc[a, b]))
-        rows += [("Residual", None, None, self.sc**2, self.sc)] * self._has_residual
+        if self._has_residual:
+            rows.append(("Residual", None, None, self.sc**2, self.sc))
         return pd.DataFrame(rows, numbered(len(rows)), ["grp", "var1", "var2", "vcov", "sdcor"])
 
     def _correlation_columns(self, places: int) -> list[list[str]]:
@@ -95,7 +96,8 @@ class Variances(Report):
             rows += [
                 [cells[i * size + j] if j < i else "" for j in range(width)] for i in range(size)
             ]
-        return [[*column, *[""] * self._has_residual] for column in zip(*rows, strict=True)]
+        residual = [""] if self._has_residual else []
+        return [[*column, *residual] for column in zip(*rows, strict=True)]
 
     def _text(self) -> str:
         digits = self._digits or fewer_digits(2)
@@ -104,9 +106,9 @@ class Variances(Report):
             for name, own in self.stddev.items()
             for j, (x, sd) in enumerate(own.items())
         ]
-        groups, names, deviations = zip(
-            *rows, *[("Residual", "", self.sc)] * self._has_residual, strict=True
-        )
+        if self._has_residual:
+            rows.append(("Residual", "", self.sc))
+        groups, names, deviations = zip(*rows, strict=True)
         columns = [list(groups), list(names)]
         columns += [
             format_numbers(np.array(deviations) ** (2 if kind == "Variance" else 1), digits)

@@ -7,7 +7,8 @@ from functools import partial
 from glmkit.models.categorical.multinomial import Multinomial
 from glmkit.models.categorical.stored import read_stored_categories, written_category_fit
 from glmkit.models.joint.stored import read_joint_fit
-from glmkit.models.multinom.model import MULTINOM, Multinom, reported
+from glmkit.models.multinom.fitting import MULTINOM, reported
+from glmkit.models.multinom.model import Multinom
 from glmkit.storage.entries import Entry
 from glmkit.storage.kinds import Kind, Shared, register
 

@@ -6,7 +6,8 @@ from typing import Any
 
 from glmkit.models.irls.model import IrlsModel
 from glmkit.models.irls.stored import read_fit, written_fit
-from glmkit.models.negbin.model import GLM_NB, NegBin
+from glmkit.models.negbin.fitting import GLM_NB
+from glmkit.models.negbin.model import NegBin
 from glmkit.storage.entries import Entry, Field, read_fields, written_fields
 from glmkit.storage.kinds import Kind, Shared, register
 

@@ -43,9 +43,9 @@ class SlopeProfile(Profile):
         system = self._systems[column]
         start = system.centre(model.equations.per_parameter @ after)
         start[held] = value
-        point, _ = yield from climb(system, start)
-        rise = -2 * point.log_likelihood - model.deviance
-        return rise, self._to_parameters @ system.raw(point.coefficients)
+        iterate, _ = yield from climb(system, start)
+        rise = -2 * iterate.log_likelihood - model.deviance
+        return rise, self._to_parameters @ system.raw(iterate.coefficients)
 
     def natural_step(self, column: int) -> float:
         parameters = self.model.parameters

@@ -7,8 +7,9 @@ from typing import Any
 
 from glmkit.models.categorical.stored import read_stored_categories, written_category_fit
 from glmkit.models.joint.stored import read_joint_fit
+from glmkit.models.polr.fitting import POLR, reported
 from glmkit.models.polr.likelihood import METHODS, Cumulative
-from glmkit.models.polr.model import POLR, Polr, reported
+from glmkit.models.polr.model import Polr
 from glmkit.storage.entries import Entry
 from glmkit.storage.kinds import Kind, Shared, register
 

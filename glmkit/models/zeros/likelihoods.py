@@ -108,8 +108,8 @@ class TwoParts(RowLikelihood):
         mean, share, _, count_offset, zero_offset = sums / sums[2]
         constants = [np.log(mean) - count_offset, self.link.predictor(share) - zero_offset, 0.0]
         start = system.centre(system.constants_at(constants[: len(self.parts)]))
-        point, _ = yield from climb(replace(system, stand_in=_Apart(self)), start, tolerance)
-        return system.raw(point.coefficients)
+        iterate, _ = yield from climb(replace(system, stand_in=_Apart(self)), start, tolerance)
+        return system.raw(iterate.coefficients)
 
 
 class _Apart(Climbable):

@@ -93,13 +93,14 @@ class TwoPart(InParts, OfCounts, Draws):
 
     @property
     def headings(self) -> tuple[str, str]:
+        count = f"truncated {self.dist}" if self.is_hurdle else self.dist
         zero = (
             f"binomial with {self.link}"
             if self.zero_dist == "binomial"
             else f"censored {self.zero_dist} with log"
         )
         return (
-            f"Count model coefficients ({'truncated ' * self.is_hurdle}{self.dist} with log link):",
+            f"Count model coefficients ({count} with log link):",
             f"{'Zero hurdle' if self.is_hurdle else 'Zero-inflation'} model coefficients "
             f"({zero} link):",
         )

@@ -52,7 +52,7 @@ class TwoPartSummary(Report):
         ]
         lines += [*self._table_lines(digits), ""]
         if self._theta:
-            lines.append(f"Theta{': count' * self._is_hurdle} = {self._theta} ")
+            lines.append(f"Theta{': count' if self._is_hurdle else ''} = {self._theta} ")
         lines.append(
             f"Log-likelihood: {format_c(self.loglik, digits)} on {self.n - self.df_residual} Df"
         )

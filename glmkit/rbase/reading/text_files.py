@@ -120,7 +120,8 @@ def _read(how: _Reading, usual_sep: str, usual_dec: str) -> pd.DataFrame:
     header, rows = _header_and_rows(how, records, sep, is_from_r)
     implied = header is not None and shape.is_one_short(header, rows)
     names = shape.names_of(header, rows, how.col_names)
-    names = [shape.ROW_NAMES] * implied + (make_names(names) if how.check_names else names)
+    names = make_names(names) if how.check_names else names
+    names = [shape.ROW_NAMES, *names] if implied else names
     kinds = shape.classes_of(how.colClasses, names)
     if implied:
         kinds[0] = "character"

@@ -16,13 +16,8 @@ from glmkit.generics.summary import summary
 from glmkit.generics.wald.covariance import coefficient_matrix
 from glmkit.models.mixed.model import Mixed
 from glmkit.models.mixed.printed import (
-    closing_lines,
-    criteria_of,
     criteria_text,
-    group_counts,
-    opening_lines,
     random_lines,
-    variances_of,
 )
 from glmkit.models.mixed.variances import COMPONENTS
 from glmkit.models.wording import lower_triangle, quartile_lines, with_note_lines
@@ -60,14 +55,14 @@ class MixedSummary(Report):
             table = table.iloc[:, :3].rename(columns={"z value": "t value"})
         self.coefficients = table.iloc[parameters.kept]
         self.vcov = coefficient_matrix(parameters, model.covariance(), False)
-        self.varcor = variances_of(model, *COMPONENTS, digits=fewer_digits(3))
+        self.varcor = model.variances(*COMPONENTS, digits=fewer_digits(3))
         self.call = model.call
         self.sigma = model.sigma
-        self.ngrps = group_counts(model)
-        self.AICtab, self.logLik = criteria_of(model), logLik(model)
+        self.ngrps = model.group_counts
+        self.AICtab, self.logLik = model.criteria, logLik(model)
         self.residuals, self._quartiles = model.residuals_with_quartiles()
-        self._opening = opening_lines(model)
-        self._closing = closing_lines(model)
+        self._opening = model.opening_lines()
+        self._closing = model.closing_lines()
         self._notes = _notes(model)
         self._correlation = (
             len(self.vcov) <= _MOST_CORRELATED if correlation is None else correlation
@@ -117,7 +112,7 @@ def no_small_sample_test() -> GlmkitError:
 
 
 def _spread_rows(model: Mixed) -> pd.DataFrame:
-    table = variances_of(model).to_frame()
+    table = model.variances().to_frame()
     pairs = zip(table["var1"].fillna("Observation"), table["var2"].fillna(""), strict=True)
     terms = [f"cor__{a}.{b}" if b else f"sd__{a}" for a, b in pairs]
     return pd.DataFrame(
@@ -140,8 +135,10 @@ def _tidy(
     fixed = coefficient_frame(model, conf_int, conf_level, exponentiate, None).iloc[
         model.parameters.kept
     ]
-    fixed = fixed.drop(columns=["p.value"] * model.is_linear).assign(effect="fixed")
-    tables = [fixed] * ("fixed" in wanted) + [_spread_rows(model)] * ("ran_pars" in wanted)
+    fixed = fixed.drop(columns=["p.value"] if model.is_linear else []).assign(effect="fixed")
+    tables = [fixed] if "fixed" in wanted else []
+    if "ran_pars" in wanted:
+        tables.append(_spread_rows(model))
     table = pd.concat(tables, ignore_index=True)
     leading = [name for name in ("effect", "group") if name in table]
     return table[[*leading, *table.columns.drop(leading)]]

@@ -1,17 +1,35 @@
-"""The summary of a linear model."""
+"""The summary of a linear model, and its tables, which are of sums of squares."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from glmkit.base import checks
 from glmkit.base.calls import method_of, shared_method, warn
 from glmkit.base.errors import GlmkitError
 from glmkit.data.memory import RowsInMemory
 from glmkit.generics.broom import closing_measures, glance
+from glmkit.generics.comparison.anova import analysis, anova
+from glmkit.generics.comparison.car_anova import (
+    Anova,
+    comparisons,
+    f_columns,
+    marginal_heading,
+    marginal_table,
+)
 from glmkit.generics.summary import summary
+from glmkit.models.irls.deviance_table import (
+    chosen_test,
+    largest_of,
+    nested_fits,
+    table_of_models,
+    title,
+)
 from glmkit.models.irls.notes import constant_response
 from glmkit.models.irls.summary import Deferred, Summary, summarised
 from glmkit.models.lm.model import Lm
@@ -26,6 +44,7 @@ from glmkit.printing.numbers import (
     signif,
 )
 from glmkit.printing.options import fewer_digits
+from glmkit.printing.reports import AnovaTable
 from glmkit.rbase.tails import f_p
 
 _PERFECT_FIT = 1e-30  # a variance this share of the mean square response is rounding error
@@ -115,3 +134,43 @@ def _glance(model: Lm) -> pd.DataFrame:
     row = {"r.squared": report.r_squared, "adj.r.squared": report.adj_r_squared}
     row |= {"sigma": report.sigma, "statistic": f, "p.value": float(f_p(f, top, bottom)), "df": top}
     return pd.DataFrame([row | closing_measures(model, model.deviance)])
+
+
+_PERFECT_FIT = 1e-10  # a residual sum of squares this share of the response's
+
+
+def _variance_table(model: Lm) -> AnovaTable:
+    fits = nested_fits(model, model.refitter())
+    df = np.append(np.diff([fit.rank for fit in fits]), model.df_residual)
+    squares = np.append(np.maximum(-np.diff([fit.deviance for fit in fits]), 0), model.deviance)
+    if model.deviance < _PERFECT_FIT * model.response.size**2 * model.response.totals.weight:
+        warn("ANOVA F-tests on an essentially perfect fit are unreliable")
+    shown = np.append(df[:-1] > 0, True)
+    df, squares = df[shown], squares[shown]
+    mean = squares / df
+    f = np.append(mean[:-1] / mean[-1], np.nan)
+    table = {"Df": df, "Sum Sq": squares, "Mean Sq": mean}
+    table |= {"F value": f, "Pr(>F)": f_p(f, df, df[-1])}
+    rows = np.array([*model.terms.labels, "Residuals"])[shown].tolist()
+    return AnovaTable(f"{title(model)}\n\nResponse: {model.terms.variable_labels[0]}", rows, table)
+
+
+def _anova(model: Lm, others: Sequence[Lm], test: Any, dispersion: float | None) -> AnovaTable:
+    models = [model, *others]
+    test = chosen_test(largest_of(models), test, dispersion)
+    if not others and dispersion is not None:
+        raise GlmkitError("One linear model's F tests estimate the dispersion. Fit it by glm().")
+    if not others:
+        return _variance_table(model)
+    return table_of_models(models, [each.deviance for each in models], test, dispersion)
+
+
+def _marginal(model: Lm, third: bool, test: str | None) -> AnovaTable:
+    checks.choice("test_statistic", test or "F", ["F"])
+    pairs = comparisons(model, third, intercept=True)
+    columns = f_columns(model, pairs.values(), "F value")
+    return AnovaTable(marginal_heading("Anova Table", model, third), [*pairs, "Residuals"], columns)
+
+
+shared_method(anova, Lm, analysis, _anova)
+shared_method(Anova, Lm, marginal_table, _marginal)

@@ -15,14 +15,14 @@ from glmkit.base.errors import GlmkitError
 from glmkit.engine.blas import single_threaded_blas
 from glmkit.generics.comparison import single_terms
 from glmkit.generics.comparison.anova import anova
-from glmkit.generics.comparison.intervals import confint, wald_ends
-from glmkit.generics.comparison.marginal_tests import (
+from glmkit.generics.comparison.car_anova import (
     Anova,
     comparisons,
     marginal_heading,
     marginal_table,
     wald_changes,
 )
+from glmkit.generics.comparison.intervals import confint, wald_ends
 from glmkit.generics.comparison.single_terms import drop1
 from glmkit.model.model import Model
 from glmkit.model.parameters import positions_among
@@ -32,7 +32,7 @@ from glmkit.models.mixed.estimation import criterion_for, minimum_of
 from glmkit.models.mixed.model import Mixed
 from glmkit.models.mixed.problem import MixedProblem
 from glmkit.models.mixed.profile import MixedProfiles, Profiled
-from glmkit.models.mixed.reports import no_small_sample_test
+from glmkit.models.mixed.reports.summary import no_small_sample_test
 from glmkit.printing.arrays import Matrix
 from glmkit.printing.numbers import percent_labels
 from glmkit.printing.reports import AnovaTable

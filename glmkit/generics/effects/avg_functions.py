@@ -19,7 +19,7 @@ from glmkit.formulas.columns import as_value
 from glmkit.formulas.values import as_factor
 from glmkit.generics.broom import tidy
 from glmkit.generics.effects.averages import Averages, change_on_scale
-from glmkit.generics.effects.display import event_of
+from glmkit.generics.effects.outcome_tables import event_of
 from glmkit.generics.effects.population import Population
 from glmkit.generics.wald.chosen import chosen_covariance, covariance_name
 from glmkit.generics.wald.delta import delta_method
@@ -114,7 +114,7 @@ def _report(
     headings |= {name: name.capitalize() for name in population.outcomes[0]}
     headings |= dict(zip(("conf.low", "conf.high"), percent_labels(tails), strict=True))
     event = "" if population.quantity.levels else event_of(model.design)
-    notes = [f"Type: {given['type']}", event, "Tested against 1" * bool(null)]
+    notes = [f"Type: {given['type']}", event, "Tested against 1" if null else ""]
     notes += [] if covariance is None else [f"Standard errors: {covariance_name(given['vcov'])}"]
     return Standardised(table, headings, [note for note in notes if note])
 
@@ -215,7 +215,9 @@ def _changes(
         column = averages.data[name]
         moved = column + (pd.Timedelta(days=step) if column.dtype.kind == "M" else step)
         before, after = (population.mean_at(averages, setting) for setting in ({}, {name: moved}))
-        return {"+" * (step >= 0) + as_character(step): _compared(before, after, comparison)}
+        return {
+            ("+" if step >= 0 else "") + as_character(step): _compared(before, after, comparison)
+        }
     if pd.api.types.is_list_like(how):
         if len(how) != 2:
             raise GlmkitError(f"For {name} give [from, to], not {how!r}.")

@@ -17,7 +17,7 @@ from glmkit.formulas.libraries import as_frame
 from glmkit.formulas.syntax import Node, names_in
 from glmkit.formulas.values import as_factor
 from glmkit.generics.effects.averages import Averages
-from glmkit.generics.effects.display import Effects, event_of
+from glmkit.generics.effects.outcome_tables import Effects, event_of
 from glmkit.generics.wald.chosen import chosen_covariance
 from glmkit.generics.wald.delta import delta_method
 from glmkit.model.capabilities import Predicts
