@@ -2,6 +2,20 @@
 
 import glmkit.datasets as datasets
 from glmkit.base.errors import GlmkitError, GlmkitWarning, SeparationWarning
+from glmkit.by_kind import (
+    anova,
+    coef,
+    confint,
+    deviance,
+    plot,
+    predict,
+    resid,
+    residuals,
+    simulate,
+    summary,
+    tidy,
+    vcov,
+)
 from glmkit.classical.association import chisq_test, mcnemar_test
 from glmkit.classical.dispersion import dispersiontest
 from glmkit.classical.exact_counts import binom_test, poisson_test
@@ -25,7 +39,7 @@ from glmkit.families.family import Family as Family
 from glmkit.families.links import power
 from glmkit.families.own_links import make_link
 from glmkit.formulas.terms import Formula as Formula
-from glmkit.generics.broom import augment, glance, tidy
+from glmkit.generics.broom import augment, glance
 from glmkit.generics.checks.deletion import deletion_diagnostics, glm_diag
 from glmkit.generics.checks.influence import (
     cooks_distance,
@@ -39,18 +53,15 @@ from glmkit.generics.checks.influence import (
 from glmkit.generics.checks.measures import influence_measures
 from glmkit.generics.checks.outliers import outlierTest
 from glmkit.generics.checks.quantile_residuals import qres_binom, qresid
-from glmkit.generics.checks.residuals import resid, residuals
-from glmkit.generics.checks.simulation import simulate
 from glmkit.generics.checks.small_tests import (
     gamma_dispersion,
     gamma_shape,
     glm_scoretest,
     wald_test,
 )
-from glmkit.generics.comparison.anova import anova
 from glmkit.generics.comparison.car_anova import Anova
 from glmkit.generics.comparison.criteria import AICc, AICctab, AICtab
-from glmkit.generics.comparison.intervals import confint, confint_default
+from glmkit.generics.comparison.intervals import confint_default
 from glmkit.generics.comparison.likelihood import AIC, BIC, extractAIC, logLik
 from glmkit.generics.comparison.likelihood_ratio import lrtest
 from glmkit.generics.comparison.mass_terms import addterm, dropterm
@@ -63,24 +74,11 @@ from glmkit.generics.effects.comparisons import compare
 from glmkit.generics.effects.effect import Effect, allEffects, effect
 from glmkit.generics.effects.marginal_effects import marginal_effects
 from glmkit.generics.effects.prediction import Prediction as Prediction
-from glmkit.generics.effects.prediction import predict
-from glmkit.generics.extractors import (
-    coef,
-    deviance,
-    df_residual,
-    family,
-    fitted,
-    formula,
-    nobs,
-    sigma,
-    vcov,
-    weights,
-)
+from glmkit.generics.extractors import df_residual, family, fitted, formula, nobs, sigma, weights
 from glmkit.generics.means.contrasts import contrast, pairs, regrid
 from glmkit.generics.means.emmeans import emmeans, emtrends
 from glmkit.generics.means.joint_tests import joint_tests
 from glmkit.generics.regression_table import regression_table
-from glmkit.generics.summary import summary
 from glmkit.generics.wald.clusters import vcovCL
 from glmkit.generics.wald.coefficient_tests import coefci, coeftest
 from glmkit.generics.wald.functions import deltaMethod
@@ -128,7 +126,6 @@ from glmkit.models.zeros.model import TwoPart as TwoPart
 from glmkit.plots import data_plots as _data_plots  # noqa: F401  (it registers with plot)
 from glmkit.plots.conditional import visreg
 from glmkit.plots.diagnostic import glm_diag_plots
-from glmkit.plots.dispatch import plot
 from glmkit.plots.effect_plots import emmip
 from glmkit.plots.fit_curve import plot_fit
 from glmkit.plots.mosaic import mosaicplot

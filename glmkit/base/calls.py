@@ -129,7 +129,7 @@ def generic(function: Callable[P, T]) -> Callable[P, T]:
         subject = subject_of(function.__code__.co_varnames[0], args, kwargs)
         return methods.dispatch(type(subject))(*args, **kwargs)
 
-    wrapper.__dict__.update(__test__=False, register=methods.register)
+    wrapper.__dict__.update(__test__=False, register=methods.register, registry=methods.registry)
     return wrapper
 
 

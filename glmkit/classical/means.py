@@ -11,7 +11,7 @@ from scipy import special
 from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError, listing, quoted
-from glmkit.base.types import EPSILON, Array
+from glmkit.base.types import EPSILON, Array, Data, ForEachRow
 from glmkit.classical.result import HypothesisTest, Sides, data_name
 from glmkit.formulas.terms import Formula
 from glmkit.formulas.values import to_pandas
@@ -95,8 +95,8 @@ def t_test(
     paired: bool = False,
     var_equal: bool = False,
     conf_level: float = 0.95,
-    data: Any = None,
-    subset: Any = None,
+    data: Data | None = None,
+    subset: ForEachRow | None = None,
 ) -> MeansTest:
     """The t test of one mean, of paired differences, or of two means. Gaps are dropped.
 

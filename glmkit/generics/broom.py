@@ -11,7 +11,7 @@ import pandas as pd
 from glmkit.base import checks
 from glmkit.base.calls import generic, public
 from glmkit.base.errors import GlmkitError
-from glmkit.base.types import Array
+from glmkit.base.types import Array, Covariance, Data
 from glmkit.data.results import PerRow
 from glmkit.formulas.libraries import as_frame
 from glmkit.generics.checks.influence import Influence
@@ -34,7 +34,7 @@ def tidy(
     conf_int: bool = False,
     conf_level: float = 0.95,
     exponentiate: bool = False,
-    vcov: Any = None,
+    vcov: Covariance | None = None,
 ) -> pd.DataFrame:
     """A row for each coefficient.
 
@@ -48,6 +48,13 @@ def tidy(
         Whether to exponentiate the estimates and their ends.
     vcov : matrix, function or str, optional
         Another covariance, as in `coeftest`.
+
+    Other Parameters
+    ----------------
+    parametric : bool
+        For a `gam`: whether to give the parametric terms, and not the smooths.
+    effects : {"fixed", "ran_pars"} or list, optional
+        For a mixed model: which rows to give.
 
     Examples
     --------
@@ -150,11 +157,11 @@ def _fitted_rows_of(data: pd.DataFrame, labels: pd.Index) -> pd.DataFrame:
 @public
 def augment(
     model: Model,
-    newdata: Any = None,
+    newdata: Data | None = None,
     type_predict: str | None = None,
     type_residuals: str | None = None,
     se_fit: bool = False,
-    data: Any = None,
+    data: Data | None = None,
 ) -> pd.DataFrame:
     """A row for each observation: the model frame, with the fit and its diagnostics.
 

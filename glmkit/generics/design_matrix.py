@@ -10,7 +10,7 @@ import pandas as pd
 
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
-from glmkit.base.types import Array
+from glmkit.base.types import Array, Data, ForEachRow
 from glmkit.data.arguments import with_per_row, with_table
 from glmkit.data.memory import RowsInMemory, in_memory
 from glmkit.data.partitions import on_new_partitions
@@ -25,7 +25,7 @@ from glmkit.formulas.table import DataTable
 from glmkit.formulas.terms import Formula, as_formula, expand
 from glmkit.model.formula_model import FromFormula, codings_of
 from glmkit.model.model import Model, require
-from glmkit.model.settings import na_action_name
+from glmkit.model.settings import NaAction, na_action_name
 from glmkit.printing.arrays import AnnotatedMatrix, Matrix, Strings
 
 
@@ -43,7 +43,7 @@ def _fit_behind(given: Any) -> Any:
 
 
 @public
-def terms(model: Model | str | Formula, data: Any = None) -> FormulaTerms:
+def terms(model: Model | str | Formula, data: Data | None = None) -> FormulaTerms:
     """The terms of a model or of a formula. They go wherever a formula does.
 
     Parameters
@@ -70,9 +70,9 @@ def terms(model: Model | str | Formula, data: Any = None) -> FormulaTerms:
 @public
 def model_frame(
     model: Model | str | Formula,
-    data: Any = None,
-    subset: Any = None,
-    na_action: Any = None,
+    data: Data | None = None,
+    subset: ForEachRow | None = None,
+    na_action: NaAction | str | None = None,
     env: Mapping[str, Any] | None = None,
 ) -> pd.DataFrame:
     """The variables as evaluated, on the rows that were used.
@@ -112,7 +112,7 @@ def _design_rows(block: Block) -> Array:
 @public
 def model_matrix(
     model: Model | str | Formula,
-    data: Any = None,
+    data: Data | None = None,
     contrasts_arg: Mapping[str, Any] | None = None,
     env: Mapping[str, Any] | None = None,
 ) -> Matrix:

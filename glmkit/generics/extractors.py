@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, overload
+from typing import overload
 
 import numpy as np
 
 from glmkit.base import checks
 from glmkit.base.calls import generic, public
+from glmkit.base.types import Data
 from glmkit.families.family import Family
 from glmkit.formulas.table import DataTable
 from glmkit.formulas.terms import Formula, as_formula
@@ -124,7 +125,7 @@ def weights(model: Model, type: str = "prior") -> Vector:
 
 
 @generic
-def deviance(model: Model, newdata: Any = None) -> float:
+def deviance(model: Model, newdata: Data | None = None) -> float:
     """The residual deviance; for `lm`, the residual sum of squares.
 
     Parameters
@@ -132,6 +133,11 @@ def deviance(model: Model, newdata: Any = None) -> float:
     model : Model
     newdata : table, optional
         Other rows, whose responses are scored at the fit's coefficients.
+
+    Other Parameters
+    ----------------
+    REML : bool, optional
+        For a linear mixed model: which criterion to give.
 
     Examples
     --------

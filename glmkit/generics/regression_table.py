@@ -13,6 +13,7 @@ import pandas as pd
 from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError, suggestion
+from glmkit.base.types import Covariance
 from glmkit.generics.broom import coefficient_frame
 from glmkit.generics.comparison.likelihood import AIC
 from glmkit.generics.comparison.same_rows import require_same_rows
@@ -167,7 +168,7 @@ def regression_table(
     exponentiate: bool = False,
     statistic: str = "conf.int",
     conf_level: float = 0.95,
-    vcov: Any = None,
+    vcov: Covariance | None = None,
     digits: int = 2,
     stars: bool = False,
     labels: Mapping[str, str] | None = None,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from glmkit.base.calls import generic
+from glmkit.base.types import Covariance
 from glmkit.formulas.libraries import in_pandas_terms, library_of
 from glmkit.model.model import refusal
 from glmkit.printing.reports import Report
@@ -12,7 +13,10 @@ from glmkit.printing.reports import Report
 
 @generic
 def summary(
-    model: Any, dispersion: float | None = None, correlation: bool = False, vcov: Any = None
+    model: Any,
+    dispersion: float | None = None,
+    correlation: bool = False,
+    vcov: Covariance | None = None,
 ) -> Report:
     """The coefficients with their standard errors and tests, and the measures of fit.
 
@@ -26,6 +30,17 @@ def summary(
         Whether to print the correlations of the coefficients.
     vcov : matrix, function or str, optional
         Another covariance, as in `coeftest`.
+
+    Other Parameters
+    ----------------
+    digits : int, optional
+        For `multinom`, `polr` and data.
+    Wald_ratios : bool
+        For `multinom`: whether to show each estimate over its error.
+    type : str
+        For `betareg`: the type of the residuals whose quartiles are shown.
+    ddf : {"lme4"}, optional
+        For a mixed model.
 
     Returns
     -------

@@ -12,7 +12,7 @@ from glmkit.base import checks
 from glmkit.base.caller import Caller
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
-from glmkit.base.types import Array
+from glmkit.base.types import Array, Data
 from glmkit.formulas.libraries import as_frame
 from glmkit.formulas.syntax import Call, Name, Number
 from glmkit.formulas.terms import Formula, as_formula
@@ -67,7 +67,7 @@ def _cheapest(trials: Tally, costs: Any) -> int:
 
 @public
 def classification_table(
-    model: Any, cutoff: Any = 0.5, costs: Any = None, newdata: Any = None, p: Any = None
+    model: Any, cutoff: Any = 0.5, costs: Any = None, newdata: Data | None = None, p: Any = None
 ) -> Classification:
     """Cross predicted with observed outcomes. A probability above the cutoff is positive.
 
@@ -220,7 +220,13 @@ def _columns_of(text: str, data: Any) -> tuple[Any, Any]:
 
 
 @public
-def roc(y: Any, p: Any = None, level: float = 0.95, newdata: Any = None, data: Any = None) -> Roc:
+def roc(
+    y: Any,
+    p: Any = None,
+    level: float = 0.95,
+    newdata: Data | None = None,
+    data: Data | None = None,
+) -> Roc:
     """The ROC curve and the area under it. A higher score always points to a positive.
 
     Parameters

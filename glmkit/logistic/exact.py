@@ -14,7 +14,7 @@ import pandas as pd
 from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError, quoted, suggestion
-from glmkit.base.types import Array
+from glmkit.base.types import Array, Data
 from glmkit.classical.conditional import Conditional
 from glmkit.data.groups import crossed_codes
 from glmkit.data.memory import RowsInMemory
@@ -127,7 +127,7 @@ def _position(of: Any, names: Sequence[str]) -> int:
 
 @public
 def exact_logistic(
-    formula: str, data: Any = None, of: str | None = None, level: float = 0.95
+    formula: str, data: Data | None = None, of: str | None = None, level: float = 0.95
 ) -> ExactLogistic:
     """Exact inference on one coefficient, conditional on the others' sufficient statistics.
 

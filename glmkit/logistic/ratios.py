@@ -12,6 +12,7 @@ import pandas as pd
 from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Covariance
 from glmkit.generics.comparison.intervals import best_ends, wald_ends
 from glmkit.generics.effects.outcome_tables import Effects, event_of
 from glmkit.generics.terms_shown import ShownRow, shown_rows
@@ -137,7 +138,7 @@ def odds_ratios(
     level: float = 0.95,
     per: Mapping[str, float] | None = None,
     method: str | None = None,
-    vcov: Any = None,
+    vcov: Covariance | None = None,
 ) -> Ratios:
     """Each coefficient as an odds ratio, with its interval.
 
@@ -179,7 +180,7 @@ def rate_ratios(
     level: float = 0.95,
     per: Mapping[str, float] | None = None,
     method: str | None = None,
-    vcov: Any = None,
+    vcov: Covariance | None = None,
 ) -> Ratios:
     """Each coefficient of a model with a log link as a ratio of rates or risks, with its interval.
 

@@ -10,7 +10,7 @@ import pandas as pd
 from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
-from glmkit.base.types import Array
+from glmkit.base.types import Array, Data
 from glmkit.logistic.classification import Roc, roc
 from glmkit.logistic.trials import Tally, tally
 from glmkit.printing.arrays import RFrame
@@ -102,7 +102,7 @@ def coords(
 
 
 @public
-def brier_score(y: Any, p: Any = None, newdata: Any = None) -> float:
+def brier_score(y: Any, p: Any = None, newdata: Data | None = None) -> float:
     """The mean of (y - p)^2 over the single trials.
 
     Parameters

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -51,15 +52,17 @@ _HINTS = {
 class WithMethods(FromFormula):
     FIELDS: ClassVar[tuple[str, ...]] = ()  # R's, which the manual lists and a notebook completes
 
-    summary = summary
-    anova = anova
-    confint = confint
-    predict = predict
+    # These take each kind's own arguments.
+    summary: ClassVar[Callable[..., Any]] = summary
+    anova: ClassVar[Callable[..., Any]] = anova
+    confint: ClassVar[Callable[..., Any]] = confint
+    predict: ClassVar[Callable[..., Any]] = predict
+    plot: ClassVar[Callable[..., Any]] = plot
+
     step = step
     drop1 = drop1
     add1 = add1
     update = update
-    plot = plot
     save = write_model
 
     @property

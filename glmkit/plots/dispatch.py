@@ -34,6 +34,11 @@ def plot(x: Any, which: Any = None, ax: Any = None, id_n: int | None = None) -> 
     id_n : int, optional
         How many of the most extreme rows to label, by default 3.
 
+    Other Parameters
+    ----------------
+    select, pages, se, residuals, rug, shade, shift, trans, scale, scheme
+        For a `gam`, whose smooths are drawn, as in mgcv.
+
     Returns
     -------
     Axes, or an array of them

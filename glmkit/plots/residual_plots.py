@@ -11,7 +11,7 @@ import pandas as pd
 from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
-from glmkit.base.types import Array
+from glmkit.base.types import Array, Names
 from glmkit.model.capabilities import HasFamily, IndependentRows
 from glmkit.model.model import Model, require
 from glmkit.model.predictor import RESIDUAL_TYPES
@@ -90,7 +90,7 @@ def _bin_count(bins: int | bool | None, rows: int) -> int:
 @public
 def plot_residuals(
     model: Model,
-    by: Any = None,
+    by: Names | None = None,
     type: str | None = None,
     bins: int | bool | None = None,
     ax: Any = None,

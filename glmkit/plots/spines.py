@@ -13,7 +13,7 @@ from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.keywords import passes_on
-from glmkit.base.types import Array
+from glmkit.base.types import Array, Data
 from glmkit.formulas.terms import Formula
 from glmkit.formulas.values import Factor, numbers
 from glmkit.plots import canvas
@@ -113,7 +113,7 @@ def spines_of_rows(ax: Any, x: Named, y: Named, breaks: Any, off: float | None) 
 @passes_on(LABELS)
 def spineplot(
     x: Any,
-    data: Any = None,
+    data: Data | None = None,
     breaks: Any = None,
     off: float | None = None,
     ax: Any = None,

@@ -11,7 +11,7 @@ import pandas as pd
 from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
-from glmkit.base.types import Array
+from glmkit.base.types import Array, Names
 from glmkit.formulas.syntax import names_in
 from glmkit.formulas.terms import as_formula, updated
 from glmkit.formulas.values import as_factor, numbers
@@ -91,7 +91,7 @@ def _is_robust(model: Model) -> bool:
 @public
 def termplot(
     model: Model,
-    terms: Any = None,
+    terms: Names | None = None,
     se: bool = False,
     partial_resid: bool = False,
     plot: bool = True,
@@ -147,7 +147,7 @@ def termplot(
 
 
 @public
-def crPlots(model: Model, terms: Any = None, ax: Any = None) -> Any:
+def crPlots(model: Model, terms: Names | None = None, ax: Any = None) -> Any:
     """car's component-plus-residual plots, with a dashed least-squares line and a smooth.
 
     Parameters
@@ -212,7 +212,7 @@ class CurvatureTests(CoefficientMatrix):
 @public
 def residualPlots(
     model: Model,
-    terms: Any = None,
+    terms: Names | None = None,
     type: str = "pearson",
     fitted: bool = True,
     plot: bool = True,

@@ -10,7 +10,7 @@ import numpy as np
 from glmkit.base import checks
 from glmkit.base.calls import public, warn
 from glmkit.base.errors import GlmkitError
-from glmkit.base.types import Array
+from glmkit.base.types import Array, Numbers
 from glmkit.draws.beta import beta
 from glmkit.draws.binomial import binomials
 from glmkit.draws.exponential import exponential
@@ -114,7 +114,7 @@ def set_seed(seed: int | None, sample_kind: str | None = None) -> None:
 
 
 @public
-def runif(n: Any, min: Any = 0, max: Any = 1) -> Array:
+def runif(n: Numbers, min: Numbers = 0, max: Numbers = 1) -> Array:
     """Draw from a uniform distribution.
 
     Parameters
@@ -135,7 +135,7 @@ def runif(n: Any, min: Any = 0, max: Any = 1) -> Array:
 
 
 @public
-def rnorm(n: Any, mean: Any = 0, sd: Any = 1) -> Array:
+def rnorm(n: Numbers, mean: Numbers = 0, sd: Numbers = 1) -> Array:
     """Draw from a normal distribution.
 
     Parameters
@@ -155,7 +155,7 @@ def rnorm(n: Any, mean: Any = 0, sd: Any = 1) -> Array:
 
 
 @public
-def rlnorm(n: Any, meanlog: Any = 0, sdlog: Any = 1) -> Array:
+def rlnorm(n: Numbers, meanlog: Numbers = 0, sdlog: Numbers = 1) -> Array:
     """Draw from a log-normal distribution.
 
     Parameters
@@ -174,7 +174,7 @@ def rlnorm(n: Any, meanlog: Any = 0, sdlog: Any = 1) -> Array:
 
 
 @public
-def rexp(n: Any, rate: Any = 1) -> Array:
+def rexp(n: Numbers, rate: Numbers = 1) -> Array:
     """Draw from an exponential distribution.
 
     Parameters
@@ -195,7 +195,9 @@ def rexp(n: Any, rate: Any = 1) -> Array:
 
 
 @public
-def rgamma(n: Any, shape: Any, rate: Any = None, scale: Any = None) -> Array:
+def rgamma(
+    n: Numbers, shape: Numbers, rate: Numbers | None = None, scale: Numbers | None = None
+) -> Array:
     """Draw from a gamma distribution.
 
     Parameters
@@ -216,7 +218,7 @@ def rgamma(n: Any, shape: Any, rate: Any = None, scale: Any = None) -> Array:
 
 
 @public
-def rchisq(n: Any, df: Any) -> Array:
+def rchisq(n: Numbers, df: Numbers) -> Array:
     """Draw from a chi-squared distribution.
 
     Parameters
@@ -236,7 +238,7 @@ def rchisq(n: Any, df: Any) -> Array:
 
 
 @public
-def rt(n: Any, df: Any) -> Array:
+def rt(n: Numbers, df: Numbers) -> Array:
     """Draw from Student's t distribution.
 
     Parameters
@@ -256,7 +258,7 @@ def rt(n: Any, df: Any) -> Array:
 
 
 @public
-def rbeta(n: Any, shape1: Any, shape2: Any) -> Array:
+def rbeta(n: Numbers, shape1: Numbers, shape2: Numbers) -> Array:
     """Draw from a beta distribution.
 
     Parameters
@@ -276,7 +278,7 @@ def rbeta(n: Any, shape1: Any, shape2: Any) -> Array:
 
 
 @public
-def rbinom(n: Any, size: Any, prob: Any) -> Array:
+def rbinom(n: Numbers, size: Numbers, prob: Numbers) -> Array:
     """Draw numbers of successes.
 
     Parameters
@@ -298,7 +300,7 @@ def rbinom(n: Any, size: Any, prob: Any) -> Array:
 
 
 @public
-def rpois(n: Any, lambda_: Any) -> Array:
+def rpois(n: Numbers, lambda_: Numbers) -> Array:
     """Draw Poisson counts.
 
     Parameters
@@ -320,7 +322,9 @@ def rpois(n: Any, lambda_: Any) -> Array:
 
 
 @public
-def rnbinom(n: Any, size: Any, prob: Any = None, mu: Any = None) -> Array:
+def rnbinom(
+    n: Numbers, size: Numbers, prob: Numbers | None = None, mu: Numbers | None = None
+) -> Array:
     """Draw negative binomial counts.
 
     Parameters
@@ -346,7 +350,7 @@ def rnbinom(n: Any, size: Any, prob: Any = None, mu: Any = None) -> Array:
 
 
 @public
-def rnegbin(n: Any, mu: Any = None, theta: Any = None) -> Array:
+def rnegbin(n: Numbers, mu: Numbers | None = None, theta: Numbers | None = None) -> Array:
     """Draw negative binomial counts, in the order of MASS's function.
 
     Parameters

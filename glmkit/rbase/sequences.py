@@ -10,7 +10,7 @@ import pandas as pd
 
 from glmkit.base.calls import public, warn
 from glmkit.base.errors import GlmkitError
-from glmkit.base.types import Array
+from glmkit.base.types import Array, Names
 from glmkit.draws import places
 from glmkit.draws.stream import drawing
 from glmkit.formulas import sequences
@@ -45,7 +45,7 @@ def elements_of(x: Any) -> Any:
 def seq(
     from_: Any = None,
     to: Any = None,
-    by: Any = None,
+    by: Names | None = None,
     length_out: Any = None,
     along_with: Any = None,
 ) -> Array:

@@ -12,9 +12,10 @@ import pandas as pd
 from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
-from glmkit.base.types import Array
+from glmkit.base.types import Array, Data, ForEachRow
 from glmkit.formulas.terms import Formula
 from glmkit.formulas.values import Factor, Value, is_missing, to_pandas
+from glmkit.model.settings import NaAction
 from glmkit.printing.arrays import RFrame
 from glmkit.rbase.arguments import numeric
 from glmkit.rbase.frames import numbered
@@ -119,12 +120,12 @@ def _result_columns(name: str, results: list[Any]) -> dict[str, Any]:
 @public
 def aggregate(
     formula: Any,
-    data: Any = None,
+    data: Data | None = None,
     FUN: Any = None,
-    subset: Any = None,
+    subset: ForEachRow | None = None,
     na_rm: bool = False,
     by: Any = None,
-    na_action: Any = "na.omit",
+    na_action: NaAction | str = "na.omit",
 ) -> pd.DataFrame:
     """Summarise columns within groups, as a data frame with a row for each group that occurs.
 

@@ -11,8 +11,10 @@ from glmkit.base import checks
 from glmkit.base.caller import Caller
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Data, ForEachRow
 from glmkit.formulas.values import to_pandas
 from glmkit.model.call import ModelCall, spelled
+from glmkit.model.settings import NaAction
 from glmkit.printing.labelled import LabelledArray
 from glmkit.rbase.arguments import numeric
 from glmkit.rbase.vectors import keeps_gaps
@@ -79,12 +81,12 @@ def _summed(cells: Cells, left: Variables, na_rm: bool) -> LabelledArray:
 @public
 def xtabs(
     formula: Any = "~ .",
-    data: Any = None,
-    subset: Any = None,
+    data: Data | None = None,
+    subset: ForEachRow | None = None,
     na_rm: bool = False,
     addNA: bool = False,
     drop_unused_levels: bool = False,
-    na_action: Any = None,
+    na_action: NaAction | str | None = None,
     exclude: Any = np.nan,
 ) -> Any:
     """Cross-tabulate by a formula.

@@ -8,6 +8,7 @@ import pandas as pd
 
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Data
 from glmkit.formulas.libraries import in_pandas_terms
 from glmkit.formulas.syntax import names_in
 from glmkit.formulas.terms import Formula, as_formula
@@ -76,7 +77,9 @@ def _formula_sides(formula: Formula, known: list[str]) -> tuple[list[str], list[
 
 
 @public
-def ftable(x: Any, data: Any = None, row_vars: Any = None, col_vars: Any = None) -> pd.DataFrame:
+def ftable(
+    x: Any, data: Data | None = None, row_vars: Any = None, col_vars: Any = None
+) -> pd.DataFrame:
     """Flatten a table of any number of ways.
 
     Parameters

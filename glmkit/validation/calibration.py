@@ -11,7 +11,7 @@ from scipy import special
 
 from glmkit.base import checks
 from glmkit.base.calls import method_of, public
-from glmkit.base.types import EPSILON
+from glmkit.base.types import EPSILON, Data
 from glmkit.classical.proportions import wilson_limit
 from glmkit.families.catalog import binomial
 from glmkit.logistic.trials import Tally, tally
@@ -54,7 +54,7 @@ def _line(trials: Tally) -> tuple[float, float]:
 
 @public
 def calibration(
-    y: Any, p: Any = None, g: int = 10, newdata: Any = None, level: float = 0.95
+    y: Any, p: Any = None, g: int = 10, newdata: Data | None = None, level: float = 0.95
 ) -> Calibration:
     """Compare predicted with observed proportions, in the groups of `hoslem_test`.
 

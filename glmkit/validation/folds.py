@@ -12,7 +12,7 @@ import pandas as pd
 from glmkit.base import checks
 from glmkit.base.calls import public, warn
 from glmkit.base.errors import GlmkitError
-from glmkit.base.types import Array
+from glmkit.base.types import Array, Data
 from glmkit.data.arguments import with_table
 from glmkit.data.memory import RowsInMemory
 from glmkit.draws.places import equally_likely
@@ -82,7 +82,7 @@ def _predicted_without(model: HasFamily, table: pd.DataFrame, left_out: Array) -
 
 @public
 def cv_glm(
-    data: Any,
+    data: Data,
     glmfit: Model,
     cost: Callable[[Array, Array], float] | None = None,
     K: int | None = None,

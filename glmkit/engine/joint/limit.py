@@ -16,7 +16,6 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack
 
-from glmkit.base.merging import Span
 from glmkit.base.types import Array
 from glmkit.engine.block import Block
 from glmkit.engine.cone import Cone
@@ -30,7 +29,6 @@ _PLAINLY_FIXED = 1e-5  # no direction with this much curvature, for each unit of
 _NEGLIGIBLE = 1e3 * CONVERGED  # what a row at its limit has left to gain, for each unit of weight
 _HELD_BY_NONE = 1e-11  # a direction's squared moves of the held margins, over those of all rows
 _UNMOVED = 1e-8  # of a typical row's move
-_ONWARD = 10.0  # how far the furthest predictor is carried, to see that the likelihood holds up
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,19 +100,6 @@ def _is_plainly_finite(iterate: Iterate) -> bool:
     return not lapack.dpotrf(lowered)[1]
 
 
-def _holds_up(system: System, iterate: Iterate, direction: Array) -> Steps[bool]:
-    """Whether the likelihood is no lower further on. That of a mixture need not be."""
-
-    def furthest(block: Block) -> Span:
-        equations = range(len(system.bases))
-        moves = [block.counted(system.images(block, k, direction[:, None])) for k in equations]
-        return Span.of(np.abs(moves).ravel())
-
-    reach = (yield furthest).high
-    onward, _ = yield from system.visit(iterate.coefficients + direction * _ONWARD / reach)
-    return onward.log_likelihood > iterate.log_likelihood - _NEGLIGIBLE * system.weight
-
-
 def find_limit(system: System, iterate: Iterate) -> Steps[Limit | None]:
     if not len(iterate.score) or _is_plainly_finite(iterate):
         return None
@@ -132,6 +117,6 @@ def find_limit(system: System, iterate: Iterate) -> Steps[Limit | None]:
             return None
         # Some suspects are not on their way out, and they fix some of the cone's basis.
         fixed, free = yield from replace(margins, only_along=basis @ direction).fixed_and_free()
-    if not (free.size and (yield from _holds_up(system, iterate, basis @ direction))):
+    if not free.size:
         return None
     return Limit(system, cone, direction, fixed, system.free_directions(free))

@@ -23,6 +23,11 @@ def residuals(model: Model, type: str | None = None) -> Vector | Matrix:
         The default is "deviance", and for `lm` "working". Partial residuals have a column for
         each term.
 
+    Other Parameters
+    ----------------
+    scaled : bool
+        For a mixed model: whether to divide by sigma.
+
     Examples
     --------
     >>> m = glm("cbind(Yes, No) ~ AZT + Race", family=binomial, data=datasets.load("azt"))

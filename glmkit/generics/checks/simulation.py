@@ -90,6 +90,13 @@ def simulate(model: Model, nsim: int = 1, seed: int | None = None) -> Matrix:
     seed : int, optional
         Gives the draws that follow ``set_seed(seed)``, and leaves the stream where it was.
 
+    Other Parameters
+    ----------------
+    use_u : bool
+        For a mixed model: whether the groups keep their fitted effects.
+    re_form : str, optional
+        For a mixed model: the terms that keep theirs. The others get new ones.
+
     Returns
     -------
     DataFrame

@@ -53,6 +53,13 @@ def anova(
     dispersion : float, optional
         By default, that of the largest model.
 
+    Other Parameters
+    ----------------
+    refit : bool
+        For mixed models: whether REML fits are first refitted by maximum likelihood.
+    ddf : {"lme4"}, optional
+        For a mixed model.
+
     Returns
     -------
     AnovaTable

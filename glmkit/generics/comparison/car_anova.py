@@ -10,7 +10,7 @@ import numpy as np
 from glmkit.base import checks
 from glmkit.base.calls import generic
 from glmkit.base.errors import GlmkitError
-from glmkit.base.types import Array
+from glmkit.base.types import Array, Covariance
 from glmkit.generics.wald.chosen import supplied_covariance, white_adjusted
 from glmkit.generics.wald.statistic import wald_statistic
 from glmkit.model.capabilities import Leverage, Submodels, Unpenalised
@@ -152,7 +152,7 @@ def Anova(
     model: Model,
     type: str | int = "II",
     test_statistic: str | None = None,
-    vcov: Any = None,
+    vcov: Covariance | None = None,
     white_adjust: bool | str = False,
 ) -> AnovaTable:
     """car's tests of each term after the others.

@@ -8,7 +8,7 @@ import numpy as np
 
 from glmkit.base import checks
 from glmkit.base.calls import generic, public
-from glmkit.base.types import Array
+from glmkit.base.types import Array, Covariance
 from glmkit.generics.comparison.profile import Profiler
 from glmkit.generics.wald.chosen import chosen_errors
 from glmkit.generics.wald.coefficient_tests import CoefficientTest
@@ -47,7 +47,10 @@ def _labelled(model: Model, columns: list[int], level: float, ends: Array) -> Ma
 
 @generic
 def confint(
-    model: Model | CoefficientTest, parm: Any = None, level: float = 0.95, vcov: Any = None
+    model: Model | CoefficientTest,
+    parm: Any = None,
+    level: float = 0.95,
+    vcov: Covariance | None = None,
 ) -> Matrix | Vector:
     """Profile-likelihood intervals; for `lm`, t intervals.
 
@@ -62,6 +65,15 @@ def confint(
     level : float
     vcov : matrix, function or str, optional
         Another covariance, as in `coeftest`. The intervals are then those of `coefci`.
+
+    Other Parameters
+    ----------------
+    method : {"profile", "Wald"}
+        For a mixed model.
+    signames, oldNames : bool
+        For a mixed model: whether spreads are named as ".sig01", or for their terms.
+    quiet : bool
+        For a mixed model. Nothing is printed either way.
 
     Returns
     -------
@@ -89,7 +101,7 @@ def confint(
 
 @public
 def confint_default(
-    model: Model, parm: Any = None, level: float = 0.95, vcov: Any = None
+    model: Model, parm: Any = None, level: float = 0.95, vcov: Covariance | None = None
 ) -> Matrix:
     """Wald intervals: each estimate plus and minus a normal quantile times its standard error.
 

@@ -14,7 +14,7 @@ import pandas as pd
 from glmkit.base import checks
 from glmkit.base.calls import method_of, public
 from glmkit.base.errors import GlmkitError
-from glmkit.base.types import Array
+from glmkit.base.types import Array, Covariance, Data, ForEachRow, Names
 from glmkit.formulas.columns import as_value
 from glmkit.formulas.values import as_factor
 from glmkit.generics.broom import tidy
@@ -123,11 +123,11 @@ def _report(
 def avg_predictions(
     model: Model,
     variables: Any = None,
-    by: Any = None,
-    newdata: Any = None,
-    wts: Any = None,
+    by: Names | bool | None = None,
+    newdata: Data | None = None,
+    wts: ForEachRow | None = None,
     type: str = "response",
-    vcov: Any = None,
+    vcov: Covariance | None = None,
     conf_level: float = 0.95,
     df: float = np.inf,
 ) -> Standardised:
@@ -259,11 +259,11 @@ def _by_term(
 def avg_comparisons(
     model: Model,
     variables: Any = None,
-    by: Any = None,
-    newdata: Any = None,
-    wts: Any = None,
+    by: Names | bool | None = None,
+    newdata: Data | None = None,
+    wts: ForEachRow | None = None,
     type: str = "response",
-    vcov: Any = None,
+    vcov: Covariance | None = None,
     conf_level: float = 0.95,
     df: float = np.inf,
     comparison: str = "difference",
@@ -314,11 +314,11 @@ def avg_comparisons(
 def avg_slopes(
     model: Model,
     variables: Any = None,
-    by: Any = None,
-    newdata: Any = None,
-    wts: Any = None,
+    by: Names | bool | None = None,
+    newdata: Data | None = None,
+    wts: ForEachRow | None = None,
     type: str = "response",
-    vcov: Any = None,
+    vcov: Covariance | None = None,
     conf_level: float = 0.95,
     df: float = np.inf,
 ) -> Standardised:

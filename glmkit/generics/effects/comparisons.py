@@ -12,7 +12,7 @@ import pandas as pd
 from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
-from glmkit.base.types import Array
+from glmkit.base.types import Array, Covariance
 from glmkit.engine.block import Block
 from glmkit.formulas.table import DataTable
 from glmkit.generics.effects.averages import change_on_scale
@@ -79,7 +79,12 @@ def _change(quantity: Quantity, blocks: Sequence[Block], measure: str) -> Array:
 
 @public
 def compare(
-    model: Model, a: Any, b: Any, measure: str = "odds ratio", level: float = 0.95, vcov: Any = None
+    model: Model,
+    a: Any,
+    b: Any,
+    measure: str = "odds ratio",
+    level: float = 0.95,
+    vcov: Covariance | None = None,
 ) -> Comparison:
     """Compare the fitted means of two settings, whatever the link and the interactions.
 

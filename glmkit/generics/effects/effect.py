@@ -13,7 +13,7 @@ from glmkit.base import checks
 from glmkit.base.calls import method_of, public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.keywords import passes_on
-from glmkit.base.types import Array
+from glmkit.base.types import Array, Covariance, Names
 from glmkit.engine.block import Block
 from glmkit.families.distributions import NegativeBinomial
 from glmkit.families.links import Link
@@ -204,12 +204,12 @@ def _interval_df(model: Predicts) -> float:
 
 @public
 def Effect(
-    focal: Any,
+    focal: Names,
     model: Model,
     xlevels: Any = None,
     confidence_level: float = 0.95,
     offset: float | None = None,
-    vcov: Any = None,
+    vcov: Covariance | None = None,
 ) -> EffectDisplay:
     """The fitted values over a grid of some predictors, with the others at their averages.
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError, suggestion
-from glmkit.base.types import Array
+from glmkit.base.types import Array, Covariance
 from glmkit.formulas.columns import as_value
 from glmkit.formulas.deparse import backticked, deparse
 from glmkit.formulas.libraries import as_frame
@@ -94,7 +94,9 @@ def _chosen_rows(seen: pd.DataFrame, weights: Array, at: Any) -> tuple[pd.DataFr
 
 
 @public
-def marginal_effects(model: Model, at: Any = None, vcov: Any = None) -> MarginalEffects:
+def marginal_effects(
+    model: Model, at: Any = None, vcov: Covariance | None = None
+) -> MarginalEffects:
     """The change in the mean per unit of each number, and per level against the first.
 
     A derivative runs through every term that holds the variable. Each trial counts once. Where

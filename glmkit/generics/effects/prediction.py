@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal, overload
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ import pandas as pd
 from glmkit.base import checks
 from glmkit.base.calls import generic, warn
 from glmkit.base.errors import GlmkitError
-from glmkit.base.types import Array
+from glmkit.base.types import Array, Covariance, Data, ForEachRow
 from glmkit.data.partitions import on_new_partitions
 from glmkit.data.results import PerRow, RowResult, gathered, in_r_manner, labelled, padded
 from glmkit.data.source import Source
@@ -207,48 +207,19 @@ def _of_terms(
     return values, target(partial(shares.errors, scale), shares.labels)[shown] if se_fit else None
 
 
-@overload
-def predict(
-    model: Model,
-    newdata: Any = None,
-    type: str | None = None,
-    se_fit: Literal[False] = False,
-    dispersion: float | None = None,
-    interval: str | None = None,
-    level: float = 0.95,
-    terms: str | Sequence[str] | None = None,
-    weights: Any = None,
-    pred_var: Any = None,
-    vcov: Any = None,
-) -> Vector | Matrix: ...
-@overload
-def predict(
-    model: Model,
-    newdata: Any = None,
-    type: str | None = None,
-    *,
-    se_fit: Literal[True],
-    dispersion: float | None = None,
-    interval: str | None = None,
-    level: float = 0.95,
-    terms: str | Sequence[str] | None = None,
-    weights: Any = None,
-    pred_var: Any = None,
-    vcov: Any = None,
-) -> Prediction: ...
 @generic
 def predict(
     model: Model,
-    newdata: Any = None,
+    newdata: Data | None = None,
     type: str | None = None,
     se_fit: bool = False,
     dispersion: float | None = None,
     interval: str | None = None,
     level: float = 0.95,
     terms: str | Sequence[str] | None = None,
-    weights: Any = None,
+    weights: ForEachRow | None = None,
     pred_var: Any = None,
-    vcov: Any = None,
+    vcov: Covariance | None = None,
     at: Any = None,
 ) -> Vector | Matrix | Prediction:
     """Predict for new rows, or for the model's own.
@@ -258,8 +229,13 @@ def predict(
     model : Model
     newdata : table, optional
         It needs every column that the model's terms and offsets use. An incomplete row gives NA.
-    type : {"link", "response", "terms"}
-        The linear predictor (the default), the mean, or each term's centred share.
+    type : str, optional
+        The first in each list is the default.
+
+        - One linear predictor: "link", "response" or "terms"; for a `gam` also "lpmatrix".
+        - `multinom` and `polr`: "class" or "probs".
+        - `zeroinfl` and `hurdle`: "response", "prob", "count" or "zero".
+        - `betareg`: "response", "link", "precision", "variance" or "quantile".
     se_fit : bool
         Whether to give standard errors too.
     dispersion : float, optional
@@ -273,6 +249,17 @@ def predict(
         For a prediction interval: each new response's weight, or its variance.
     vcov : matrix, function or str, optional
         Another covariance, as in `coeftest`.
+
+    Other Parameters
+    ----------------
+    at : number or list, optional
+        The counts of a two-part model's "prob", or the probabilities of a beta's "quantile".
+    exclude : str or list of str, optional
+        For a `gam`: terms that count as zero, as do those that are not among `terms`.
+    re_form : str or NaN, optional
+        For a mixed model: the random terms to use. NaN is none, and the default is all.
+    allow_new_levels : bool
+        For a mixed model: whether a group that the fit did not see gets an effect of zero.
 
     Returns
     -------

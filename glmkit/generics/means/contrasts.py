@@ -15,6 +15,7 @@ from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError, quoted
 from glmkit.base.keywords import passes_on
+from glmkit.base.types import Names
 from glmkit.families.links import LINKS
 from glmkit.generics.means.layout import groups_of
 from glmkit.generics.means.methods import (
@@ -111,7 +112,7 @@ def means_of(given: Any, function: str) -> Means:
 def contrast(
     x: Any,
     method: Any = "eff",
-    simple: Any = None,
+    simple: Names | None = None,
     ref: Any = None,
     interaction: Any = None,
     **choices: Any,

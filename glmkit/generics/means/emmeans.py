@@ -12,6 +12,7 @@ from glmkit.base import checks
 from glmkit.base.calls import message, public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.keywords import passes_on
+from glmkit.base.types import Covariance
 from glmkit.formulas.deparse import deparse
 from glmkit.formulas.syntax import names_in
 from glmkit.formulas.terms import Formula, as_formula
@@ -110,7 +111,7 @@ def emmeans(
     weights: str = "equal",
     offset: float | None = None,
     regrid: str | None = None,
-    vcov: Any = None,
+    vcov: Covariance | None = None,
     mode: str | None = None,
     **choices: Any,
 ) -> Any:
@@ -162,7 +163,7 @@ def emtrends(
     var: str,
     at: Mapping[str, Any] | None = None,
     weights: str = "equal",
-    vcov: Any = None,
+    vcov: Covariance | None = None,
     mode: str | None = None,
     **choices: Any,
 ) -> Any:

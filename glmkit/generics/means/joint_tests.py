@@ -12,7 +12,7 @@ import pandas as pd
 
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
-from glmkit.base.types import Array
+from glmkit.base.types import Array, Covariance, Names
 from glmkit.generics.means.layout import grouped_text, groups_of
 from glmkit.generics.means.reference import Reference
 from glmkit.generics.wald.statistic import wald_statistic
@@ -111,8 +111,8 @@ def _terms_to_test(reference: Reference, tested: list[str], by: list[str]) -> li
 @public
 def joint_tests(
     model: Model,
-    by: Any = None,
-    vcov: Any = None,
+    by: Names | None = None,
+    vcov: Covariance | None = None,
     mode: str | None = None,
     at: Mapping[str, Any] | None = None,
     weights: str = "equal",

@@ -108,7 +108,7 @@ def _is_transformed(response: Node) -> bool:
 def scale_of(model: Predicts, quantity: Quantity) -> Scale | None:
     """None where it is the scale of the response."""
     if not isinstance(model, OnePredictor):
-        return quantity.link and Scale(quantity.link, quantity.link.name, "response")
+        return Scale(quantity.link, quantity.link.name, "response") if quantity.link else None
     link, response = model.predictor.link, model.terms.formula.response
     family = model.family.family if isinstance(model, HasFamily) else ""
     heading = _HEADINGS.get(family.removeprefix("quasi"), "response")

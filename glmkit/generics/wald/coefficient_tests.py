@@ -8,6 +8,7 @@ import numpy as np
 
 from glmkit.base import checks
 from glmkit.base.calls import public
+from glmkit.base.types import Covariance
 from glmkit.generics.wald.chosen import chosen_errors, made_covariance
 from glmkit.model.model import Model, require
 from glmkit.model.parameters import positions_among
@@ -49,7 +50,7 @@ class CoefficientTest(AnovaTable):
 
 @public
 def coeftest(
-    model: Model, vcov: Any = None, df: float | None = None, **arguments: Any
+    model: Model, vcov: Covariance | None = None, df: float | None = None, **arguments: Any
 ) -> CoefficientTest:
     """lmtest's Wald tests of the coefficients, under a covariance of your choice.
 
@@ -90,7 +91,7 @@ def coefci(
     model: Model,
     parm: Any = None,
     level: float = 0.95,
-    vcov: Any = None,
+    vcov: Covariance | None = None,
     df: float | None = None,
     **arguments: Any,
 ) -> Matrix:

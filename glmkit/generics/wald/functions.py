@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Covariance
 from glmkit.formulas.deparse import deparse
 from glmkit.formulas.evaluate import Scope
 from glmkit.formulas.parse import parse
@@ -59,7 +59,7 @@ def deltaMethod(
     parameterNames: Sequence[str] | None = None,
     rhs: float | None = None,
     level: float = 0.95,
-    vcov: Any = None,
+    vcov: Covariance | None = None,
 ) -> AnovaTable:
     """Estimate a function of the coefficients, with its standard error sqrt(g'Vg).
 

@@ -15,7 +15,7 @@ import pandas as pd
 from glmkit.base import checks
 from glmkit.base.calls import method_of, public, warn
 from glmkit.base.errors import GlmkitError
-from glmkit.base.types import Array
+from glmkit.base.types import Array, Covariance
 from glmkit.formulas.deparse import deparse
 from glmkit.formulas.design import Design
 from glmkit.formulas.parse import parse
@@ -236,7 +236,9 @@ class HypothesisIntervals(AnovaTable):
 
 
 @public
-def glht(model: Model, linfct: Any = None, rhs: Any = None, vcov: Any = None) -> Hypotheses:
+def glht(
+    model: Model, linfct: Any = None, rhs: Any = None, vcov: Covariance | None = None
+) -> Hypotheses:
     """multcomp's general linear hypotheses, for `summary` and `confint` to adjust as one family.
 
     Parameters

@@ -12,7 +12,7 @@ import pandas as pd
 from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError, quoted, suggestion
-from glmkit.base.types import Array
+from glmkit.base.types import Array, Covariance
 from glmkit.generics.wald.chosen import supplied_covariance, white_adjusted
 from glmkit.generics.wald.statistic import wald_statistic
 from glmkit.model.capabilities import PredictsResponses
@@ -91,7 +91,7 @@ def linearHypothesis(
     hypothesis_matrix: Any,
     rhs: Any = None,
     test: str | None = None,
-    vcov: Any = None,
+    vcov: Covariance | None = None,
     white_adjust: bool | str = False,
 ) -> AnovaTable:
     """car's Wald test of linear restrictions on the coefficients.

@@ -11,6 +11,7 @@ import pandas as pd
 from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Covariance
 from glmkit.formulas.terms import Formula, as_formula
 from glmkit.generics.comparison.anova import model_list
 from glmkit.generics.comparison.same_rows import require_same_rows
@@ -56,7 +57,9 @@ def _statistic(smaller: Model, larger: Model, vcov: Any) -> float:
 
 
 @public
-def waldtest(model: Model, *others: Any, vcov: Any = None, test: str | None = None) -> AnovaTable:
+def waldtest(
+    model: Model, *others: Any, vcov: Covariance | None = None, test: str | None = None
+) -> AnovaTable:
     """lmtest's Wald tests between neighbouring models.
 
     Parameters

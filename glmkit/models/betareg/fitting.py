@@ -13,7 +13,7 @@ from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError, quoted
 from glmkit.base.keywords import passes_on
-from glmkit.base.types import Array
+from glmkit.base.types import Array, Data, ForEachRow
 from glmkit.data.design_info import Response, refuse_values
 from glmkit.data.reading import read_rows
 from glmkit.data.rows import ModelRows
@@ -27,7 +27,7 @@ from glmkit.formulas.values import numbers
 from glmkit.formulas.variables import Variable
 from glmkit.model.parameters import LONE
 from glmkit.model.quantity import Equations
-from glmkit.model.settings import NA_OMIT, Default
+from glmkit.model.settings import NA_OMIT, Default, NaAction
 from glmkit.model.specification import Fitter, Specification
 from glmkit.models.betareg.likelihood import MEAN, BetaLikelihood
 from glmkit.models.betareg.model import PARTS, BetaReg, climbed, has_one_precision
@@ -163,11 +163,11 @@ _ML: Any = Default("'ML'")
 @passes_on(_SHOWN)
 def betareg(
     formula: str | Formula,
-    data: Any = None,
-    subset: Any = None,
-    na_action: Any = NA_OMIT,
-    weights: Any = None,
-    offset: Any = None,
+    data: Data | None = None,
+    subset: ForEachRow | None = None,
+    na_action: NaAction | str = NA_OMIT,
+    weights: ForEachRow | None = None,
+    offset: ForEachRow | None = None,
     link: str = _LOGIT,
     link_phi: str | None = None,
     type: str = _ML,

@@ -12,13 +12,14 @@ from glmkit.base import checks
 from glmkit.base.calls import public, warn
 from glmkit.base.errors import GlmkitError, SeparationWarning, listing, suggestion
 from glmkit.base.keywords import passes_on
+from glmkit.base.types import Data, ForEachRow
 from glmkit.engine.blas import single_threaded_blas
 from glmkit.engine.problem import Control, Problem
 from glmkit.families.catalog import as_family, gaussian
 from glmkit.families.family import Family
 from glmkit.formulas.terms import Formula
 from glmkit.model.response import warn_of_response
-from glmkit.model.settings import NA_OMIT, Default
+from glmkit.model.settings import NA_OMIT, Default, NaAction
 from glmkit.model.specification import Fitter, Specification
 from glmkit.models.gam.design import SmoothDesign, with_smooths
 from glmkit.models.gam.estimation import Smoothness, estimate
@@ -174,11 +175,11 @@ _ONE: Any = Default("1")
 def gam(
     formula: str | Formula,
     family: Any = _GAUSSIAN,
-    data: Any = None,
-    weights: Any = None,
-    subset: Any = None,
-    na_action: Any = NA_OMIT,
-    offset: Any = None,
+    data: Data | None = None,
+    weights: ForEachRow | None = None,
+    subset: ForEachRow | None = None,
+    na_action: NaAction | str = NA_OMIT,
+    offset: ForEachRow | None = None,
     method: str = _GCV,
     scale: float = _ZERO,
     knots: Mapping[str, Any] | None = None,

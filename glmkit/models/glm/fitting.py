@@ -9,6 +9,7 @@ import numpy as np
 
 from glmkit.base.calls import public
 from glmkit.base.keywords import passes_on
+from glmkit.base.types import Data, ForEachRow
 from glmkit.engine.fit import Fit
 from glmkit.engine.response_summary import ResponseSummary
 from glmkit.families.catalog import as_family, gaussian
@@ -20,6 +21,7 @@ from glmkit.model.settings import (
     GLM_FIT,
     NA_OMIT,
     Default,
+    NaAction,
     control_of,
     fitting_method,
 )
@@ -57,14 +59,14 @@ GLM = Fitter(
 def glm(
     formula: str | Formula,
     family: Any = _GAUSSIAN,
-    data: Any = None,
-    weights: Any = None,
-    subset: Any = None,
-    na_action: Any = NA_OMIT,
+    data: Data | None = None,
+    weights: ForEachRow | None = None,
+    subset: ForEachRow | None = None,
+    na_action: NaAction | str = NA_OMIT,
     start: Any = None,
-    etastart: Any = None,
-    mustart: Any = None,
-    offset: Any = None,
+    etastart: ForEachRow | None = None,
+    mustart: ForEachRow | None = None,
+    offset: ForEachRow | None = None,
     control: Mapping[str, Any] | None = None,
     method: str = GLM_FIT,
     contrasts: Mapping[str, Any] | None = None,

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from glmkit.base.calls import public
+from glmkit.base.types import Data, ForEachRow
 from glmkit.data.rows import ModelRows
 from glmkit.engine.fit import Fit
 from glmkit.engine.problem import Control
@@ -17,7 +18,7 @@ from glmkit.families.catalog import gaussian
 from glmkit.families.distributions import Normal
 from glmkit.formulas.terms import Formula
 from glmkit.model.capabilities import LogLik
-from glmkit.model.settings import NA_OMIT
+from glmkit.model.settings import NA_OMIT, NaAction
 from glmkit.model.specification import Fitter, Specification
 from glmkit.models.irls.estimation import Setup
 from glmkit.models.irls.notes import announce
@@ -60,12 +61,12 @@ LM = Fitter(
 @public
 def lm(
     formula: str | Formula,
-    data: Any = None,
-    subset: Any = None,
-    weights: Any = None,
-    na_action: Any = NA_OMIT,
+    data: Data | None = None,
+    subset: ForEachRow | None = None,
+    weights: ForEachRow | None = None,
+    na_action: NaAction | str = NA_OMIT,
     contrasts: Mapping[str, Any] | None = None,
-    offset: Any = None,
+    offset: ForEachRow | None = None,
     env: Mapping[str, Any] | None = None,
     *,
     model: bool | None = None,

@@ -13,7 +13,7 @@ from glmkit.base import checks
 from glmkit.base.caller import Caller
 from glmkit.base.calls import method_of, public
 from glmkit.base.errors import GlmkitError
-from glmkit.base.types import Array
+from glmkit.base.types import Array, Data
 from glmkit.formulas.deparse import deparse
 from glmkit.formulas.libraries import frozen
 from glmkit.formulas.syntax import Node
@@ -90,7 +90,7 @@ class Loglm(Report):
 
 @public
 def loglm(
-    formula: Any, data: Any = None, fitted: bool | None = None, param: bool | None = None
+    formula: Any, data: Data | None = None, fitted: bool | None = None, param: bool | None = None
 ) -> Loglm:
     """MASS's log-linear model for a table. Every term brings all the terms within it.
 

@@ -11,6 +11,7 @@ import numpy as np
 from glmkit.base import checks
 from glmkit.base.calls import message, public, warn
 from glmkit.base.errors import GlmkitError, SeparationWarning
+from glmkit.base.types import Data, ForEachRow
 from glmkit.data.memory import RowsInMemory
 from glmkit.engine.blas import single_threaded_blas
 from glmkit.families.catalog import as_family, gaussian, poisson, with_shape
@@ -22,7 +23,7 @@ from glmkit.formulas.parse import parse
 from glmkit.formulas.syntax import Name
 from glmkit.formulas.terms import Formula
 from glmkit.model.response import FamilyResponse, warn_of_response
-from glmkit.model.settings import NA_OMIT, ControlList, Default
+from glmkit.model.settings import NA_OMIT, ControlList, Default, NaAction
 from glmkit.model.specification import Fitter, Specification
 from glmkit.models.irls.estimation import parameters_of
 from glmkit.models.mixed.effects import EffectsInfo
@@ -214,16 +215,16 @@ _ONE: Any = Default("1")
 @public
 def glmer(
     formula: str | Formula,
-    data: Any = None,
+    data: Data | None = None,
     family: Any = _GAUSSIAN,
     control: Any = None,
     start: Any = None,
     verbose: int = _ZERO,
     nAGQ: int = _ONE,
-    subset: Any = None,
-    weights: Any = None,
-    na_action: Any = NA_OMIT,
-    offset: Any = None,
+    subset: ForEachRow | None = None,
+    weights: ForEachRow | None = None,
+    na_action: NaAction | str = NA_OMIT,
+    offset: ForEachRow | None = None,
     contrasts: Mapping[str, Any] | None = None,
     env: Mapping[str, Any] | None = None,
 ) -> Mixed:
@@ -259,15 +260,15 @@ def glmer(
 @public
 def lmer(
     formula: str | Formula,
-    data: Any = None,
+    data: Data | None = None,
     REML: bool = _TRUE,
     control: Any = None,
     start: Any = None,
     verbose: int = _ZERO,
-    subset: Any = None,
-    weights: Any = None,
-    na_action: Any = NA_OMIT,
-    offset: Any = None,
+    subset: ForEachRow | None = None,
+    weights: ForEachRow | None = None,
+    na_action: NaAction | str = NA_OMIT,
+    offset: ForEachRow | None = None,
     contrasts: Mapping[str, Any] | None = None,
     env: Mapping[str, Any] | None = None,
 ) -> Mixed:
@@ -295,15 +296,15 @@ def lmer(
 @public
 def glmer_nb(
     formula: str | Formula,
-    data: Any = None,
+    data: Data | None = None,
     control: Any = None,
     start: Any = None,
     verbose: int = _ZERO,
     nAGQ: int = _ONE,
-    subset: Any = None,
-    weights: Any = None,
-    na_action: Any = NA_OMIT,
-    offset: Any = None,
+    subset: ForEachRow | None = None,
+    weights: ForEachRow | None = None,
+    na_action: NaAction | str = NA_OMIT,
+    offset: ForEachRow | None = None,
     contrasts: Mapping[str, Any] | None = None,
     env: Mapping[str, Any] | None = None,
 ) -> Mixed:

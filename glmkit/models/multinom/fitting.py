@@ -8,10 +8,11 @@ from typing import Any
 from glmkit.base.calls import public, warn
 from glmkit.base.errors import GlmkitError, quoted
 from glmkit.base.keywords import passes_on
+from glmkit.base.types import Data, ForEachRow
 from glmkit.data.reading import read_rows
 from glmkit.data.rows import ModelRows
 from glmkit.formulas.terms import Formula
-from glmkit.model.settings import FALSE, NA_OMIT
+from glmkit.model.settings import FALSE, NA_OMIT, NaAction
 from glmkit.model.specification import Fitter, Specification
 from glmkit.models.categorical.multinomial import Multinomial
 from glmkit.models.categorical.response import Categories, read_categories
@@ -81,10 +82,10 @@ MULTINOM = Fitter(
 @passes_on(("summ", "censored", "model", *_PASSED_ON))
 def multinom(
     formula: str | Formula,
-    data: Any = None,
-    weights: Any = None,
-    subset: Any = None,
-    na_action: Any = NA_OMIT,
+    data: Data | None = None,
+    weights: ForEachRow | None = None,
+    subset: ForEachRow | None = None,
+    na_action: NaAction | str = NA_OMIT,
     contrasts: Mapping[str, Any] | None = None,
     Hess: bool = FALSE,
     env: Mapping[str, Any] | None = None,

@@ -10,11 +10,19 @@ from glmkit.base import checks
 from glmkit.base.calls import public, warn
 from glmkit.base.errors import SeparationWarning
 from glmkit.base.keywords import passes_on
+from glmkit.base.types import Data, ForEachRow
 from glmkit.families.catalog import poisson, with_shape
 from glmkit.formulas.syntax import Name, Number
 from glmkit.formulas.terms import Formula
 from glmkit.model.capabilities import LogLik
-from glmkit.model.settings import CONTROL_ARGUMENTS, GLM_FIT, NA_OMIT, control_of, fitting_method
+from glmkit.model.settings import (
+    CONTROL_ARGUMENTS,
+    GLM_FIT,
+    NA_OMIT,
+    NaAction,
+    control_of,
+    fitting_method,
+)
 from glmkit.model.specification import Fitter, Specification
 from glmkit.models.irls.estimation import Setup
 from glmkit.models.irls.notes import announce
@@ -71,14 +79,14 @@ GLM_NB = Fitter(
 @passes_on(CONTROL_ARGUMENTS)
 def glm_nb(
     formula: str | Formula,
-    data: Any = None,
-    weights: Any = None,
-    subset: Any = None,
-    na_action: Any = NA_OMIT,
+    data: Data | None = None,
+    weights: ForEachRow | None = None,
+    subset: ForEachRow | None = None,
+    na_action: NaAction | str = NA_OMIT,
     start: Any = None,
-    etastart: Any = None,
-    mustart: Any = None,
-    offset: Any = None,
+    etastart: ForEachRow | None = None,
+    mustart: ForEachRow | None = None,
+    offset: ForEachRow | None = None,
     control: Mapping[str, Any] | None = None,
     method: str = GLM_FIT,
     contrasts: Mapping[str, Any] | None = None,

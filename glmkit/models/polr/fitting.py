@@ -12,6 +12,7 @@ from glmkit.base import checks
 from glmkit.base.calls import public, warn
 from glmkit.base.errors import GlmkitError, quoted
 from glmkit.base.keywords import passes_on
+from glmkit.base.types import Data, ForEachRow
 from glmkit.data.reading import read_rows
 from glmkit.data.rows import ModelRows
 from glmkit.data.source import Reading
@@ -21,7 +22,7 @@ from glmkit.formulas.syntax import Number, total
 from glmkit.formulas.table import DataTable
 from glmkit.formulas.terms import Formula, expand
 from glmkit.model.parameters import LONE
-from glmkit.model.settings import FALSE, NA_OMIT, Default
+from glmkit.model.settings import FALSE, NA_OMIT, Default, NaAction
 from glmkit.model.specification import Fitter, Specification
 from glmkit.models.categorical.response import Categories, read_categories
 from glmkit.models.joint.estimation import Reported, announce_fit, joint_fields, maximum_of
@@ -109,10 +110,10 @@ _LOGISTIC: Any = Default("'logistic'")
 @passes_on(("start", "model", *_PASSED_ON))
 def polr(
     formula: str | Formula,
-    data: Any = None,
-    weights: Any = None,
-    subset: Any = None,
-    na_action: Any = NA_OMIT,
+    data: Data | None = None,
+    weights: ForEachRow | None = None,
+    subset: ForEachRow | None = None,
+    na_action: NaAction | str = NA_OMIT,
     contrasts: Mapping[str, Any] | None = None,
     Hess: bool = FALSE,
     method: str = _LOGISTIC,

@@ -14,7 +14,7 @@ from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError, listing, quoted
 from glmkit.base.keywords import passes_on
 from glmkit.base.merging import Span
-from glmkit.base.types import Array
+from glmkit.base.types import Array, Data, ForEachRow
 from glmkit.data.design_info import Response, refuse_values
 from glmkit.data.reading import read_rows
 from glmkit.data.rows import ModelRows
@@ -27,7 +27,7 @@ from glmkit.formulas.frame import Frame
 from glmkit.formulas.terms import Formula
 from glmkit.formulas.values import numbers
 from glmkit.formulas.variables import Variable
-from glmkit.model.settings import NA_OMIT, Default
+from glmkit.model.settings import NA_OMIT, Default, NaAction
 from glmkit.model.specification import Fitter, Specification
 from glmkit.models.joint.estimation import (
     Reported,
@@ -202,11 +202,11 @@ HURDLE = _fitter("hurdle", Hurdled, "zero_dist")
 @passes_on(_SHOWN)
 def zeroinfl(
     formula: str | Formula,
-    data: Any = None,
-    subset: Any = None,
-    na_action: Any = NA_OMIT,
-    weights: Any = None,
-    offset: Any = None,
+    data: Data | None = None,
+    subset: ForEachRow | None = None,
+    na_action: NaAction | str = NA_OMIT,
+    weights: ForEachRow | None = None,
+    offset: ForEachRow | None = None,
     dist: str = _POISSON,
     link: str = _LOGIT,
     env: Mapping[str, Any] | None = None,
@@ -249,11 +249,11 @@ def zeroinfl(
 @passes_on(_SHOWN)
 def hurdle(
     formula: str | Formula,
-    data: Any = None,
-    subset: Any = None,
-    na_action: Any = NA_OMIT,
-    weights: Any = None,
-    offset: Any = None,
+    data: Data | None = None,
+    subset: ForEachRow | None = None,
+    na_action: NaAction | str = NA_OMIT,
+    weights: ForEachRow | None = None,
+    offset: ForEachRow | None = None,
     dist: str = _POISSON,
     zero_dist: str = _BINOMIAL,
     link: str = _LOGIT,
