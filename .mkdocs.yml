@@ -19,6 +19,8 @@ nav:
       - Data: data.md
       - Reading and simulating data: reading.md
       - Tables and classical tests: tables.md
+      - Everyday R: basics.md
+      - Base graphics: graphics.md
       - Data larger than memory: dask.md
   - Fit a model:
       - Formulas: formulas.md

@@ -23,6 +23,11 @@ from glmkit.classical.fisher import fisher_test
 from glmkit.classical.means import t_test
 from glmkit.classical.proportions import prop_test, prop_trend_test
 from glmkit.classical.stratified import breslow_day_test, mantelhaen_test
+from glmkit.everyday.expressions import subset, transform, with_
+from glmkit.everyday.numbers import mvrnorm, pretty, scale
+from glmkit.everyday.optimisation import optim
+from glmkit.everyday.showing import printCoefmat, str_
+from glmkit.everyday.smoothing import density, loess_smooth
 from glmkit.families.catalog import (
     Gamma,
     binomial,
@@ -201,6 +206,7 @@ from glmkit.rbase.probability import (
     qnorm,
     qt,
 )
+from glmkit.rbase.reading.labelled import as_factor, read_dta
 from glmkit.rbase.reading.r_files import load, readRDS
 from glmkit.rbase.reading.text_files import read_csv, read_csv2, read_delim, read_table
 from glmkit.rbase.sequences import rep, sample, seq
@@ -246,12 +252,14 @@ __all__ = [
     "aperm",
     "array",
     "as_data_frame",
+    "as_factor",
     "as_table",
     "auc",
     "augment",
     "avg_comparisons",
     "avg_predictions",
     "avg_slopes",
+    "betareg",
     "binom_test",
     "binomial",
     "breslow_day_test",
@@ -284,6 +292,7 @@ __all__ = [
     "dchisq",
     "deletion_diagnostics",
     "deltaMethod",
+    "density",
     "deviance",
     "df_",
     "df_residual",
@@ -354,6 +363,7 @@ __all__ = [
     "lmer",
     "lmerControl",
     "load",
+    "loess_smooth",
     "logLik",
     "logit",
     "loglm",
@@ -370,6 +380,7 @@ __all__ = [
     "model_matrix",
     "mosaicplot",
     "multinom",
+    "mvrnorm",
     "na_exclude",
     "na_fail",
     "na_omit",
@@ -377,6 +388,7 @@ __all__ = [
     "ngrps",
     "nobs",
     "odds_ratios",
+    "optim",
     "options",
     "ordered",
     "outlierTest",
@@ -399,6 +411,8 @@ __all__ = [
     "power",
     "ppois",
     "predict",
+    "pretty",
+    "printCoefmat",
     "prop_table",
     "prop_test",
     "prop_trend_test",
@@ -432,6 +446,7 @@ __all__ = [
     "read_csv",
     "read_csv2",
     "read_delim",
+    "read_dta",
     "read_model",
     "read_table",
     "regression_table",
@@ -459,6 +474,7 @@ __all__ = [
     "sample_size_logistic",
     "sample_size_proportions",
     "sandwich",
+    "scale",
     "seq",
     "set_seed",
     "sigma",
@@ -467,6 +483,8 @@ __all__ = [
     "spineplot",
     "step",
     "stepAIC",
+    "str_",
+    "subset",
     "summary",
     "t_test",
     "table",
@@ -477,6 +495,7 @@ __all__ = [
     "testUniformity",
     "testZeroInflation",
     "tidy",
+    "transform",
     "tweedie",
     "univariate_calpha",
     "update",
@@ -489,8 +508,8 @@ __all__ = [
     "wald_test",
     "waldtest",
     "weights",
+    "with_",
     "write_model",
     "xtabs",
     "zeroinfl",
-    "betareg",
 ]

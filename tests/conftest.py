@@ -6,6 +6,7 @@ from hypothesis import settings
 from samples import mixed_table
 
 import glmkit
+from glmkit.graphics import dev_off
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -21,6 +22,7 @@ def fresh_options_and_figures():
     with glmkit.options(glmkit.options()):
         yield
     plt.close("all")
+    dev_off()
 
 
 @pytest.fixture

@@ -49,9 +49,12 @@ _OF_MODELS = {
     "vcovPL vcovPC vcovBS vcovJK vcovOPG": 'Use vcovCL(m, cluster="~ id").',
     "coefficients": "Use coef().",
     "fitted_values": "Use fitted().",
-    "optim nlm optimize optimise nlminb": "Use scipy.optimize.minimize.",
-    "loess smooth_spline": "Use lowess(), or gam().",
-    "poly ns bs s I offset interaction C": "It is for use inside a formula.",
+    "nlm nlminb": "Use optim().",
+    "optimize optimise": "Use scipy.optimize.minimize_scalar.",
+    "uniroot": "Use scipy.optimize.brentq.",
+    "loess smooth_spline": "Use loess_smooth(), lowess() or gam().",
+    "poly ns bs": 'Use it in a formula, or as in with_(d, "{name}(x, 3)").',
+    "s I offset interaction C": "It is for use inside a formula.",
 }
 _OF_DATA = {
     "mean median sum prod min max exp log log2 log10 log1p expm1 sqrt abs floor sign sin cos tan "
@@ -75,25 +78,26 @@ _OF_DATA = {
     "sapply lapply vapply mapply replicate": "Use a list comprehension.",
     "head tail unique merge rank": "Use pandas' .{name}().",
     "order": "Use pandas' .sort_values(), or np.argsort.",
-    "subset transform within": "Use pandas' .query() or .assign().",
-    "scale": "Use (x - x.mean()) / x.std(), or scale(x) inside a formula.",
+    "within": "Use transform().",
+    "str": "Use str_().",
+    "cor_test": "Use scipy.stats.pearsonr.",
     "is_na complete_cases": "Use pd.isna(), or na_omit(d).",
-    "as_factor": "Use factor().",
     "as_ordered": "Use ordered().",
     "as_numeric as_integer as_character": "Use .astype(), or .cat.codes + 1 for a factor's codes.",
     "as_matrix as_array as_vector": "Use np.asarray.",
     "is_factor is_ordered is_table is_matrix is_array is_data_frame": "Look at its type.",
     "acf pacf arima": "Use statsmodels.tsa.",
-    "cor_test wilcox_test kruskal_test shapiro_test ks_test var_test bartlett_test fligner_test "
+    "wilcox_test kruskal_test shapiro_test ks_test var_test bartlett_test fligner_test "
     "friedman_test mood_test": "Use scipy.stats.",
-    "mvrnorm": "Use numpy.random.default_rng().multivariate_normal. Its draws are not R's.",
     "saveRDS save": "Use write_model() for a model, and pandas for a table.",
     "read_ftable read_fwf scan": "Use read_table().",
     "write_csv write_csv2 write_table": "Use pandas' .to_csv().",
-    "hist lines abline points curve barplot boxplot legend qqplot": (
-        "Use matplotlib, on the axes that plot() returns."
+    "hist lines abline points curve barplot boxplot legend par text polygon matplot": (
+        "Use: from glmkit.graphics import *"
     ),
-    "attach with_": "Pass the table as data=.",
+    "qqplot contour image persp": "Use matplotlib.",
+    "layout": "Use par(mfcol=), from glmkit.graphics.",
+    "attach": "Pass the table as data=, or use with_().",
     "data": "Use datasets.load().",
     "library require": "Everything comes with: from glmkit import *",
 }

@@ -4,7 +4,8 @@ With mu = exp(eta), theta = exp(tau) and r = mu / theta, the negative binomial h
 
     log f(y) = sum_{j < y} log(1 + j / theta) + y eta - (y + theta) log(1 + r) - log y!,
 
-which, unlike the form with gamma functions, keeps its digits as theta goes to 0 or to infinity.
+which keeps its digits as theta goes to 0 or to infinity. The sum comes from gamma functions, or
+from an integral where theta is large.
 """
 
 from __future__ import annotations

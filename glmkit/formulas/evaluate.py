@@ -33,6 +33,7 @@ from glmkit.formulas.syntax import (
 )
 from glmkit.formulas.table import DataTable
 from glmkit.formulas.user_functions import Trial, UserCall, refuse_across_rows
+from glmkit.formulas.value_labels import labels_of_column, with_labels
 from glmkit.formulas.values import Columns, Factor, Logical, Value
 from glmkit.printing.options import CODINGS
 
@@ -223,6 +224,8 @@ class Scope:
             pairs = zip(node.names, node.operands, strict=True)
             headings = [label or (x.name if isinstance(x, Name) else "") for label, x in pairs]
             return functions.bound_columns([self._operand(x) for x in node.operands], headings)
+        if name == "as_factor" and len(node.operands) == 1:
+            return self._labelled(node)
         if name not in TABLE:
             return self._numpy(node)
         if (node, "result") in self.state:
@@ -236,6 +239,26 @@ class Scope:
         if name in functions.SUMMARIES:
             self.state[node, "result"] = result
         return result
+
+    def _labelled(self, node: Call) -> Value:
+        """haven's as_factor(). The labels are learned at the fit, since new rows have none."""
+        (operand,) = node.operands
+        value, learn = self._operand(operand), self._learner(node)
+        if self.partial:
+            raise GlmkitError("over partitions as_factor() has no labels. Make it a column first.")
+        if (node, "labels") not in self.state and not learn.replaying:
+            labels: dict[Any, str] = {}
+            if self.table and isinstance(operand, Name) and operand.name in self.table.names:
+                labels = labels_of_column(self.table.series(operand.name), self.warnings.append)
+            if isinstance(value, Factor) and value.text and not labels:
+                in_order = [value.levels[code] for code in pd.unique(value.codes) if code >= 0]
+                self.state[node, "order"] = in_order
+            self.state[node, "labels"] = labels
+        if labels := self.state.get((node, "labels"), {}):
+            return with_labels(pd.Series(values.to_pandas(value)), labels)
+        if (node, "order") in self.state:
+            return replace(values.as_factor(value).extending(self.state[node, "order"]), text=False)
+        return TABLE["as.factor"](learn, value)
 
     def _subscripted(self, node: Call) -> Value:
         """Rows that were picked from the fit's data mean nothing among other rows."""

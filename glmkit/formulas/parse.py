@@ -26,7 +26,7 @@ from glmkit.formulas.syntax import (
     precedence,
 )
 
-_TOKEN = re.compile(
+TOKEN = re.compile(
     rf"""(?P<skip>\s+|\#[^\n]*)
     |(?P<number>(?:0[xX][0-9a-fA-F]{{1,16}}|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)L?)
     |(?P<name>{NAME})
@@ -54,7 +54,7 @@ class _Token(NamedTuple):
     at: int
 
 
-def _unescaped(quoted: str) -> str:
+def unescaped(quoted: str) -> str:
     def character(found: re.Match[str]) -> str:
         plain = {"n": "\n", "t": "\t", "r": "\r"}
         return chr(int(found[1], 16)) if found[1] else plain.get(found[2], found[2])
@@ -62,10 +62,16 @@ def _unescaped(quoted: str) -> str:
     return _ESCAPE.sub(character, quoted[1:-1])
 
 
-class _Parser:
+class Parser:
+    """Of one expression, as in a formula. `script.py` extends it to R's statements."""
+
+    pattern = TOKEN
+    weakest: float = 1  # the strength of the loosest operator that an argument may hold
+    to_the_right: tuple[str, ...] = ("^",)  # operators that group that way
+
     def __init__(self, text: str) -> None:
         self.text = text
-        found = (m for m in _TOKEN.finditer(text) if m.lastgroup != "skip")
+        found = (m for m in self.pattern.finditer(text) if m.lastgroup != "skip")
         self.tokens = [_Token(str(m.lastgroup), m[0], m.start()) for m in found]
         self.tokens += [_Token("end", "", len(text))] * 2
         self.place = 0
@@ -91,29 +97,41 @@ class _Parser:
             + f"\n  {line}\n  {' ' * (token.at - start)}^"
         )
 
-    def expression(self, weakest: int, depth: int) -> Node:
-        left = self.operand(_deeper(depth))
+    @property
+    def operator(self) -> str:
+        return "^" if self.next.text == "**" else self.next.text
+
+    def strength(self) -> float:
+        """Of the next token as an infix operator, or 0."""
+        return precedence(self.operator) if self.next.kind == "symbol" else 0
+
+    def with_suffixes(self, left: Node, depth: int) -> Node:
         while self.take("["):
-            depth = _deeper(depth)
+            depth = deeper(depth)
             left = self.subscripts(left, depth)
+        return left
+
+    def expression(self, weakest: float, depth: int) -> Node:
+        left = self.with_suffixes(self.operand(deeper(depth)), depth)
         while True:
-            operator = "^" if self.next.text == "**" else self.next.text
-            strength = precedence(operator) if self.next.kind == "symbol" else 0
+            operator, strength = self.operator, self.strength()
             if strength < weakest:
                 return left
-            depth = _deeper(depth)
+            depth = deeper(depth)
             if operator in ("+", "-"):
                 left = self.sum(left, depth)
                 continue
             self.place += 1
-            right = self.expression(strength + (operator != "^"), depth)
+            right = self.expression(strength + (operator not in self.to_the_right), depth)
             left = Operation(operator, (left, right))
             if strength == precedence("<") == precedence(self.next.text):
                 self.fail("Join two comparisons with &.")
 
     def sum(self, first: Node, depth: int) -> Sum:
         operands, operators = [first], []
-        while (operator := self.next.text) in ("+", "-") and self.take(operator):
+        while (
+            (operator := self.next.text) in ("+", "-") and self.strength() and self.take(operator)
+        ):
             operators.append(operator)
             operands.append(self.expression(precedence("+") + 1, depth))
         return Sum(tuple(operands), tuple(operators))
@@ -124,7 +142,7 @@ class _Parser:
             operand = self.expression(PREFIX_PRECEDENCE[token.text] + 1, depth)
             return Operation(token.text, (operand,))
         if self.take("("):
-            inner = self.expression(1, depth)
+            inner = self.expression(self.weakest, depth)
             if not self.take(")"):
                 self.fail("A closing parenthesis is missing.")
             return Operation("(", (inner,))
@@ -134,7 +152,7 @@ class _Parser:
             self.fail("A variable or a number belongs here.")
         self.place += 1
         if token.kind == "text":
-            return Text(_unescaped(token.text))
+            return Text(unescaped(token.text))
         digits = token.text.rstrip("L")
         value = float(int(digits, 16)) if digits[:2].lower() == "0x" else float(digits)
         return Number(value, token.text.endswith("L") and value.is_integer())
@@ -164,7 +182,7 @@ class _Parser:
         if token.kind not in ("name", "quoted", "text"):
             self.fail("A name belongs here.")
         self.place += 1
-        return token.text if token.kind == "name" else _unescaped(token.text)
+        return token.text if token.kind == "name" else unescaped(token.text)
 
     def named(self, depth: int) -> Node:
         bare, name = self.next.kind == "name", self.name()
@@ -190,7 +208,7 @@ class _Parser:
         return Call(function, tuple(operands), tuple(names))
 
 
-def _deeper(depth: int) -> int:
+def deeper(depth: int) -> int:
     if depth >= limits.NESTING_DEPTH:
         raise GlmkitError(
             f"The formula is nested more than {limits.NESTING_DEPTH} levels deep. "
@@ -207,7 +225,7 @@ def parse(text: str) -> Node:
             f"The formula has {len(text):,} characters; the limit is {limits.FORMULA_LENGTH:,}. "
             "Write . for all other columns."
         )
-    parser = _Parser(text)
+    parser = Parser(text)
     tree = parser.expression(1, 0)
     if parser.next.kind != "end":
         parser.fail()

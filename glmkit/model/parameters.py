@@ -39,7 +39,7 @@ class Parameters:
 
     def on_columns(self, marked: Array) -> Array:
         """Marks the parameters that belong to some marked columns."""
-        return np.append(marked, False)[self.columns]
+        return np.append(marked, False)[self.columns]  # LONE is -1, and so picks the False
 
     def __len__(self) -> int:
         return len(self.names)
@@ -80,7 +80,8 @@ class Parameters:
         if lost:
             raise GlmkitError(
                 f"{purpose} needs finite estimates, and separation leaves none for "
-                f'{listing(lost)}. Use drop1(m, test="LRT") or confint(m), which still hold.'
+                f'{listing(lost)}. Use drop1(m, test="LRT") or a profile by confint(m), which hold '
+                "wherever the likelihood is finite."
             )
 
     def require_full_rank(self) -> None:

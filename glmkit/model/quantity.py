@@ -22,7 +22,7 @@ from glmkit.engine.passes import MemoryRows
 from glmkit.families.links import LINKS, Link
 from glmkit.model.predictor import Predictor
 
-_STEP = 1e-5  # of a linear predictor, for a central difference; relative, beyond a size of 1
+_STEP = 1e-5  # of a linear predictor, for a central difference; it grows as its root beyond 1
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -128,7 +128,8 @@ class OfEquations(Quantity):
         return np.column_stack([block.y @ self.values(block), gradients])
 
     def on_band_scale(self) -> Self:
-        return replace(self, of=partial(_after_link, self.band_link, self.of))
+        on_scale = partial(_after_link, self.band_link, self.of)
+        return replace(self, of=on_scale, band_link=LINKS["identity"])
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
+from glmkit.plots import current
 from glmkit.rbase.lowess import lowess
 
 POINTS, CURVE, GUIDE = "0.25", "tab:red", {"color": "0.6", "linestyle": ":", "linewidth": 1}
@@ -26,25 +27,26 @@ def plain(text: object) -> str:
 @contextmanager
 def panels(count: int, ax: Any, height: float = 3.8) -> Iterator[list[Any]]:
     """The user's axes, or new ones."""
-    try:
-        import matplotlib.pyplot as plt
-    except ImportError:
-        raise GlmkitError(
-            "Plots need matplotlib, which is not installed. Run: pip install matplotlib "
-            "(it is glmkit's extra 'plot')."
-        ) from None
+    plt, made = current.pyplot(), []
     if ax is not None:
         axes = list(np.ravel(ax))
         if len(axes) != count or not all(hasattr(item, "scatter") for item in axes):
             raise GlmkitError(f"This plot has {count} panel(s), so ax= must hold {count} Axes.")
+    elif current.grid_shape() != (1, 1):
+        axes = made = [current.next_panel() for _ in range(count)]
     else:
         across = 2 if count == 4 else min(count, 3)
         down = -(-count // across)
         width = 11 if across == 3 else 8.8
         size = (6.4, height + 0.6) if count == 1 else (width, 0.9 * height * down)
         figure = plt.figure(figsize=size, layout="constrained")
-        axes = [figure.add_subplot(down, across, j + 1) for j in range(count)]
-    yield axes
+        axes = made = [figure.add_subplot(down, across, j + 1) for j in range(count)]
+    try:
+        yield axes
+    except Exception:
+        current.take_back(made)
+        raise
+    current.remember(axes)
     for panel in axes:
         key = panel.get_legend()
         entries = [*key.get_texts(), key.get_title()] if key else []
@@ -113,33 +115,34 @@ def trend(ax: Any, x: Array, y: Array, robust: bool = False) -> None:
     ax.plot(*lowess(x[known], y[known], iter=3 * robust), color=CURVE, linewidth=1.2)
 
 
-_WHISKER = 1.5  # lengths of the box
+class Box(NamedTuple):
+    """R's box. It ends at Tukey's hinges, the medians of each half, and not at the quartiles."""
+
+    stats: Array  # the lower whisker and hinge, the median, and the upper hinge and whisker
+    out: Array
+    count: int  # type: ignore[assignment]
+
+    @classmethod
+    def of(cls, values: Array, whisker: float = 1.5) -> Box:
+        """A whisker reaches so many lengths of the box or, if that is 0, to the last value."""
+        values = values[~np.isnan(values)]
+        if not len(values):
+            return cls(np.full(5, np.nan), values, 0)
+        ranked, half = np.sort(values), (len(values) + 1) // 2
+        low, high = np.median(ranked[:half]), np.median(ranked[-half:])
+        reach = whisker * (high - low) if whisker else np.inf
+        is_out = (values < low - reach) | (values > high + reach)
+        near = values[~is_out]
+        stats = np.array([near.min(), low, np.median(ranked), high, near.max()])
+        return cls(stats, values[is_out], len(values))
 
 
-def _box(values: Array) -> dict[str, Any]:
-    """R's box: it ends at Tukey's hinges, the medians of each half, and not at the quartiles."""
-    if not len(values):
-        return dict.fromkeys(("whislo", "q1", "med", "q3", "whishi"), np.nan) | {"fliers": values}
-    ranked = np.sort(values)
-    half = (len(ranked) + 1) // 2
-    low, high = np.median(ranked[:half]), np.median(ranked[-half:])
-    reach = _WHISKER * (high - low)
-    is_near = (low - reach <= ranked) & (ranked <= high + reach)
-    ends = {"whislo": ranked[is_near][0], "whishi": ranked[is_near][-1]}
-    return ends | {"q1": low, "med": np.median(ranked), "q3": high, "fliers": ranked[~is_near]}
-
-
-def boxes(ax: Any, codes: Array, y: Array, count: int, widths: Any = None) -> None:
-    """A box for each of some levels."""
-    groups = [y[(codes == k) & np.isfinite(y)] for k in range(count)]
-    medians = {"color": CURVE}
-    ax.bxp(
-        list(map(_box, groups)),
-        positions=range(count),
-        widths=widths,
-        manage_ticks=False,
-        medianprops=medians,
-    )
+def boxes(ax: Any, codes: Array, y: Array, count: int) -> None:
+    """A box for each of some levels, from 0, in the style of the plots of models."""
+    found = (Box.of(y[(codes == k) & np.isfinite(y)]) for k in range(count))
+    keys = ("whislo", "q1", "med", "q3", "whishi", "fliers")
+    shapes = [dict(zip(keys, [*box.stats, box.out], strict=True)) for box in found]
+    ax.bxp(shapes, positions=range(count), manage_ticks=False, medianprops={"color": CURVE})
 
 
 def scatter_or_boxes(ax: Any, x: Array, y: Array, levels: Sequence[str], robust: bool) -> None:

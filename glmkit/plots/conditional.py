@@ -18,6 +18,7 @@ from glmkit.model.model import Model, require
 from glmkit.plots import canvas
 from glmkit.plots.picture import Picture
 from glmkit.plots.predictors import Axis, jitter
+from glmkit.plots.restyling import styled
 
 _PERCENTILES = (0.1, 0.5, 0.9)
 _MOST_LEVELS = 10
@@ -90,6 +91,7 @@ def _draw_panel(ax: Any, whole: Picture, sections: Sequence[_Section], partial: 
         ax.set_title(canvas.plain(sections[0].title), fontsize=10)
 
 
+@styled
 @public
 def visreg(
     model: Model,

@@ -2,149 +2,181 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from glmkit.base import checks
-from glmkit.base.caller import Caller
 from glmkit.base.calls import method_of
 from glmkit.base.errors import GlmkitError
 from glmkit.base.keywords import passes_on
-from glmkit.base.types import Array
+from glmkit.everyday.smoothing import Density
 from glmkit.formulas.alignment import by_label
 from glmkit.formulas.columns import as_value
 from glmkit.formulas.terms import Formula
-from glmkit.formulas.values import (
-    Dates,
-    Factor,
-    Value,
-    numbers,
-    parsed_number,
-)
-from glmkit.plots import canvas
+from glmkit.formulas.values import Dates, Factor, numbers, parsed_number
+from glmkit.generics.means.contrasts import pairs
+from glmkit.plots import canvas, current, marks
 from glmkit.plots.dispatch import plot
+from glmkit.plots.mathematics import label_text
 from glmkit.plots.mosaic import mosaicplot
-from glmkit.plots.plotted import LABELS, Labels, Named, complete, shown_levels, variables_in
+from glmkit.plots.plotted import (
+    Named,
+    complete,
+    pair_of,
+    places_of,
+    shown_levels,
+    variables_in,
+)
 from glmkit.plots.spines import spines_of_rows
+from glmkit.plots.style import STYLE, Style
+from glmkit.printing.arrays import is_data_frame
 from glmkit.printing.labelled import LabelledArray, OneWayTable, lettered
 from glmkit.tables.accepted import as_counts, is_table
+from glmkit.tables.variables import sides_of
 
-_LINE_STYLES = {"p": None, "l": "-", "b": "o-"}
-_CHOICES = ("type", "varwidth", "breaks", "off")
-
-
-def _coordinates(value: Value) -> Array:
-    return value.as_datetimes() if isinstance(value, Dates) else numbers(value)
+_CHOICES = ("varwidth", "breaks", "off")
+_MOST_COLUMNS = 15  # of a matrix of scatterplots
 
 
-def _scatter(ax: Any, x: Named, y: Named, type: str) -> None:
-    style = _LINE_STYLES[checks.choice("type", type, list(_LINE_STYLES))]
-    across, up = _coordinates(x.value), _coordinates(y.value)
-    if style:
-        ax.plot(across, up, style, color=canvas.POINTS, markerfacecolor="white", linewidth=1)
-    else:
-        shown = canvas.thinned(numbers(x.value), numbers(y.value))
-        ax.plot(across[shown], up[shown], "o", color=canvas.POINTS, fillstyle="none", markersize=4)
+def _scatter(x: Named, y: Named, style: Style) -> Any:
+    across, up = places_of(x.value), places_of(y.value)
+    with marks.framed(style, across, up) as ax:
+        marks.series(ax, across, up, style)
+        for axis, variable in ((ax.xaxis, x), (ax.yaxis, y)):
+            if isinstance(variable.value, Dates) and len(axis.get_ticklocs()):
+                _as_dates(axis)
+    return ax
 
 
-def _boxes(ax: Any, x: Named, y: Named, varwidth: bool) -> None:
-    """With `varwidth`, a box's width goes as the root of its count."""
-    factor = shown_levels(x)
-    roots = np.sqrt(factor.counts())
-    widths = 0.7 * roots / roots.max() if varwidth else 0.6
-    canvas.boxes(ax, factor.codes, numbers(y.value), len(factor.levels), widths)
-    canvas.label_levels(ax, x.name, factor.levels)
+def _as_dates(axis: Any) -> None:
+    """matplotlib too counts days from 1970."""
+    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
-
-def _bars(ax: Any, x: Named) -> None:
-    factor = shown_levels(x)
-    ax.bar(range(len(factor.levels)), factor.counts(), color="0.75", edgecolor="0.2")
-    canvas.label_levels(ax, x.name, factor.levels)
+    axis.set_major_locator(locator := AutoDateLocator())
+    axis.set_major_formatter(ConciseDateFormatter(locator))
 
 
 def _pair(
-    ax: Any,
-    x: Named,
-    y: Named,
-    type: str = "p",
-    varwidth: bool = False,
-    breaks: Any = None,
-    off: float | None = None,
-) -> None:
+    x: Named, y: Named, varwidth: bool = False, breaks: Any = None, off: Any = None, **given: Any
+) -> Any:
     """Spines for a factor y, boxes for numbers by a factor, and else points."""
-    x, y = complete(x, y)
+    known = complete(x, y)
+    labels = {"xlab": x.name, "ylab": y.name}
     if isinstance(y.value, Factor):
-        spines_of_rows(ax, x, y, breaks, off)
-    elif isinstance(x.value, Factor):
-        _boxes(ax, x, y, varwidth)
-    else:
-        _scatter(ax, x, y, type)
+        style = Style.of(given, **labels)
+        with canvas.panels(1, style.get("ax")) as (ax,):
+            spines_of_rows(ax, known[0], known[1], breaks, off)
+            style.put_on(ax)
+        return ax
+    if isinstance(x.value, Factor):
+        factor, values = shown_levels(x), numbers(y.value)
+        groups = [canvas.Box.of(values[factor.codes == k]) for k in range(len(factor.levels))]
+        style = Style.of(given, **labels, col="lightgray")
+        return marks.boxes(groups, factor.levels, style, False, varwidth)
+    return _scatter(x, y, Style.of(given, **labels, type="p"))
 
 
 @method_of(plot, str, Formula)
-@passes_on(_CHOICES + LABELS)
+@passes_on(_CHOICES + STYLE)
 def _of_formula(
     x: Any, data: Any = None, subset: Any = None, ax: Any = None, **choices: Any
 ) -> Any:
     """A panel for each variable on the right."""
-    labels = Labels.taken_from(choices)
     across, y = variables_in(x, data, subset)
+    if len(across) == 1:
+        return _pair(across[0], y, ax=ax, **choices)
     with canvas.panels(len(across), ax) as axes:
         for panel, variable in zip(axes, across, strict=True):
-            _pair(panel, variable, y, **choices)
-            labels.put_on(panel, variable.name, y.name)
+            _pair(variable, y, ax=panel, **choices)
     return canvas.returned(axes)
 
 
-def _named(given: Any, default: str) -> Named:
-    name = getattr(given, "name", None) or Caller().name_of(given, default)
-    return Named(str(name), as_value(given, default))
+def _counts_of(variable: Named, given: Mapping[str, Any]) -> Any:
+    factor = shown_levels(variable)
+    counts, places = factor.counts(), np.arange(1, len(factor.levels) + 1)
+    style = Style.of(given, xlab=variable.name, ylab="Count", col="gray", yaxs="i")
+    with marks.framed(style, [0.5, len(places) + 0.5], [0, 1.04 * counts.max()]) as ax:
+        marks.bars(ax, [places - 0.4, places + 0.4, np.zeros(len(places)), counts], style)
+        marks.name_ticks(ax, "x", places, factor.levels, style)
+    return ax
 
 
-@method_of(plot, pd.Series, pd.Categorical, np.ndarray, list, tuple, range)
-@passes_on(_CHOICES + LABELS)
-def _of_vectors(x: Any, y: Any = None, ax: Any = None, **choices: Any) -> Any:
+@method_of(plot, pd.Series, pd.Categorical, np.ndarray, list, tuple, range, dict, float, int)
+@passes_on(_CHOICES + STYLE)
+def _of_vectors(x: Any, y: Any = None, **choices: Any) -> Any:
     """One factor gives bars, and one vector of numbers is drawn in its order."""
-    labels = Labels.taken_from(choices)
     if isinstance(x, pd.Series) and isinstance(y, pd.Series):
         y = by_label(y, x.index, "y")
-    across, up = _named(x, "x"), None if y is None else _named(y, "y")
-    if up is None and not isinstance(across.value, Factor):
-        across, up = Named("Index", np.arange(1.0, len(across.value) + 1)), across
-    with canvas.panels(1, ax) as (panel,):
-        if up is None:
-            _bars(panel, across)
-        else:
-            _pair(panel, across, up, **choices)
-        labels.put_on(panel, across.name, up.name if up else "Count")
-    return panel
+    across, up = pair_of(x, y)
+    if across.name == "Index" and y is None and isinstance(up.value, Factor):
+        return _counts_of(up, choices)
+    return _pair(across, up, **choices)
 
 
-def _spikes(ax: Any, table: LabelledArray) -> None:
+@method_of(plot, Density)
+@passes_on(STYLE)
+def _of_density(x: Density, **given: Any) -> Any:
+    below = f"N = {x.n}   Bandwidth = {x.bw:.4g}"
+    style = Style.of(given, type="l", main=f"density({x._name})", xlab=below, ylab="Density")
+    with marks.framed(style, x.x, x.y) as ax:
+        ax.axhline(0, color="0.75", linewidth=0.5)
+        marks.series(ax, x.x, x.y, style)
+    return ax
+
+
+def _spikes(table: LabelledArray, given: Mapping[str, Any]) -> Any:
     """At the levels' own values, where those are all numbers."""
-    levels = lettered(table)[0]
+    levels, counts = lettered(table)[0], np.asarray(table.values, dtype=float)
     places = np.array([parsed_number(level) for level in levels])
-    if not np.isfinite(places).all():
-        places = np.arange(len(levels), dtype=float)
-        canvas.label_levels(ax, "", levels)
-    ax.vlines(places, 0, table.values, color=canvas.POINTS, linewidth=2)
-    ax.set_ylim(bottom=0)
+    are_numbers = np.isfinite(places).all()
+    places = places if are_numbers else np.arange(1.0, len(levels) + 1)
+    style = Style.of(given, type="h", lwd=2, xlab=(table.names or [""])[0], ylab="Count")
+    with marks.framed(style, places, [0, *counts]) as ax:
+        marks.series(ax, places, counts, style)
+        if not are_numbers or len(levels) <= _MOST_COLUMNS:
+            marks.name_ticks(ax, "x", places, levels, style)
+    return ax
 
 
 @method_of(plot, LabelledArray, OneWayTable, pd.DataFrame)
-@passes_on(LABELS)
-def _of_table(
-    x: Any, shade: bool = False, main: str | None = None, ax: Any = None, **choices: Any
-) -> Any:
-    """Spikes for one variable, and a mosaic for more."""
-    if not is_table(x):
-        raise GlmkitError('plot() draws counts, not a data frame. Use plot("y ~ x", data).')
+@passes_on(STYLE)
+def _of_table(x: Any, y: Any = None, shade: bool = False, **given: Any) -> Any:
+    """Spikes or a mosaic for counts, and scatterplots for columns."""
+    if y is not None or not is_table(x):
+        if is_data_frame(x) and x.shape[1] > 2:
+            return _scatterplots(x, **given)
+        return _pair(*pair_of(x, y), **given)
     table = as_counts(x)
-    if table.values.ndim > 1:
-        return mosaicplot(x, shade, main, ax, **choices)
-    with canvas.panels(1, ax) as (panel,):
-        _spikes(panel, table)
-        Labels(main, **choices).put_on(panel, (table.names or [""])[0], "Count")
-    return panel
+    return mosaicplot(x, shade, **given) if table.values.ndim > 1 else _spikes(table, given)
+
+
+@method_of(pairs, pd.DataFrame, np.ndarray, str, Formula)
+@passes_on(STYLE)
+def _scatterplots(x: Any, data: Any = None, labels: Any = None, **given: Any) -> Any:
+    """Each column against each other one."""
+    if isinstance(x, str | Formula):
+        variables = [Named(*each) for side in sides_of(x, data, None) for each in side]
+    else:
+        columns = pd.DataFrame(x).items()
+        variables = [Named(str(name), as_value(column, str(name))) for name, column in columns]
+    if not 2 <= len(variables) <= _MOST_COLUMNS:
+        raise GlmkitError(f"pairs() draws 2 to {_MOST_COLUMNS} columns, not {len(variables)}.")
+    names = [name for name, _ in variables] if labels is None else checks.one_or_more(labels)
+    values = [x.ranks() if isinstance(x, Factor) else numbers(x) for _, x in variables]
+    style, side = Style.of(given, cex=0.7), min(10, 2 * len(values) + 1)
+    shared = {"sharex": "col", "sharey": "row", "layout": "constrained"}
+    figure, axes = current.pyplot().subplots(
+        len(values), len(values), figsize=(side, side), **shared
+    )
+    for (row, column), ax in np.ndenumerate(axes):
+        if row == column:
+            name = label_text(names[row % len(names)])
+            ax.text(0.5, 0.5, name, transform=ax.transAxes, ha="center", va="center", usetex=False)
+        else:
+            marks.points(ax, values[column], values[row], style)
+    figure.suptitle(style.get("main", ""), usetex=False)
+    current.remember(list(axes.flat))
+    return canvas.returned(list(axes.flat))

@@ -17,6 +17,7 @@ from glmkit.model.capabilities import Leverage, PredictsResponses
 from glmkit.model.model import Model, require
 from glmkit.plots import canvas
 from glmkit.plots.quantiles import draw_quantiles
+from glmkit.plots.restyling import styled
 
 
 class _Panels:
@@ -125,6 +126,7 @@ def diagnostic_panels(
     return canvas.returned(axes)
 
 
+@styled
 @public
 def glm_diag_plots(model: Model, ax: Any = None, id_n: int = 3) -> Any:
     """boot's four panels. The dotted lines mark rows of high influence or leverage.

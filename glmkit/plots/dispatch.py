@@ -12,16 +12,18 @@ from glmkit.logistic.ratios import Ratios
 from glmkit.model.model import Model
 from glmkit.plots.diagnostic import diagnostic_panels
 from glmkit.plots.quantiles import qqnorm
+from glmkit.plots.restyling import styled
 from glmkit.plots.results import forest, roc_curve
 
 
+@styled
 @generic
 def plot(x: Any, which: Any = None, ax: Any = None, id_n: int | None = None) -> Any:
     """Draw a model's diagnostic panels, a result such as a ROC curve, a table, or the data.
 
     ``plot("y ~ x", data)`` and ``plot(x, y)`` draw points, boxes or spines, by which variables
-    are factors. They take ``main``, ``xlab``, ``ylab``, ``xlim``, ``ylim``, ``type``, ``varwidth``,
-    and the ``breaks`` and ``off`` of `spineplot`.
+    are factors. They take ``varwidth``, and the ``breaks`` and ``off`` of `spineplot`. Every plot
+    takes R's graphical arguments, such as ``col``, ``pch``, ``main`` and ``xlim``.
 
     Parameters
     ----------

@@ -25,6 +25,7 @@ from glmkit.model.capabilities import Predicts
 from glmkit.model.model import Model, require
 from glmkit.plots import canvas
 from glmkit.plots.dispatch import plot
+from glmkit.plots.restyling import styled
 from glmkit.printing.numbers import label_of, signif
 
 _MOST_PANELS = 30
@@ -185,6 +186,7 @@ def _of_means(x: Means | MeansList, *, ax: Any = None, **choices: Any) -> Any:
     return canvas.returned(axes)
 
 
+@styled
 @public
 @passes_on(("at", "weights", "offset", "regrid", "vcov", "type", "level", "mode"))
 def emmip(model: Model, formula: str, CIs: bool = False, ax: Any = None, **arguments: Any) -> Any:

@@ -19,6 +19,7 @@ from glmkit.model.model import Model, require
 from glmkit.plots import canvas
 from glmkit.plots.picture import Picture, is_of_chances
 from glmkit.plots.predictors import Axis
+from glmkit.plots.restyling import styled
 
 _CURVE = "fitted curve"
 _MOST_GROUPS = 10
@@ -185,6 +186,7 @@ def _draw(ax: Any, curves: list[_Curve], marks: str, spline: Any, color: Any) ->
     return entries
 
 
+@styled
 @public
 def plot_fit(
     model: Model,

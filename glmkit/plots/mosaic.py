@@ -11,6 +11,7 @@ from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.plots.canvas import NO_TEX, ROOM_FOR_A_LETTER, legend, panels, plain
+from glmkit.plots.restyling import styled
 from glmkit.printing.labelled import LabelledArray, lettered
 from glmkit.tables.accepted import as_counts, under_independence
 
@@ -75,6 +76,7 @@ def _label_edges(ax: Any, table: LabelledArray, boxes: Mapping[tuple[int, ...], 
         )
 
 
+@styled
 @public
 def mosaicplot(x: Any, shade: bool = False, main: str | None = None, ax: Any = None) -> Any:
     """Draw a table as tiles whose areas are its counts. ``plot(t)`` is the same.

@@ -112,7 +112,9 @@ class Picture:
         """A smooth, less the stretches where its band is over twice as wide as is usual for it."""
         _, lower, upper = replace(self, scale="link").band(model, grid)
         widths = upper - lower
-        return np.where(widths > 2 * np.nanmedian(widths), np.nan, self.band(model, grid)[0])
+        return np.where(
+            widths > 2 * pd.Series(widths).dropna().median(), np.nan, self.band(model, grid)[0]
+        )
 
     def curve(self, ax: Any, places: Array, grid: pd.DataFrame, color: str) -> Any:
         fit, lower, upper = self.band(self.model, grid)

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from glmkit.base.caller import Caller
 from glmkit.base.errors import GlmkitError, listing
-from glmkit.formulas.values import Columns, Factor, Value, as_factor, is_missing
-from glmkit.plots.canvas import plain
+from glmkit.base.types import Array
+from glmkit.formulas.columns import as_value
+from glmkit.formulas.terms import Formula
+from glmkit.formulas.values import Columns, Factor, Value, as_factor, is_missing, numbers
 from glmkit.tables.variables import sides_of
 
 _MOST_LEVELS = 200
-LABELS = ("main", "xlab", "ylab", "xlim", "ylim")
 
 
 class Named(NamedTuple):
@@ -22,26 +24,35 @@ class Named(NamedTuple):
     value: Value
 
 
-@dataclass(frozen=True)
-class Labels:
-    """R's graphical arguments that say what a plot shows. The rest is set on the axes."""
+def named(given: Any, default: str) -> Named:
+    name = getattr(given, "name", None) or Caller().name_of(given, default)
+    if np.ndim(given) == 2 and 1 in np.shape(given):
+        given = np.ravel(given)
+    return Named(str(name), as_value(given, default))
 
-    main: str | None = None
-    xlab: str | None = None
-    ylab: str | None = None
-    xlim: Sequence[float] | None = None
-    ylim: Sequence[float] | None = None
 
-    @classmethod
-    def taken_from(cls, arguments: dict[str, Any]) -> Labels:
-        return cls(**{name: arguments.pop(name) for name in LABELS if name in arguments})
+def places_of(value: Value) -> Array:
+    """Where values stand on an axis: a factor at its codes, and a date at its day."""
+    return value.ranks() if isinstance(value, Factor) and not value.text else numbers(value)
 
-    def put_on(self, ax: Any, x: str, y: str) -> None:
-        ax.set_title(plain(self.main or ""))
-        ax.set_xlabel(plain(x if self.xlab is None else self.xlab))
-        ax.set_ylabel(plain(y if self.ylab is None else self.ylab))
-        ax.set_xlim(self.xlim)
-        ax.set_ylim(self.ylim)
+
+def pair_of(x: Any, y: Any = None, data: Any = None, subset: Any = None) -> tuple[Named, Named]:
+    """x and y from two vectors or one, a formula, two columns, or a result with `.x` and `.y`."""
+    if isinstance(x, str | Formula):
+        (across, *_), up = variables_in(x, y if data is None else data, subset)
+    elif y is not None:
+        across, up = named(x, "x"), named(y, "y")
+    elif isinstance(x, Mapping) and {"x", "y"} <= x.keys():
+        across, up = named(x["x"], "x"), named(x["y"], "y")
+    elif np.ndim(getattr(x, "values", ())) < 2 and hasattr(x, "x") and hasattr(x, "y"):
+        across, up = named(x.x, "x"), named(x.y, "y")
+    elif np.ndim(x) == 2 and np.shape(x)[1] > 1:
+        across, up = (named(pd.DataFrame(x).iloc[:, j], name) for j, name in enumerate("xy"))
+    else:
+        up = named(x, "x")
+        across = Named("Index", np.arange(1.0, len(up.value) + 1))
+    require_one_length(across, up)
+    return across, up
 
 
 def shown_levels(variable: Named) -> Factor:
@@ -54,13 +65,17 @@ def shown_levels(variable: Named) -> Factor:
     return factor
 
 
-def complete(*variables: Named) -> list[Named]:
+def require_one_length(*variables: Named) -> None:
     if len({len(value) for _, value in variables}) > 1:
         lengths = listing(f"{name} has {len(value):,}" for name, value in variables)
         raise GlmkitError(f"'x' and 'y' lengths differ: {lengths} values.")
     for name, value in variables:
         if isinstance(value, Columns):
             raise GlmkitError(f"{name} is a matrix. Plot one column of it.")
+
+
+def complete(*variables: Named) -> list[Named]:
+    require_one_length(*variables)
     kept = ~np.logical_or.reduce([is_missing(value) for _, value in variables])
     if not kept.any():
         raise GlmkitError(f"No row has a value for {listing(name for name, _ in variables)}.")

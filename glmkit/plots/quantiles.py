@@ -11,11 +11,14 @@ from scipy import special
 from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
+from glmkit.base.keywords import passes_on
 from glmkit.base.types import Array
 from glmkit.formulas.columns import as_value
 from glmkit.formulas.values import numbers
 from glmkit.generics.checks.quantile_residuals import QuantileResiduals
-from glmkit.plots import canvas
+from glmkit.plots import canvas, current
+from glmkit.plots.restyling import styled
+from glmkit.plots.style import STYLE, Style
 
 _LINE = "qqline"
 
@@ -49,6 +52,7 @@ def draw_quantiles(
     ax.set_xlabel("Theoretical Quantiles")
 
 
+@styled
 @public
 def qqnorm(y: Any, ax: Any = None, id_n: int = 3) -> Any:
     """A normal Q-Q plot, with a line through the quartiles.
@@ -84,7 +88,8 @@ def qqnorm(y: Any, ax: Any = None, id_n: int = 3) -> Any:
 
 
 @public
-def qqline(y: Any, ax: Any = None) -> Any:
+@passes_on(STYLE)
+def qqline(y: Any, ax: Any = None, **style: Any) -> Any:
     """Draw the line through the quartiles, in place of the one that `qqnorm` drew.
 
     Parameters
@@ -99,18 +104,16 @@ def qqline(y: Any, ax: Any = None) -> Any:
     >>> len(qqline([1, 2, 4, 8]).lines)
     1
     """
-    import matplotlib.pyplot as plt
-
-    axes, quartiles = ax or plt.gca(), np.array([0.25, 0.75])
+    looks, quartiles = Style.of(style).line(), np.array([0.25, 0.75])
     heights = np.nanquantile(numbers(as_value(y, "y")), quartiles)
-    for line in [line for line in axes.lines if line.get_gid() == _LINE]:
-        line.remove()
-    axes.axline(
-        *zip(special.ndtri(quartiles), heights, strict=True), gid=_LINE, color="black", linewidth=1
-    )
+    with current.adding(ax) as axes:
+        for line in [line for line in axes.lines if line.get_gid() == _LINE]:
+            line.remove()
+        axes.axline(*zip(special.ndtri(quartiles), heights, strict=True), gid=_LINE, **looks)
     return axes
 
 
+@styled
 @public
 def halfnorm(
     x: Any, nlab: int = 2, labs: Any = None, ylab: str = "Sorted Data", ax: Any = None

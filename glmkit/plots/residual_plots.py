@@ -17,6 +17,7 @@ from glmkit.model.model import Model, require
 from glmkit.model.predictor import RESIDUAL_TYPES
 from glmkit.plots import canvas
 from glmkit.plots.predictors import Axis, is_binary, jitter
+from glmkit.plots.restyling import styled
 
 _BINS_IN_A_LEVEL = 3
 
@@ -87,6 +88,7 @@ def _bin_count(bins: int | bool | None, rows: int) -> int:
     return checks.whole("bins", bins, 2)
 
 
+@styled
 @public
 def plot_residuals(
     model: Model,

@@ -16,6 +16,7 @@ from glmkit.generics.checks.frequencies import count_chances
 from glmkit.model.formula_model import FromFormula
 from glmkit.model.model import Model, require
 from glmkit.plots import canvas
+from glmkit.plots.restyling import styled
 from glmkit.printing.arrays import Vector, frame_text
 from glmkit.printing.reports import Report
 
@@ -50,6 +51,7 @@ def _draw(ax: Any, observed: Array, expected: Array, style: str, is_root: bool) 
     ax.set_ylabel("Square root of the frequency" if is_root else "Frequency")
 
 
+@styled
 @public
 def rootogram(
     model: Model,

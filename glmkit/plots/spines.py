@@ -12,13 +12,13 @@ import numpy as np
 from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
-from glmkit.base.keywords import passes_on
 from glmkit.base.types import Array, Data
 from glmkit.formulas.terms import Formula
 from glmkit.formulas.values import Factor, numbers
 from glmkit.plots import canvas
 from glmkit.plots.canvas import ROOM_FOR_A_LETTER, plain
-from glmkit.plots.plotted import LABELS, Labels, Named, complete, shown_levels, variables_in
+from glmkit.plots.plotted import Named, complete, shown_levels, variables_in
+from glmkit.plots.restyling import styled
 from glmkit.printing.labelled import lettered
 from glmkit.printing.numbers import as_character
 from glmkit.rbase.arguments import numeric
@@ -109,15 +109,14 @@ def spines_of_rows(ax: Any, x: Named, y: Named, breaks: Any, off: float | None) 
     _mark(ax, np.append(lefts, rights[-1]), [as_character(end) for end in ends])
 
 
+@styled
 @public
-@passes_on(LABELS)
 def spineplot(
     x: Any,
     data: Data | None = None,
     breaks: Any = None,
     off: float | None = None,
     ax: Any = None,
-    **labels: Any,
 ) -> Any:
     """Draw the shares of a factor's levels, in stacks as wide as their numbers of rows.
 
@@ -151,5 +150,5 @@ def spineplot(
             levels, outcomes = lettered(table)
             _spines_of_levels(panel, table.values, levels, outcomes, off)
             names = list(table.names or ["", ""])
-        Labels(**labels).put_on(panel, *names)
+        panel.set(xlabel=canvas.plain(names[0]), ylabel=canvas.plain(names[1]))
     return panel

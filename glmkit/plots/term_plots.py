@@ -24,6 +24,7 @@ from glmkit.model.model import Model, require
 from glmkit.model.predictor import RESIDUAL_TYPES
 from glmkit.plots import canvas
 from glmkit.plots.predictors import Axis
+from glmkit.plots.restyling import styled
 from glmkit.printing.arrays import RFrame, RList
 from glmkit.rbase.frames import numbered
 
@@ -88,6 +89,7 @@ def _is_robust(model: Model) -> bool:
     return isinstance(model, PredictsResponses)
 
 
+@styled
 @public
 def termplot(
     model: Model,
@@ -146,6 +148,7 @@ def termplot(
     return canvas.returned(axes)
 
 
+@styled
 @public
 def crPlots(model: Model, terms: Names | None = None, ax: Any = None) -> Any:
     """car's component-plus-residual plots, with a dashed least-squares line and a smooth.
@@ -209,6 +212,7 @@ class CurvatureTests(CoefficientMatrix):
     ax: Any = None
 
 
+@styled
 @public
 def residualPlots(
     model: Model,
@@ -255,6 +259,7 @@ def residualPlots(
     return table
 
 
+@styled
 @public
 def residualPlot(
     model: Model, variable: str = "fitted", type: str = "pearson", ax: Any = None
@@ -289,6 +294,7 @@ class NotedRows(RFrame):
     ax: Any = None
 
 
+@styled
 @public
 def influencePlot(
     model: Model, id: Mapping[str, int] | None = None, plot: bool = True, ax: Any = None

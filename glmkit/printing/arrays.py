@@ -368,6 +368,15 @@ def _attribute(name: str, value: Any) -> str:
     return f"{heading}\n" + "\n\n".join(items) + "\n"
 
 
+def _item_text(item: Any) -> str:
+    if item is None:
+        return "NULL"
+    if isinstance(item, int | float | np.ndarray) and np.ndim(item) < 2:
+        values = pd.Series(np.atleast_1d(item))
+        return grid.plain_vector(cells_of(values)) if len(values) else "numeric(0)"
+    return repr(item)
+
+
 class RList(dict[str, Any]):
     """A dict that prints as R's named list. R's x$name is x.name or x["name"]."""
 
@@ -380,6 +389,5 @@ class RList(dict[str, Any]):
         parts = []
         for name, item in self.items():
             key = name if name.replace(".", "_").isidentifier() else f"`{name}`"
-            text = f"[1] {format_numbers([item])[0]}" if isinstance(item, float) else repr(item)
-            parts.append(f"${key}\n{text}\n")
+            parts.append(f"${key}\n{_item_text(item)}\n")
         return "\n".join(parts)

@@ -31,6 +31,13 @@ def _total_and_count(entry: Entry) -> tuple[float, int]:
     return np.float64(total.number()), count.whole()
 
 
+def _value_labels(entry: Entry) -> dict[Any, str]:
+    pairs = (pair.items(2) for pair in entry.items())
+    return {
+        c.text() if isinstance(c.value, str) else c.number(): label.text() for c, label in pairs
+    }
+
+
 def _as_it_is(value: Any) -> Any:
     return value
 
@@ -42,6 +49,7 @@ _FACTS = {
     "range": _Fact("range", lambda span: span.ends, lambda entry: Span(*entry.numbers(2))),
     "knots": _Fact("knots", _as_it_is, Entry.finite),
     "order": _Fact("levels", _as_it_is, lambda entry: list(entry.labels())),
+    "labels": _Fact("value_labels", lambda labels: list(map(list, labels.items())), _value_labels),
     "result": _Fact("result", written_vector, read_vector),
     "trial": _Fact(
         "row_by_row", Trial.works_row_by_row, lambda entry: Trial(None, None, entry.flag())

@@ -8,9 +8,9 @@ from typing import Any
 
 from glmkit.data.design_info import DesignInfo
 from glmkit.data.trimming import owner_of
-from glmkit.formulas.deparse import deparse
-from glmkit.formulas.syntax import Call, Member, Name, Node, Operation, walk
+from glmkit.formulas.syntax import Call, Member, Name, Node, Number, Operation, Text, walk
 from glmkit.formulas.variables import Variable
+from glmkit.printing.numbers import label_of
 
 _READ_LABELS = ("==", "!=", "%in%", "is.na", "as.character")
 _KEEP_LABELS = ("(", "I", "as.factor", "relevel", "C")
@@ -70,10 +70,12 @@ def without_unneeded(info: DesignInfo) -> DesignInfo:
     levels = {level for variable in variables.values() for level in variable.levels}
     crossed = [variables[k].levels for k, node in needed.items() if _head(node) == "interaction"]
     constants = [value for value in info.outside.values() if isinstance(value, str)]
-    text = "\n".join([*map(deparse, needed.values()), *constants, *map("\n".join, crossed)])
+    literals = {label_of(part.value) for part in parts if isinstance(part, Text | Number)}
+    shown = {*levels, *constants, *literals}
+    cells = "".join(f".{cell}." for own in crossed for cell in own)
 
     def is_shown(level: str) -> bool:
-        return level in levels or level in text
+        return level in shown or f".{level}." in cells
 
     learned: dict[Hashable, Any] = {}
     for key, value in info.learned.items():

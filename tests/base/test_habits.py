@@ -45,7 +45,7 @@ def test_r_names_and_harmless_values_pass(m):
 
 def test_a_missing_function_names_its_substitute():
     with pytest.raises(AttributeError, match=r"scipy\.optimize"):
-        g.optim  # noqa: B018
+        g.uniroot  # noqa: B018
 
 
 def test_incomplete_rows_are_listed(crabs):

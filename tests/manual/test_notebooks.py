@@ -24,6 +24,11 @@ CELLS = {
     "panels": "plot(m)",
     "curve": "plot_fit(m, 'width')",
     "own plot": "import matplotlib.pyplot as plt\nplt.plot(fitted(m));",
+    "graphics": "from glmkit.graphics import *\npar(mfrow=[1, 2])",
+    "grid": "plot('y ~ width', crabs)\nh = hist(crabs['width'])\nh",
+    "added": "abline(v=25)\nrug(crabs['width'])",
+    "kept": "h",
+    "alone": "print(par('mfrow'))\nbarplot([1, 2])",
     "help": "print(get_ipython().object_inspect_text('glm'))",
     "completion": "print(get_ipython().kernel.do_complete('m.df_', 5)['matches'])",
 }
@@ -102,3 +107,12 @@ def test_a_plot_shows_once(cells, name):
 def test_help_and_completion_are_useful(cells):
     assert "family" in seen(cells["help"])[0] and "Examples" in seen(cells["help"])[0]
     assert "df_residual" in seen(cells["completion"])[0]
+
+
+def test_a_later_cell_adds_to_the_figure_and_shows_it_again(cells):
+    assert [seen(cells[name]) for name in ("graphics", "grid", "added")] == [
+        ("", 0),
+        ("", 1),
+        ("", 1),
+    ]
+    assert "$counts" in seen(cells["kept"])[0] and seen(cells["alone"]) == ("[1 1]\n", 1)

@@ -130,3 +130,16 @@ def test_partitions_give_the_fit_in_memory():
 def test_bad_input_names_its_cure(call, cure):
     with pytest.raises(g.GlmkitError, match=cure):
         call()
+
+
+def test_an_infinite_likelihood_is_compared_with_none():
+    d = D.assign(lone=D.index == 0)
+    with pytest.raises(g.GlmkitError, match="likelihood is infinite"):
+        g.add1(g.betareg("share ~ 1 | lone", d), "~ . + lone")
+    with pytest.warns(g.SeparationWarning), pytest.raises(g.GlmkitError, match="is infinite"):
+        g.lrtest(g.betareg("share ~ lone | lone", d), g.betareg("share ~ 1", d))
+
+
+def test_the_log_link_finds_a_start_under_an_offset():
+    d = D.assign(high=0.5 + D.share / 2)
+    assert g.betareg("high ~ 1 + offset(x / 2)", d, link="log").converged

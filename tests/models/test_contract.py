@@ -853,7 +853,28 @@ def test_a_factor_is_tested_in_every_equation_that_has_it(m):
     against_first = g.summary(g.glht(m, g.mcp(g="Dunnett")))
     close(against_first["Estimate"], b)
     close(against_first["Std. Error"], np.sqrt(np.diag(covariance)))
-    assert g.joint_tests(m).to_frame()["df1"].sum() >= 3
+
+
+@check("", JointModel, where=one_mean)
+def test_a_joint_test_is_that_of_the_differences_of_means(m):
+    two = {"g": ["a", "b"]}
+    (z,) = (
+        g.pairs(g.emmeans(m, "g", at=two | {"x": m.data["x"].mean() + np.array([-1, 1])}))
+        .to_frame()
+        .filter(like=".ratio")
+        .iloc[0]
+    )
+    assert g.joint_tests(m, at=two).to_frame()["F.ratio"].iloc[1] == pytest.approx(z**2, abs=1e-3)
+
+
+@check("", JointModel)
+def test_a_band_on_the_link_scale_is_symmetric_about_its_curve(m):
+    ax = g.plot_fit(m, "x", type="link", points=None)
+    x, fit = ax.lines[0].get_data()
+    corners = ax.collections[0].get_paths()[0].vertices
+    for j in (0, -1):
+        ends = corners[corners[:, 0] == x[j], 1]
+        close((ends.min() + ends.max()) / 2, fit[j])
 
 
 @check("poTest", g.Polr)

@@ -59,3 +59,8 @@ def test_a_smooth_tries_both_a_line_and_a_curve():
 
 def test_a_mixture_is_no_lower_than_where_pscl_stops():
     assert g.logLik(g.zeroinfl("y ~ x | x + z", zeros())) >= -28.8014438
+
+
+def test_gcv_starts_from_a_fit_that_its_gamma_allows():
+    m = g.gam('y ~ s(x, bs = "cr")', data=waves(), gamma=15)
+    assert m.converged and m.edf.sum() < 40 / 15

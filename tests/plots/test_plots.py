@@ -245,7 +245,7 @@ def test_the_key_of_a_fit_is_not_hidden_by_the_next_panel():
 def test_a_plot_of_the_data_suits_its_variables(crabs):
     points, boxes = g.plot("weight ~ width + color", crabs, subset="width > 24", main="$5")
     wide = crabs[crabs["width"] > 24]
-    np.testing.assert_array_equal(points.lines[0].get_xydata(), wide[["width", "weight"]])
+    np.testing.assert_array_equal(points.collections[0].get_offsets(), wide[["width", "weight"]])
     assert [x.get_text() for x in boxes.get_xticklabels()] == list(crabs["color"].cat.categories)
     assert (boxes.get_ylabel(), boxes.get_title()) == ("weight", r"\$5")
     bars = g.plot(crabs["color"]).patches
@@ -256,7 +256,7 @@ def test_a_plot_of_the_data_suits_its_variables(crabs):
 
 def test_two_series_are_plotted_by_label(crabs):
     ax = g.plot(crabs["width"], crabs["weight"].sort_values())
-    np.testing.assert_array_equal(ax.lines[0].get_xydata(), crabs[["width", "weight"]])
+    np.testing.assert_array_equal(ax.collections[0].get_offsets(), crabs[["width", "weight"]])
 
 
 @pytest.mark.parametrize("predictor", ["color", "width"])
@@ -275,7 +275,7 @@ def test_a_spines_area_is_its_share_of_the_rows(crabs, predictor):
         (([1, 2], [1, 2, 3]), "lengths differ"),
         (("~ x", {"x": [1]}), 'such as "y ~ x"'),
         (("y ~ x", {"x": [1, None], "y": [None, 2]}), "No row has a value"),
-        ((np.eye(3),), "is a matrix"),
+        (([1, 2, 3], np.eye(3)), "is a matrix"),
         (([f"id {j}" for j in range(300)],), "300 levels"),
     ],
 )

@@ -139,3 +139,9 @@ def test_labels_that_were_withheld_can_still_be_compared(term):
     m = gk.glm(f"breaks ~ {term}", gk.poisson, d)
     m.save(file := io.StringIO())
     assert gk.predict(gk.read_model(io.StringIO(file.getvalue())), d).equals(gk.predict(m, d))
+
+
+def test_a_label_is_not_shown_for_being_part_of_one_in_the_formula():
+    d = patients().assign(who=np.resize(["Annabel", "Anna", "Bo"], 120))
+    gk.lm("age ~ I(who == 'Annabel')", d).save(file := io.StringIO())
+    assert '"Anna"' not in file.getvalue()

@@ -32,7 +32,11 @@ TABLE: Table = [
     (_PLOTS, _LOOKS, Lacking("style the axes that it returns, as in ax.set(title=, xlim=).")),
     (_PLOTS, "plot plotit plot_it", only_default("it always draws.", True)),
     (_PLOTS, "subset na_action", Lacking("choose the rows first.")),
-    ("plot", "type", Lacking("draw lines on the axes that it returns, by ax.plot(x, y).")),
+    ("density", "kernel window", only_default("the kernel is the normal.", "gaussian")),
+    ("hist", "include_lowest", only_default("the outermost edges always count.", True)),
+    ("hist barplot polygon legend", "density angle", Lacking("fill with a colour.")),
+    ("boxplot", "notch at", only_default("boxes stand at 1, 2, 3, with no notch.")),
+    ("par", "new", only_default("for a second scale, use twinx() of the axes.")),
     ("plot", "data y", Lacking("it is for a formula, or for two vectors.")),
     ("plot qqnorm", "form", Lacking("plot residuals(m) against what you want.")),
     (
@@ -71,8 +75,8 @@ TABLE: Table = [
     ("qqline", "distribution probs qtype", Lacking("the line joins the normal quartiles.")),
     (
         "pairs",
-        "labels panel lower_panel upper_panel diag_panel text_panel data subset na_action horInd "
-        "verInd label_pos line_main cex_labels font_labels row1attop gap log horOdd verOdd",
-        Lacking("for a matrix of scatterplots use pd.plotting.scatter_matrix(d)."),
+        "panel lower_panel upper_panel diag_panel text_panel subset na_action horInd "
+        "verInd label_pos line_main cex_labels font_labels row1attop gap horOdd verOdd",
+        Lacking("draw on the axes that it returns."),
     ),
 ]

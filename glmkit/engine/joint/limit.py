@@ -51,6 +51,7 @@ class _Margins:
     def _of(self, block: Block) -> Iterator[Margin]:
         system, weights = self.system, block.prior
         eta = system.predictors(block, self.coefficients)
+        # For each unit of a row's weight; and capped, so that a row is not out for being light.
         negligible = (_NEGLIGIBLE * system.weight / weights).clip(max=_NEGLIGIBLE**0.25)
         for margin in system.likelihood.margins(block, eta, negligible):
             margin = margin._replace(sides=margin.sides * (weights > 0))

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from glmkit.base import checks
-from glmkit.base.calls import public
+from glmkit.base.calls import generic, public
 from glmkit.base.errors import GlmkitError, quoted
 from glmkit.base.keywords import passes_on
 from glmkit.base.types import Names
@@ -168,10 +168,12 @@ def contrast(
     return result.showing(adjust=choices.pop("adjust", None) or usual, **choices)
 
 
-@public
+@generic
 @passes_on((*SHOWING, "simple", "interaction"))
 def pairs(x: Any, reverse: bool = False, **choices: Any) -> Means:
     """All pairwise differences of marginal means, with Tukey's adjustment.
+
+    Of a data frame it draws a matrix of scatterplots, with R's graphical arguments.
 
     Parameters
     ----------

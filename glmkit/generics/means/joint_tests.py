@@ -50,21 +50,25 @@ def _interaction_contrasts(labels: pd.DataFrame, gradients: Array, along: Sequen
 def _contrasts_of(
     reference: Reference, term: Sequence[str], by: Sequence[str]
 ) -> tuple[pd.DataFrame, Array]:
-    """The labels of a term's means, and their contrasts. Outcomes that it lacks are averaged."""
+    """The labels of a term's means, and their contrasts: each a value and then its gradient.
+
+    Outcomes that the term lacks are averaged.
+    """
     outcomes = [name for name in reference.outcomes if name not in (*term, *by)]
     means = reference.means([*term, *by, *outcomes])
     parents = {parent for name in term for parent in reference.grid.nesting.get(name, ())}
     along = [name for name in term if name not in parents]
-    contrasts = _interaction_contrasts(means._labels, means._gradients, along)
+    rows_of_means = np.column_stack([means._values, means._gradients])
+    contrasts = _interaction_contrasts(means._labels, rows_of_means, along)
     for rows in groups_of(means._labels, [*term, *by]) if outcomes else ():
         contrasts[rows] = contrasts[rows].mean(axis=0)
     rounding = _NEGLIGIBLE if isinstance(reference.quantity, OfPredictor) else _DIFFERENCING
-    contrasts[np.abs(contrasts) < rounding * np.abs(means._gradients).max(axis=0)] = 0
+    contrasts[np.abs(contrasts) < rounding * np.abs(rows_of_means).max(axis=0)] = 0
     return means._labels, contrasts
 
 
-def _test(reference: Reference, contrasts: Array, label: str) -> dict[str, float]:
-    model = reference.model
+def _test(reference: Reference, rows: Array, label: str) -> dict[str, float]:
+    model, values, contrasts = reference.model, rows[:, 0], rows[:, 1:]
     if model.parameters.aliasing and model.parameters.aliasing.move(contrasts).any():
         raise GlmkitError(
             f"{label} has no joint test, since empty cells or aliased columns leave it open. "
@@ -73,10 +77,14 @@ def _test(reference: Reference, contrasts: Array, label: str) -> dict[str, float
     contrasts[:, list(model.parameters.aliased)] = 0
     used = contrasts.any(axis=0)
     sizes = np.where(used, np.abs(contrasts).max(axis=0), 1)
-    _, spread, axes = np.linalg.svd(contrasts / sizes, full_matrices=False)
-    basis = axes[spread > _DIFFERENCING] * sizes * used
+    mixing, spread, axes = np.linalg.svd(contrasts / sizes, full_matrices=False)
+    is_independent = spread > _DIFFERENCING
+    basis = axes[is_independent] * sizes * used
+    null: Any = 0.0
+    if not reference.quantity.is_linear:  # where the tangent g'beta is, when the contrast is zero
+        null = basis @ model.parameters.values - (values @ mixing / spread)[is_independent]
     df1, df2 = len(basis), model.means_df
-    f = np.divide(wald_statistic(model, basis, 0.0, reference.covariance), df1)
+    f = np.divide(wald_statistic(model, basis, null, reference.covariance), df1)
     found = {"df1": df1, "df2": df2, "F.ratio": round(f, 3)}
     if np.isinf(df2):
         found["Chisq"] = df1 * round(f, 3)

@@ -128,12 +128,15 @@ def _fit(spec: Specification) -> BetaReg:
     _refuse_settings(spec.settings)
     likelihood = chosen_likelihood(spec.source.formula, spec.settings)
     rows = read_rows(spec.source, _read_shares)
+    counted = rows.total(lambda block: len(block.counted(block.y)))
+    if not counted:
+        raise GlmkitError("no observations are informative: every weight is 0.")
     fields = joint_fields(spec, rows, _maximum(rows, likelihood), reported(rows, likelihood))
     if fields["parameters"].infinite:
         fields["deviance"] = -np.inf
     model = BetaReg(
         **fields,
-        nobs=rows.total(lambda block: len(block.counted(block.y))),
+        nobs=counted,
         pseudo_r_squared=_pseudo_r_squared(rows, fields["equations"], likelihood.link),
     )
     announce_fit(model)

@@ -38,6 +38,7 @@ _SERIES_FROM = 8  # from here its error is below 1e-13
 
 # With this much precision, in units of 1 / (y (1 - y)), a row is fitted to five digits or more.
 _EXACT = 1e10
+_MOST_STARTS = 8
 _START_MARGIN = 1e-3  # of the way from 0 or 1 to the mean, within which y is no guide to a start
 
 
@@ -202,11 +203,17 @@ class BetaLikelihood(RowLikelihood):
         return float(np.clip(spread / squares - 1, 1, _EXACT))
 
     def starts(self, system: System) -> Steps[list[Array]]:
-        """Least squares for the mean, or else a constant, and then moments for the precision."""
+        """Least squares for the mean, and then moments for the precision.
+
+        Under the log link that may put some mean above 1, and ever lower constants are then tried.
+        """
         mean = (yield lambda block: float(block.prior @ block.y)) / system.weight
         zeros = np.zeros(len(system.whitening))
-        for follows_y in (True, False):
-            regressions = _Regressions(self.link, mean, 0.0, follows_y)
+        for follows_y, level in (
+            (True, mean),
+            *((False, mean / 4**k) for k in range(_MOST_STARTS)),
+        ):
+            regressions = _Regressions(self.link, level, 0.0, follows_y)
             fit, _ = yield from climb(replace(system, stand_in=regressions), zeros)
             phi = yield from self._moment_precision(system, fit.coefficients)
             if not np.isnan(phi):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -59,7 +59,10 @@ class BetaReg(InParts, Draws):
         *("converged", "data", "model"),
     )
     title = "a beta regression"
-    advice = "Test terms by Anova(m) or drop1(m), and compare models by lrtest() or AIC()."
+    advice = (
+        "Test terms by Anova(m), compare models by lrtest() or AIC(), and check rows by "
+        "residuals(m), hatvalues(m) or cooks_distance(m)."
+    )
     conventions = replace(InParts.conventions, residuals="quantile", marginal_test="Wald")
     formula_parts = PARTS
     types = ("response", "link", "precision", "variance", "quantile")
@@ -107,12 +110,20 @@ class BetaReg(InParts, Draws):
             "predictions are those of the limit."
         ]
 
-    def refitter(self, wider: ModelRows | None = None, for_scores: bool = False) -> Refitter:
+    @property
+    def likelihood_of(self) -> Hashable:
+        self._require_finite_likelihood()
+        return None
+
+    def _require_finite_likelihood(self) -> None:
         if self.parameters.infinite:
             raise GlmkitError(
                 "The likelihood is infinite, so it cannot be compared. Take out of the precision's "
                 "part the terms that single out rows which are fitted perfectly."
             )
+
+    def refitter(self, wider: ModelRows | None = None, for_scores: bool = False) -> Refitter:
+        self._require_finite_likelihood()
         as_climbed = replace(self, likelihood=climbed(self.likelihood, self.rows))
         return InParts.refitter(as_climbed, wider)
 

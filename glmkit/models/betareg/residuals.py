@@ -16,6 +16,7 @@ from glmkit.families.catalog import gaussian
 from glmkit.model.quantity import Equations
 from glmkit.models.betareg.likelihood import MEAN, BetaLikelihood, BetaRows
 
+_UPPER_TAIL = 0.999  # beyond which 1 - F(y) is found directly
 _ROUNDING = 1e-10  # of a leverage of one
 
 
@@ -37,10 +38,11 @@ class RowChecks:
     def quantile(self, block: Block) -> Array:
         """qnorm(F(y)), from whichever tail y is in."""
         mu, phi = self.mean_and_precision(block)
-        is_upper = block.y > mu
-        y, mu = (np.where(is_upper, 1 - x, x) for x in (block.y, mu))
-        z = special.ndtri(special.betainc(mu * phi, (1 - mu) * phi, y))
-        return np.where(block.prior > 0, np.sqrt(block.prior) * np.where(is_upper, -z, z), 0)
+        a, b, y = mu * phi, (1 - mu) * phi, block.y
+        lower = special.betainc(a, b, y)
+        z, far = special.ndtri(lower), lower > _UPPER_TAIL
+        z[far] = -special.ndtri(special.betaincc(a[far], b[far], y[far]))
+        return np.where(block.prior > 0, np.sqrt(block.prior) * z, 0)
 
     def deviance(self, block: Block) -> Array:
         """The signed root of 2 |l(y) - l(mu)|, each at the fitted precision."""

@@ -125,11 +125,12 @@ def _predict(
     type: str = "class",
     se_fit: bool = False,
     vcov: Any = None,
+    interval: str | None = None,
 ) -> Any:
     if checks.choice("type", type, ["class", "probs"]) == "probs":
-        return predict_quantity(model, newdata, "probs", se_fit, vcov=vcov)
-    if se_fit or vcov is not None:
-        raise GlmkitError('A category has no standard error. Give type="probs".')
+        return predict_quantity(model, newdata, "probs", se_fit, interval=interval, vcov=vcov)
+    if se_fit or interval or vcov is not None:
+        raise GlmkitError('A category has no standard error. Ask for the type "probs".')
     codes = Target(model, newdata)(partial(_likeliest, model.quantity("response").values))
     dtype = pd.CategoricalDtype(model.categories.labels)
     if is_lazy(codes):

@@ -23,6 +23,7 @@ from glmkit.formulas.values import numbers
 from glmkit.model.model import refusal
 from glmkit.models.gam.model import Gam
 from glmkit.plots import canvas
+from glmkit.plots.restyling import styled
 from glmkit.printing.arrays import Matrix
 from glmkit.printing.reports import Report
 from glmkit.printing.tables import coefficient_table
@@ -116,6 +117,7 @@ def _draw(model: Gam, rows: RowsInMemory, axes: Sequence[Any]) -> None:
     axes[3].set(title="Response vs. Fitted Values", xlabel="Fitted Values", ylabel="Response")
 
 
+@styled
 @public
 def gam_check(model: Gam, seed: int | None = None, plot: bool = True, ax: Any = None) -> GamCheck:
     """Four plots of a gam's residuals, and a test that each smooth's `k` is large enough.

@@ -85,13 +85,14 @@ class PredictionError(Criterion):
 
     def _left(self, fit: PenalisedFit) -> float:
         """n - gamma tau."""
-        root = root_of_inverse(fit.at.expected + np.diag(fit.ridge))
-        tau = len(fit.ridge) + self.infinite - fit.ridge @ np.sum(root**2, axis=1)
+        tau = len(fit.ridge) + self.infinite - fit.ridge @ np.sum(fit.expected_root**2, axis=1)
         return float(self.rows - self.gamma * tau)
 
     def value(self, fit: PenalisedFit) -> float:
         if self.scale:
             return fit.at.deviance / (2 * self.scale) - self._left(fit)
+        if self._left(fit) <= 0:  # as under a large gamma
+            return np.inf
         return float(self.rows * (np.log(fit.at.deviance) / 2 - np.log(self._left(fit))))
 
     def reported(self, fit: PenalisedFit) -> float:
@@ -101,8 +102,7 @@ class PredictionError(Criterion):
         return n * deviance / np.float64(left) ** 2
 
     def derivatives(self, fit: PenalisedFit, deviance: Deviance) -> Steps[Derivatives]:
-        root = root_of_inverse(fit.at.expected + np.diag(fit.ridge))
-        b = root @ root.T
+        b = fit.expected_root @ fit.expected_root.T
         root_of_bsb = b * np.sqrt(fit.ridge)
         changes = partial(deviance.changes, fit.at, fit.d_beta, root_of_bsb)
         expected = yield from changes(expected=True)
@@ -170,6 +170,7 @@ class MarginalLikelihood(Criterion):
 
     def value(self, fit: PenalisedFit) -> float:
         (root, unpenalised), phi = self._integrated(fit), self.scale(fit)
+        # Without its rows of zeros the root is a triangle, whose determinant is |H|^-1/2.
         half_log_h = -np.log(np.diagonal(root[root.any(axis=1)])).sum()
         half_log_s = np.log(fit.ridge[fit.ridge > 0]).sum() / 2
         fitting = self._misfit(fit) / (2 * phi) - self.saturated.at(phi)[0]

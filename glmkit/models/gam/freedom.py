@@ -16,7 +16,6 @@ from scipy.linalg import block_diag
 from glmkit.base.types import Array
 from glmkit.models.gam.design import SmoothDesign
 from glmkit.models.gam.estimation import Estimate
-from glmkit.models.gam.penalised import root_of_inverse
 
 _PRIOR_PRECISION = 0.1  # of a log smoothing parameter, in the second correction
 
@@ -42,10 +41,9 @@ class Freedom:
         """The design's columns by the p that were fitted, being neither aliased nor infinite."""
         return self.whole_rotation[:, self.estimate.problem.columns]
 
-    @cached_property
+    @property
     def _root(self) -> Array:
-        fit = self.estimate.found.fit
-        return root_of_inverse(fit.at.expected + np.diag(fit.ridge))
+        return self.estimate.found.fit.expected_root
 
     @cached_property
     def root(self) -> Array:
@@ -106,6 +104,7 @@ class Freedom:
     def _inverse_cholesky(self) -> Array:
         """U^-1 with its rows turned to the diagonalised columns, by the RQ factors of V's root."""
         used = self.rotation.any(axis=1)
+        # QR with the rows reversed gives the Q that makes root Q an upper triangle: U^-1.
         turn = np.linalg.qr(self.root[used][::-1].T)[0][:, ::-1]
         return self._root @ turn
 

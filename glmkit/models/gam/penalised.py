@@ -103,7 +103,7 @@ class ExactDeviance(Deviance):
 
     def _weights(self, block: Block, eta: Array, expected: bool) -> Array:
         family = self.problem.family
-        if family.is_canonical:
+        if family.is_canonical:  # which here means d mu / d eta = V(mu) exactly, so that w = V
             return block.weighted(family.variance(family.link_function.mean(eta)))
         return block.weighted(
             family.working(block.y, eta)[2] if expected else family.observed_weights(block.y, eta)
@@ -191,6 +191,11 @@ class PenalisedFit:
     def inverse(self) -> Array:
         """H^-1."""
         return inverse_of(self.at.observed + np.diag(self.ridge))
+
+    @cached_property
+    def expected_root(self) -> Array:
+        """F, where F F' is the inverse of X'WX + S with the expected weights."""
+        return root_of_inverse(self.at.expected + np.diag(self.ridge))
 
     @cached_property
     def d_beta(self) -> Array:

@@ -84,7 +84,8 @@ class Search:
         value = self.criterion.value(fit)
         for share in halvings(_MOST_HALVINGS):
             move = share * step
-            # A coefficient shrinks as 1 / lambda at most, so its tangent would overshoot.
+            # beta decays as exp(-rho), so a rise of d moves it by (1 - exp(-d)) beta_j and not by
+            # d beta_j. A fall counts as 1 at most.
             damped = np.where(move > 0, -np.expm1(-move), move.clip(min=-1))
             start = fit.at.coefficients + damped @ fit.d_beta
             trial = yield from self.penalties.fit(deviance, rho + move, start)
@@ -100,17 +101,21 @@ class Search:
 
         1. The decrement of Newton's step is below the tolerance.
         2. No length of the step gains, and the decrement is good enough.
-        3. The data are fitted exactly, so that the derivatives are not finite.
+        3. The deviance is exactly zero, so that the derivatives are not finite.
         """
         fit = yield from self.penalties.fit(deviance, rho, start)
         if fit is None:
             return None
         if not len(rho):
             return Found(rho, fit, Derivatives(rho, np.zeros((0, 0))), 0, True)
+        while np.isposinf(self.criterion.value(fit)) and (rho - self.origin).max() < _REACH:
+            rho = rho + 1  # GCV is defined only for fits that are smooth enough
+            fit = (yield from self.penalties.fit(deviance, rho, fit.at.coefficients)) or fit
         for steps in range(_MOST_STEPS):
             derivatives = yield from self.criterion.derivatives(fit, deviance)
             if not np.isfinite(derivatives.hessian).all():
                 return Found(rho, fit, derivatives, steps, not fit.at.deviance)
+            # Out of reach of the origin, with downhill leading further out.
             is_far = np.sign(derivatives.gradient) * (self.origin - rho) > _REACH
             is_free = (np.abs(derivatives.gradient) > _FLAT) & ~is_far
             step = _newton_step(derivatives, is_free)

@@ -9,9 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from glmkit.base.calls import warn
+from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.data.rows import ModelRows
 from glmkit.engine.joint.likelihood import RowLikelihood
+from glmkit.engine.joint.limit import find_limit
 from glmkit.engine.joint.maximum import highest
 from glmkit.engine.joint.system import System
 from glmkit.engine.passes import Steps, together
@@ -41,6 +43,12 @@ class JointRefitter(Refitter):
         iterate, converged = yield from highest(system)
         if not converged:
             warn("One of the models compared did not converge.")
+        is_unbounded = np.isinf(self.likelihood.least_deviance)
+        if is_unbounded and (yield from find_limit(system, iterate)):
+            raise GlmkitError(
+                "One of the models compared fits some rows perfectly, so its likelihood is "
+                "infinite. Leave out the terms that single those rows out."
+            )
         rank = len(iterate.score) - self.hidden
         return Refit(-2 * iterate.log_likelihood, rank, system.raw(iterate.coefficients))
 

@@ -4,7 +4,7 @@ The notation is that of Bates, Maechler, Bolker and Walker 2015, JSS 67:
 
     eta = X beta + U u + offset,   U = Z Lambda,   M = U'WU + I,
 
-and s_i is row i's score, the derivative of its log likelihood in eta_i.
+and s_i is row i's score: minus half the derivative of its deviance in eta_i. A prime transposes.
 
 Row i of U is zero except in its slots (see `structure.py`), where a term's entries are
 U_i = Lambda'z_i. So if G_i is the gradient of a criterion in those entries, its gradient in that
@@ -100,7 +100,7 @@ class NormalCriterion(MixedCriterion):
 class _Integral(NamedTuple):
     """-2 log of the integral over u of exp(-g / 2), less log|M|, where g = deviance + |u|^2.
 
-    Each derivative is a partial one: the mode and M are held, unless they are what it is in.
+    The derivatives are partial. Each holds the mode and M, but for the last two, which vary them.
     """
 
     value: float
@@ -119,8 +119,8 @@ def _laplace(rows: MixedRows, mode: Mode) -> _Integral:
 def _quadrature(rows: MixedRows, mode: Mode, points: int) -> _Integral:
     """Gauss-Hermite points about each group's mode (Liu and Pierce 1994, Biometrika 81, 624).
 
-    There is one effect to a group. With nodes z_k, weights w_k and the spread t_j = M_jj^-1/2,
-    group j's points are u_kj = mode_j + t_j z_k, and its value is
+    There is one effect to a group. With the standard normal's nodes z_k and weights w_k, which sum
+    to 1, and the spread t_j = M_jj^-1/2, group j's points are u_kj = mode_j + t_j z_k. Its value is
 
         -2 log sum_k w_k exp(z_k^2 / 2 - g_j(u_kj) / 2).
 

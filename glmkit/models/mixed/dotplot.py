@@ -12,6 +12,7 @@ from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.models.mixed.extractors import RandomEffects
 from glmkit.plots import canvas
+from glmkit.plots.restyling import styled
 
 _MULTIPLE = 1.96
 _MOST_LABELS = 40
@@ -41,6 +42,7 @@ def _caterpillar(ax: Any, effects: pd.Series, deviations: Array | None) -> None:
     ax.set_xlabel(canvas.plain(effects.name))
 
 
+@styled
 @public
 def dotplot(x: RandomEffects, ax: Any = None) -> Any:
     """Each group's random effects with bars of 1.96 conditional standard deviations.

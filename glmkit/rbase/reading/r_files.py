@@ -9,6 +9,7 @@ import pandas as pd
 
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
+from glmkit.formulas.value_labels import note_labels
 from glmkit.printing.arrays import Vector
 from glmkit.printing.labelled import LabelledArray
 from glmkit.rbase.frames import numbered
@@ -61,7 +62,13 @@ def _frame(saved: Saved) -> pd.DataFrame:
     else:
         index = row_labels(labels, list(numbered(len(labels))))
     frame = pd.DataFrame({j: values for j, (_, values) in enumerate(columns)}, index)
-    return frame.set_axis([name for name, _ in columns], axis=1)
+    frame = frame.set_axis([name for name, _ in columns], axis=1)
+    for name, item in zip(saved.attribute("names"), saved.items(), strict=True):
+        if "labels" in item.attributes and name in frame:
+            texts = item.attributes["labels"].attribute("names")
+            pairs = zip(item.attribute("labels"), texts, strict=False)
+            note_labels(frame, name, {code: text for code, text in pairs if pd.notna(code)})
+    return frame
 
 
 def _list(saved: Saved, name: str) -> list[Any] | dict[Any, Any]:
