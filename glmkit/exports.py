@@ -145,6 +145,8 @@ from glmkit.plots.simulated import (
 )
 from glmkit.plots.spines import spineplot
 from glmkit.plots.term_plots import crPlots, influencePlot, residualPlot, residualPlots, termplot
+from glmkit.port_lesson import load_ipython_extension as load_ipython_extension
+from glmkit.port_lesson import port
 from glmkit.printing.arrays import Matrix as Matrix
 from glmkit.printing.arrays import Vector as Vector
 from glmkit.printing.labelled import LabelledArray as LabelledArray
@@ -408,6 +410,7 @@ __all__ = [
     "poisson",
     "poisson_test",
     "polr",
+    "port",
     "power",
     "ppois",
     "predict",

@@ -111,3 +111,9 @@ def drawing(seed: Any = None) -> Iterator[Stream]:
             yield _shared.stream
     else:
         yield Stream(_whole_seed(seed), _shared.stream.rounding)
+
+
+def restore_stream(stream: Stream) -> None:
+    """Make an earlier copy the shared stream again."""
+    with _shared.lock:
+        _shared.stream = stream

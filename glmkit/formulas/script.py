@@ -185,6 +185,8 @@ class ScriptParser(Parser):
             return call("for", name, over, body())
         if self.keyword("while"):
             return call("while", self.bracketed(depth), body())
+        for word in filter(self.keyword, ("break", "next")):
+            return call(word)
         if self.keyword("repeat"):
             return call("repeat", body())
         if self.keyword("function") or self.take("\\"):

@@ -46,7 +46,9 @@ def pyplot() -> Any:
     return plt
 
 
-def _open_figures() -> list[Any]:
+def open_figures() -> list[Any]:
+    if "matplotlib.pyplot" not in sys.modules:
+        return []
     from matplotlib._pylab_helpers import Gcf  # pyplot cannot list them without switching to each
 
     return [manager.canvas.figure for manager in Gcf.get_all_fig_managers()]
@@ -108,7 +110,7 @@ def grid_shape() -> tuple[int, int]:
 def next_panel() -> Any:
     """Under mfrow or mfcol. A full grid starts a new figure."""
     rows, columns = grid_shape()
-    if device.grid not in _open_figures() or device.filled == rows * columns:
+    if device.grid not in open_figures() or device.filled == rows * columns:
         shrink = min(1, _WIDEST / (columns * _PANEL_SIZE[0]))
         size = shrink * columns * _PANEL_SIZE[0], shrink * rows * _PANEL_SIZE[1]
         device.grid, device.filled = pyplot().figure(figsize=size, layout="constrained"), 0
@@ -131,7 +133,7 @@ def take_back(panels: list[Any]) -> None:
 
 
 def remember(panels: list[Any]) -> None:
-    device.panels, device.figures = panels, _open_figures()
+    device.panels, device.figures = panels, open_figures()
     device.has_drawn = _watch_cell()
     for panel in panels:
         panel._ipython_display_ = _show_nothing
@@ -143,7 +145,7 @@ def remember(panels: list[Any]) -> None:
 def last_panel() -> Any:
     """Ours, unless the user has since made a figure by matplotlib."""
     pyplot()
-    newer = [x for x in _open_figures() if x.axes and x not in device.figures]
+    newer = [x for x in open_figures() if x.axes and x not in device.figures]
     if newer:
         return newer[-1].gca()
     if not device.panels:
@@ -164,5 +166,5 @@ def adding(ax: Any = None) -> Iterator[Any]:
         panel.set(**limits)
     figure = panel.figure.figure
     device.has_drawn = _watch_cell()
-    if device.has_drawn and figure not in (*_open_figures(), *device.reopened):
+    if device.has_drawn and figure not in (*open_figures(), *device.reopened):
         device.reopened.append(figure)

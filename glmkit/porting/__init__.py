@@ -1,0 +1,1 @@
+"""The translator of R lessons. Nothing else in the package imports it."""

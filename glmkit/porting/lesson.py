@@ -1,0 +1,309 @@
+"""A lesson, statement by statement: each is translated, tried, and kept or left."""
+
+from __future__ import annotations
+
+import ast
+import copy
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from glmkit.base.errors import GlmkitError
+from glmkit.formulas.script import Parsed, ScriptParser, statements
+from glmkit.formulas.syntax import Name, Node
+from glmkit.plots import current
+from glmkit.porting import (
+    rules,  # noqa: F401  (they enter themselves)
+    trial,
+)
+from glmkit.porting.checking import fingerprint_of
+from glmkit.porting.code import Code, Left
+from glmkit.porting.documents import Chunk
+from glmkit.porting.names import functions_in, root_of, targets_in
+from glmkit.porting.registry import ELEMENTWISE, RULES
+from glmkit.porting.rules.text import shown
+from glmkit.porting.translator import Translator, head_of
+from glmkit.porting.waiting import CHANGES_ALL, DRAWS
+from glmkit.porting.writing import one_line, python_of
+
+_NEVER = (
+    "system",
+    "system2",
+    "shell",
+    "unlink",
+    "file.remove",
+    "setwd",
+    "install.packages",
+    "download.file",
+)
+_NEW_PLOTS = {
+    "plot",
+    "hist",
+    "boxplot",
+    "barplot",
+    "matplot",
+    "qqnorm",
+    "contour",
+    "image",
+    "curve",
+    "qqplot",
+    "binnedplot",
+    "mosaicplot",
+    "interaction.plot",
+}
+_BY_HAND = re.compile(r"^\s*#\s*python: ?(.*)", re.MULTILINE)
+_MOST_WORDS = 300  # letters of a reason
+
+
+@dataclass(eq=False)
+class Statement:
+    """One top-level expression of R."""
+
+    line: int  # where it begins, from 1
+    r: str
+    python: str | None = None  # empty if nothing is needed, and None if it is left
+    reason: str = ""
+    waits_for: int | None = None
+    difference: str = ""  # from R's answer, if it was checked
+
+    node: Node | None = field(default=None, repr=False)
+    above: str = field(default="", repr=False)  # the comments before it
+    beside: str = field(default="", repr=False)
+    inside: list[str] = field(default_factory=list, repr=False)
+    shares_figure: bool = field(default=False, repr=False)  # with the plot before it, under mfrow
+    notes: list[str] = field(default_factory=list, repr=False)  # the looks that were dropped
+    printed: str = field(default="", repr=False)
+    shows: bool = field(default=False, repr=False)  # whether its last line is a value to be seen
+    draws: bool = field(default=False, repr=False)  # whether it starts a plot, or adds to one
+    adds: bool = field(default=False, repr=False)
+    is_run: bool = field(default=True, repr=False)
+    is_by_hand: bool = field(default=False, repr=False)
+    is_random: bool = field(default=False, repr=False)  # with no seed
+    holds: list[float] = field(default_factory=list, repr=False)  # what it assigned, in brief
+    tree: list[ast.stmt] = field(default_factory=list, repr=False)
+
+
+def statements_of(chunk: Chunk) -> Iterator[Statement]:
+    text, end, last = chunk.text, 0, None
+    for parsed in [*statements(text), Parsed(None, len(text), len(text))]:
+        gap = text[end : parsed.start]
+        if last is not None:
+            rest, _, gap = gap.partition("\n")
+            last.beside = rest.strip(" ;\t\r")
+        if parsed.start == parsed.end:
+            chunk.closing = gap.strip()
+            return
+        line = chunk.line + text.count("\n", 0, parsed.start)
+        last = Statement(
+            line, text[parsed.start : parsed.end].rstrip(), node=parsed.node, above=gap.strip()
+        )
+        tokens = ScriptParser.pattern.finditer(last.r)
+        last.inside = [one_line(x[0]) for x in tokens if x[0].startswith("#") and parsed.node]
+        if parsed.error:
+            offset, _, words = parsed.error.partition(":")
+            last.reason = f"line {chunk.line + int(offset)}: {words.splitlines()[0]}"
+        end = parsed.end
+        yield last
+
+
+def _reason(error: BaseException) -> str:
+    words = (
+        str(error)
+        if isinstance(error, Left | GlmkitError)
+        else f"its Python raised {type(error).__name__}: {error}"
+    )
+    return " ".join(words.split())[:_MOST_WORDS]
+
+
+class Porter:
+    def __init__(
+        self, script: Sequence[Statement], variables: dict[str, Any] | None = None
+    ) -> None:
+        self.namespace = trial.fresh_namespace()
+        self.t = Translator([x.node for x in script if x.node], self.namespace)
+        self.figures = current.open_figures()
+        for name, value in (variables or {}).items():
+            self.namespace[name] = (
+                copy.deepcopy(value) if name in self.t.changed_in_place else value
+            )
+            self.t.top.names |= dict.fromkeys((name, name.replace("_", ".")), name)
+            self.t.spellings |= dict.fromkeys((name, name.replace("_", ".")), name)
+
+    def _show(self, statement: Statement, code: Code) -> None:
+        t = self.t
+        statement.shows = not t.depth
+        t.emit(ast.Expr((shown(t, code) if t.depth else code).node))
+
+    def _translated(self, statement: Statement, plain_looks: bool) -> list[ast.stmt]:
+        t = self.t
+        t.start(statement.line, plain_looks)
+        if by_hand := _BY_HAND.findall(statement.above):
+            return self._by_hand(statement, "\n".join(by_hand))
+        if statement.node is None:
+            raise Left(statement.reason)
+        t.waiting.check_all()
+        if never := sorted(functions_in(statement.node).intersection(_NEVER)):
+            raise Left(f"{never[0]}() is never ported")
+        node: Any = statement.node
+        node = node.operands[0] if head_of(node) == "print" and len(node.operands) == 1 else node
+        t.is_shown = head_of(node) in ("class", "names")
+        t.statement(node, lambda code: self._show(statement, code))
+        return [*t.preamble, *t.block]
+
+    def _by_hand(self, statement: Statement, python: str) -> list[ast.stmt]:
+        """The names that R's statement assigns to are taken to be set by it."""
+        tree = ast.parse(python).body
+        statement.is_by_hand, statement.shows = True, True
+        for name in map(root_of, targets_in(statement.node) if statement.node else ()):
+            self.t.top.names[name] = self.t.spellings[name]
+            self.t.waiting.variables.pop(name, None)
+        return tree
+
+    def _state(self) -> tuple[Any, ...]:
+        t = self.t
+        tables = (t.top.names, t.top.functions, t.top.groups, t.attached)
+        return (
+            dict(self.namespace),
+            [dict(x) for x in tables],
+            copy.deepcopy(t.waiting),
+            list(t.packages),
+        )
+
+    def _restore(self, state: tuple[Any, ...], values_only: bool = False) -> None:
+        t, (values, tables, waiting, packages) = self.t, state
+        own = {
+            name: x
+            for name, x in self.namespace.items()
+            if name.startswith("_") or name in t.from_plotnine
+        }
+        self.namespace.clear()
+        self.namespace.update(values | own)
+        if not values_only:
+            t.top.names, t.top.functions, t.top.groups, t.attached = map(dict, tables)
+            t.waiting, t.packages = copy.deepcopy(waiting), list(packages)
+
+    def _attempt(self, statement: Statement, plain_looks: bool) -> None:
+        state, saved = self._state(), trial.Saved()
+        try:
+            with trial.time_limit():
+                with trial.printed():
+                    tree = self._translated(statement, plain_looks)
+                self._restore(state, values_only=statement.is_run)
+                saved.restore()
+                statement.is_run &= not self.t.writes
+                before = current.device.panels
+                with trial.printed() as output:
+                    if tree and statement.is_run:
+                        trial.run(tree, self.namespace, self.t.checks, statement.shows)
+        except BaseException:
+            self._restore(state)
+            saved.restore()
+            raise
+        finally:
+            trial.close_figures(self.figures)
+        statement.tree, statement.notes, statement.printed = tree, self.t.notes, output.getvalue()
+        statement.draws = current.device.panels is not before
+        statement.adds = self.t.adds
+        statement.shares_figure = statement.draws and current.grid_shape() != (1, 1)
+
+    def port(self, statement: Statement) -> None:
+        try:
+            try:
+                self._attempt(statement, plain_looks=False)
+            except Exception:
+                if not self.t.has_looks:
+                    raise
+                self._attempt(statement, plain_looks=True)
+        except Exception as error:
+            statement.reason, statement.waits_for = (
+                _reason(error),
+                getattr(error, "waits_for", None),
+            )
+            if statement.is_run:
+                self._hold(statement)
+            return
+        statement.python, statement.reason = "", ""
+        if statement.node and statement.is_run:
+            statement.holds = fingerprint_of(self.t, statement.node)
+            self._note_randomness(statement)
+
+    def _called_by(self, node: Node) -> set[str]:
+        """With those that the lesson's own functions call."""
+        found, own = (
+            functions_in(node) | self.t.mentions(node) & set(self.t.top.functions),
+            self.t.top.functions,
+        )
+        while (
+            more := {x for name in found & set(own) for x in functions_in(own[name].node)} - found
+        ):
+            found |= more
+        return found
+
+    def _note_randomness(self, statement: Statement) -> None:
+        t, node = self.t, statement.node
+        assert node is not None
+        draws = bool(self._called_by(node) & DRAWS) and not t.waiting.is_seeded
+        statement.is_random = draws or bool(t.mentions(node) & t.unrepeatable)
+        names = set(map(root_of, targets_in(node)))
+        t.unrepeatable = t.unrepeatable | names if statement.is_random else t.unrepeatable - names
+
+    def _hold(self, statement: Statement) -> None:
+        """Whatever R's statement would have changed now waits for it."""
+        t, line, node = self.t, statement.waits_for or statement.line, statement.node
+        waiting = t.waiting
+        if node is None:
+            names = re.findall(r"([\w.]+)(?:[$\[(][^\n=<]*)?\s*(?:<<?-|=(?!=))", statement.r)
+            waiting.variables |= dict.fromkeys(names, line)
+            waiting.stream = line
+            return
+        called = self._called_by(node)
+        own = [t.top.functions[name].node for name in called & set(t.top.functions)]
+        waiting.hold((target for each in (node, *own) for target in targets_in(each)), line)
+        if (
+            head_of(node) in ("<-", "=")
+            and isinstance(node.operands[0], Name)
+            and (root_of(node) in t.top.functions or head_of(node.operands[1]) not in ("", *RULES))
+        ):  # type: ignore[union-attr]
+            waiting.functions.update({root_of(node): line} if not t.knows(root_of(node)) else {})
+        if head_of(node) == "data":
+            waiting.variables |= dict.fromkeys(t.mentions(node), line)
+        if called & DRAWS or not all(map(t.knows, called - set(t.top.functions) - set(_NEVER))):
+            waiting.stream = line
+        if called & CHANGES_ALL:
+            waiting.everything = line
+        if "options" in called:
+            waiting.fits = line
+        if called & _NEW_PLOTS and not re.search(r"\badd *= *T", statement.r):
+            waiting.plot = line
+
+    def write(self, statement: Statement) -> None:
+        """Once the whole lesson has been seen, since a function is ported only when it is called."""
+        if statement.python is None:
+            return
+        for function in (x.function for x in statement.tree if hasattr(x, "function")):
+            if not function.written and not self._without_values(function):
+                failure = function.failure or Left("it is never called, so its types are not known")
+                statement.python, statement.reason = None, _reason(failure)
+                return
+        by_hand = _BY_HAND.findall(statement.above)
+        statement.python = "\n".join(by_hand) if by_hand else python_of(statement.tree)
+
+    def _without_values(self, function: Any) -> bool:
+        """Plain arithmetic is the same for a number and for a vector, and so needs no call."""
+        failure, texts = function.failure, set()
+        try:
+            for sample in (0.5, np.array([0.25, 0.5])):
+                self.t.start(0)
+                function.ported_for(
+                    self.t, {name: self.t.code_of(sample) for name in function.formals}
+                )
+        except Exception:
+            function.written.clear()
+        texts = functions_in(function.node) - {"function", "{", "return"}
+        if failure or len(function.written) != 1 or not texts <= ELEMENTWISE:
+            function.written.clear()
+        function.failure = failure
+        return bool(function.written)
