@@ -14,6 +14,7 @@ nav:
   - Start:
       - Getting started: index.md
       - From R to Python: from-r.md
+      - Porting a lesson: porting.md
       - From statsmodels: from-statsmodels.md
   - Prepare the data:
       - Data: data.md

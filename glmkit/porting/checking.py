@@ -21,7 +21,8 @@ from glmkit.porting.translator import Translator, head_of, unbracketed
 _NUMBER = re.compile(r"(?<![\w.\-/:])-?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?(?![\w\-/:%.])")
 # R's positions and row numbers, the heading of a tibble, bounds, and reports of an optimiser.
 _NOT_ANSWERS = re.compile(
-    r"\[+[\d, ]+\]+|^\|? *\d+(?= +\S| *\|)|^ *(?:#|initial |iter |final  |Signif|Number of iterations|Table:).*"
+    r"\[+[\d, ]+\]+|^\|? *\d+(?= +\S| *\|)"
+    r"|^ *(?:#|initial |iter |final  |Signif|Number of iterations|Table:).*"
     r"|< ?[\d.]+(?:e-\d+)?|\(df=\d+\)",
     re.MULTILINE,
 )
@@ -112,7 +113,8 @@ def _difference(statement: Any, printed: str, holds: list[list[float]]) -> str:
     if _ONLY_LOOKS.search(statement.r) or not _unmatched(printed, statement.printed):
         return ""
     reason = next((words for sign, words in _DEPARTURES.items() if sign in statement.printed), "")
-    return f"{reason or 'the numbers differ'}. R shows\n{printed[:_MOST_SHOWN]}\nand Python\n{statement.printed[:_MOST_SHOWN]}"
+    theirs, ours = printed[:_MOST_SHOWN], statement.printed[:_MOST_SHOWN]
+    return f"{reason or 'the numbers differ'}. R shows\n{theirs}\nand Python\n{ours}"
 
 
 def check(statements: Sequence[Any], files: Sequence[str]) -> int:

@@ -104,7 +104,9 @@ def statements_of(chunk: Chunk) -> Iterator[Statement]:
         last.inside = [one_line(x[0]) for x in tokens if x[0].startswith("#") and parsed.node]
         if parsed.error:
             offset, _, words = parsed.error.partition(":")
-            last.reason = f"line {chunk.line + int(offset)}: {words.splitlines()[0]}"
+            last.reason = (
+                f"{words.splitlines()[0].strip()} It is in line {chunk.line + int(offset)}."
+            )
         end = parsed.end
         yield last
 
@@ -280,7 +282,7 @@ class Porter:
             waiting.plot = line
 
     def write(self, statement: Statement) -> None:
-        """Once the whole lesson has been seen, since a function is ported only when it is called."""
+        """After the whole lesson, since a function is ported only when it is called."""
         if statement.python is None:
             return
         for function in (x.function for x in statement.tree if hasattr(x, "function")):

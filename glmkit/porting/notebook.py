@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,7 +59,7 @@ def _code_cells(chunk: Chunk) -> Iterator[Cell]:
     """A cell ends with each value that is shown, and a plot shares one with its additions."""
     parts: list[str] = []
     statements = chunk.statements
-    for statement, following in zip(statements, [*statements[1:], None], strict=True):
+    for statement, following in zip_longest(statements, statements[1:]):
         is_apart = chunk.is_run and not statement.is_run  # as when it writes a file
         if is_apart and any(parts):
             yield Cell("code", "\n".join(filter(None, parts)))
@@ -92,7 +93,7 @@ def cells_of(chunks: Sequence[Chunk], imports: str) -> list[Cell]:
     return [*cells[:first], Cell("code", imports), *cells[first:]]
 
 
-def script_of(cells: Sequence[Cell], chunks_run: bool = True) -> str:
+def script_of(cells: Sequence[Cell]) -> str:
     """What is not to be run becomes comments, but for the lines that write files."""
     is_code = [cell.kind == "code" and (cell.is_run or ".to_csv(" in cell.text) for cell in cells]
     return (

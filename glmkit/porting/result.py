@@ -148,6 +148,7 @@ def ported(
             checked = "not checked against R" + ("" if check is False else ", which was not found")
         else:
             compared = checking.check(statements, files)
-            checked = f"{compared} checked against R, of which {sum(bool(x.difference) for x in statements)} differ"
+            differing = sum(bool(x.difference) for x in statements)
+            checked = f"{compared} checked against R, of which {differing} differ"
     imports = imports_of((x.python or "" for x in statements), porter.t.from_plotnine)
     return Port(name, statements, imports, chunks, folder, files, checked)

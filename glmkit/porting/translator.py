@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import copy
+import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -359,6 +360,8 @@ class Translator:
             return found
         if own := self.function_named(function):
             return own.called(self, given)
+        if self.owner_of(function) and inspect.isroutine(self.variable(function).sample):
+            return RULES["()"](self, Name(function), given)
         if name in DRAWS:
             self.waiting.check_stream()
         found = self.rule_for(function)

@@ -198,7 +198,7 @@ def summary_function(t: Translator, function: Node, sample: Any, extra: Dots) ->
         and not t.function_named(name)
         and all(k == "na.rm" for k, _ in extra)
     ):
-        return {"FUN": t.code_of(name)} | {"na_rm": t(node) for _, node in extra}
+        return {"FUN": t.code_of(name)} | ({"na_rm": t(extra[0][1])} if extra else {})
     return {"FUN": callback(t, function, [sample], extra)}
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from glmkit.formulas.syntax import NO_SUBSCRIPT, Call, Name, Node, Operation, Text, walk
 from glmkit.porting.code import Code, Left
 from glmkit.porting.names import ASSIGNMENTS, root_of, target_and_value
-from glmkit.porting.registry import STATEMENTS, Raw, rule, statement_rule
+from glmkit.porting.registry import ELEMENTWISE, STATEMENTS, Raw, rule, statement_rule
 from glmkit.porting.rules import indexing
 from glmkit.porting.rules.functions import define
 from glmkit.porting.rules.operators import condition, piped
@@ -340,6 +340,10 @@ def assignment(t: Translator, node: Any, ending: Ending | None) -> None:
     target, source = target_and_value(node)
     name, outer = root_of(target), node.operator in ("<<-", "->>")
     source = piped(Operation("%>%", node.operands)) if node.operator == "%<>%" else source
+    if isinstance(source, Name) and source.name in ELEMENTWISE and not t.owner_of(source.name):
+        t.waiting.check_variable(source.name)
+        body = Call(source.name, (Name("x"),), ("",))  # another name for one of R's functions
+        source = Call("function", (NO_SUBSCRIPT, body), ("x", ""))
     if head_of(unbracketed(source)) == "function" and isinstance(target, Name | Text):
         define(t, name, unbracketed(source))
         return

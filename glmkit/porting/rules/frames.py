@@ -154,7 +154,7 @@ def _data_frame(
         for k, x in given.items()
         if x and x.sample is not None and (k != "stringsAsFactors" or x.sample)
     }
-    if not any(map(is_identifier, names)) and all(names) and len(set(names)) == len(names) > 1:
+    if not all(map(is_identifier, names)) and all(names) and len(set(names)) == len(names) > 1:
         return t.call("data_frame", t.mapping(dict(zip(names, codes, strict=True))), **choices)
     return named_call(t, "data_frame", names, codes, **choices)
 
@@ -206,6 +206,12 @@ def _merge(
         raise Left("merge() is ported only for an inner join on one key. Use dplyr's joins")
     if x.value[keys[0]].duplicated().any() and y.value[keys[0]].duplicated().any():
         raise Left("merge() of keys that repeat on both sides orders its rows in R's own way")
+    first, second = (column_of(t, frame, keys[0]) for frame in (x, y))
+    if first.type == "factor":  # R matches a factor by its labels
+        relabelled = t.py("factor(y, levels(x))", x=first, y=second)
+        y = t.method(y, "assign", **{keys[0]: relabelled})
+    elif first.type != second.type and "number" in (first.type, second.type):
+        raise Left(f"merge() has {keys[0]} as numbers on one side only")
     joined = t.method(x, "merge", y, on=keys[0], suffixes=(".x", ".y"))
     ordered = t.py("x.sort_values(k, key=factor, kind='stable')", x=joined, k=keys[0])
     return t.py("x.set_index(k).reset_index().rename(lambda row: row + 1)", x=ordered, k=keys[0])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -132,9 +133,7 @@ class Function:
         ):
             raise Left("a function is passed to one of the lesson's own")
         codes = {spelled[name]: t.vector(node) for name, node in found.items()}
-        unnamed = [name for name in self.formals][
-            : next((j for j, (k, _) in enumerate(given) if k), len(given))
-        ]
+        unnamed = list(self.formals)[: next((j for j, (k, _) in enumerate(given) if k), len(given))]
         unnamed = (
             unnamed
             if all(
@@ -225,6 +224,15 @@ def callback(t: Translator, function: Node, samples: Sequence[Any], extra: Dots 
     return lambda_of(t, spelled, code)
 
 
-@rule("function ()")
+@rule("()")
+def _of_a_family(t: Translator, function: Node, dots: Dots) -> Code:
+    """As in family(m)$linkinv(eta)."""
+    code = t(function)
+    if not inspect.isroutine(code.sample) or any(name for name, _ in dots):
+        raise Left("the function to call is worked out")
+    return t.call(code, *(t.vector(node) for _, node in dots))
+
+
+@rule("function")
 def _anonymous(t: Translator, dots: Dots) -> Code:
     raise Left("a function is used as a value where its arguments are not known")

@@ -31,8 +31,9 @@ from glmkit.porting.translator import Ending, Translator, head_of, name_node, un
 
 _LAYERS = (
     "geom_point geom_line geom_bar geom_col geom_histogram geom_boxplot geom_violin geom_jitter "
-    "geom_ribbon geom_area geom_errorbar geom_errorbarh geom_pointrange geom_linerange geom_segment "
-    "geom_hline geom_vline geom_abline geom_density geom_text geom_label geom_path geom_step geom_rug "
+    "geom_ribbon geom_area geom_errorbar geom_errorbarh geom_pointrange geom_linerange "
+    "geom_segment geom_hline geom_vline geom_abline geom_density geom_text geom_label "
+    "geom_path geom_step geom_rug "
     "geom_tile geom_raster geom_rect geom_polygon geom_count geom_qq geom_qq_line geom_freqpoly "
     "geom_crossbar geom_blank geom_dotplot geom_smooth stat_smooth stat_qq stat_qq_line stat_sum "
     "stat_function geom_function stat_summary stat_ecdf stat_count"
@@ -161,7 +162,7 @@ def _keyword(name: str) -> str:
 
 
 def _mapped(t: Translator, node: Any) -> Code:
-    """plotnine reads a column's name, or Python in the columns; anything else is given as values."""
+    """plotnine reads a column's name, or Python in the columns. The rest is given as values."""
     data, node = t.plot_data, unbracketed(node)
     columns = list(data.sample.columns) if data else []
     if isinstance(node, Name) and (
@@ -328,6 +329,10 @@ def _layer(function: str, t: Translator, dots: Dots) -> Code:
     if is_layer and any(k not in ("", "data", "mapping") and k in ("d", "m") for k, _ in given):
         raise Left("an argument is shortened")
     settings = {_keyword(k): x for k, x in rest if k}
+    if function == "position_jitter":
+        settings = {{"w": "width", "h": "height"}.get(k, k): x for k, x in settings.items()}
+    if function.startswith("scale_") and rest and not rest[0][0]:
+        settings["name"] = rest.pop(0)[1]
     if function == "stat_summary" and "fun" in settings:
         settings["fun_y"] = settings.pop("fun")
     data = _as_data(t, found["data"]) if "data" in found else None

@@ -15,6 +15,7 @@ from glmkit.porting.registry import Dots, rule
 from glmkit.porting.translator import Translator, head_of, unbracketed
 
 _FIELDS = {"anova": "steps", "lambda": "lambda_"}
+_FUNCTIONS_OF_A_FAMILY = ("family", "linkinv", "linkfun", "mu_eta", "variance")
 
 
 class Subscript(NamedTuple):
@@ -356,7 +357,7 @@ def field_of(t: Translator, owner: Code, name: str) -> Code:
         not is_identifier(field)
         or field.startswith("_")
         or not hasattr(value, field)
-        or callable(getattr(value, field))
+        or (callable(getattr(value, field)) and field not in _FUNCTIONS_OF_A_FAMILY)
     ):
         raise Left(f"the field ${name} is not kept here")
     if hasattr(value, "FIELDS") and not any(x.startswith(field) for x in dir(value)):

@@ -58,6 +58,7 @@ _RENAMED = {
     "rep.int": "rep",
     "sample.int": "sample",
     "summary.glm": "summary",
+    "sumary": "summary",
     "predict.glm": "predict",
     "na.omit": "na_omit",
     "plot.roc": "plot",
@@ -65,11 +66,15 @@ _RENAMED = {
 _FITTERS = (
     "glm lm glm_nb glmer lmer glmer_nb gam multinom polr zeroinfl hurdle betareg loglm update"
 )
-_ADDERS = "lines points abline segments arrows polygon rug text mtext title axis box grid legend matlines qqline"
+_ADDERS = (
+    "lines points abline segments arrows polygon rug text mtext title axis box grid legend "
+    "matlines qqline"
+)
 _PLOTS = (
     "plot hist boxplot barplot curve matplot interaction_plot mosaicplot spineplot qqnorm termplot "
     "halfnorm visreg crPlots residualPlot dotplot emmip glm_diag_plots par rootogram"
 )
+_OF_A_FIT = ("fitted", "predict", "resid", "residuals", "rstandard", "rstudent", "hatvalues")
 _IN_THE_DATA = ("weights", "subset", "offset", "etastart", "mustart")
 _POSITIONS = ("cf", "parm")
 _COUNTS = ("nrow", "ncol", "nsim", "digits")
@@ -129,6 +134,17 @@ def _variables_in(node: Node) -> list[str]:
         for x in (operands[:1] if head_of(node) == "$" else operands)
         for name in _variables_in(x)
     ]
+
+
+def _with_results_named(t: Translator, node: Node) -> Node:
+    """A formula cannot call on a fit, so fitted(m) and its like get names of their own first."""
+    if head_of(node) in _OF_A_FIT:
+        name = t.named(t.plain(t(node)), f"{head_of(node)}_values").text
+        t.scope.names[name] = name
+        return Name(name)
+    if isinstance(node, Call | Operation | Sum):
+        return replace(node, operands=tuple(_with_results_named(t, x) for x in node.operands))
+    return node
 
 
 def _needed_outside(t: Translator, nodes: list[Node], data: Code | None) -> dict[str, Code]:
@@ -254,9 +270,9 @@ def _data_of(
 def _check_meaning(t: Translator, own: str, codes: list[Code]) -> None:
     if own in _FITTERS.split():
         t.waiting.check_fits()
-    if own in ("summary", "anova", "step", "drop1", "tidy") and "lmerTest" in t.packages:
-        if isinstance(codes[0].sample, Mixed) and codes[0].sample.is_linear and len(codes) == 1:
-            raise Left("lmerTest's tests are not ported yet. Compare two fits by anova(m1, m2)")
+    has_tests = own in ("summary", "anova", "step", "drop1", "tidy") and "lmerTest" in t.packages
+    if has_tests and len(codes) == 1 and isinstance(m := codes[0].sample, Mixed) and m.is_linear:
+        raise Left("lmerTest's tests are not ported. Compare two fits by anova(m1, m2)")
     if own in _FILES and codes and isinstance(path := codes[0].sample, str):
         t.reads(path)
 
@@ -302,6 +318,8 @@ def _ours(own: str, t: Translator, dots: Dots) -> Code:
         and "data" not in _places(function, given)
     ):
         given.append(("data", t.formula_data))
+    if own not in _FITTERS.split():
+        given = [(name, _with_results_named(t, x) if head_of(x) == "~" else x) for name, x in given]
     places = _places(function, given)
     data, data_node = _data_of(t, own, given, places)
     texts: list[Node] = []
@@ -392,6 +410,7 @@ LOOKS = (
         "gg",
         "bty",
         "notch",
+        "condVar",
         "new",
     ),
 )
@@ -499,3 +518,20 @@ def _write_csv(t: Translator, x: Code, file: Raw, row_names: bool = True) -> Cod
 @rule("test", "emmeans")
 def _test(t: Translator, object: Raw) -> Code:
     return t.call("summary", object, infer=[False, True])
+
+
+@rule("simulate")
+def _simulate(t: Translator, dots: Dots) -> Code:
+    """R's is a data frame, with a column for each draw."""
+    found = _ours("simulate", t, dots)
+    return t.py("pd.DataFrame(x)", x=found) if found.form == "matrix" else found
+
+
+@rule("layout")
+def _layout(t: Translator, mat: Code) -> Code:
+    """Only an even grid, filled by columns or by rows."""
+    cells = np.atleast_2d(mat.sample)
+    for name, order in (("mfcol", cells.T), ("mfrow", cells)):
+        if np.array_equal(order.ravel(), np.arange(1, cells.size + 1)):
+            return effect(t.call("par", **{name: list(cells.shape)}))
+    raise Left("layout() is ported only for an even grid")

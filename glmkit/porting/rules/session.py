@@ -151,8 +151,10 @@ def _nothing(t: Translator, node: Any, ending: Ending | None) -> None:
 @statement_rule("()")
 def _knitr_settings(t: Translator, node: Any, ending: Ending | None) -> None:
     owner = getattr(getattr(node.operands[0], "operands", [None])[0], "name", "")
-    if owner.split("::")[-1] not in ("opts_chunk", "knit_hooks"):
-        raise Left("the function to call is worked out")
+    if "root.dir" in node.names:
+        raise Left("root.dir changes the folder in which files are read")
+    if owner.split("::")[-1] not in ("opts_chunk", "opts_knit", "knit_hooks"):
+        t.finish(t(node), ending)
 
 
 @statement_rule("options")

@@ -48,6 +48,8 @@ def _f_string(t: Translator, pieces: Sequence[tuple[Code, str]]) -> Code:
         for node, (code, form) in zip(nodes, pieces, strict=True):
             if isinstance(code.literal, str):
                 parts.append(ast.Constant(code.literal))
+            elif isinstance(node, ast.JoinedStr) and not hasattr(node, "assumed"):
+                parts += node.values
             else:
                 spec = ast.JoinedStr([ast.Constant(form)]) if form else None
                 parts.append(ast.FormattedValue(node, -1, spec))

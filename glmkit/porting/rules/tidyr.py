@@ -126,7 +126,8 @@ def _uncount(t: Translator, data: Node, weights: Node) -> Code:
     frame = t.named(frame_of(t, data), "counted")
     (column,) = selected(t, frame, [("", weights)])
     return t.py(
-        "x.iloc[np.repeat(np.arange(len(x)), x[k].astype(int))].drop(columns=k).reset_index(drop=True)",
+        "x.iloc[np.repeat(np.arange(len(x)), x[k].astype(int))]"
+        ".drop(columns=k).reset_index(drop=True)",
         x=frame,
         k=column,
     )

@@ -14,28 +14,8 @@ from glmkit.porting.rules.indexing import flattened, whole
 from glmkit.porting.rules.operators import as_number, condition, met
 from glmkit.porting.translator import Translator
 
-_UFUNCS = {
-    name: name
-    for name in [
-        "exp",
-        "sqrt",
-        "abs",
-        "log2",
-        "log10",
-        "log1p",
-        "expm1",
-        "sin",
-        "cos",
-        "tan",
-        "tanh",
-        "sinh",
-        "cosh",
-        "floor",
-        "sign",
-        "trunc",
-    ]
-}
-_UFUNCS |= {
+_SAME_IN_NUMPY = "exp sqrt abs log2 log10 log1p expm1 sin cos tan tanh sinh cosh floor sign trunc"
+_UFUNCS = {name: name for name in _SAME_IN_NUMPY.split()} | {
     "ceiling": "ceil",
     "asin": "arcsin",
     "acos": "arccos",
@@ -89,7 +69,8 @@ templates(
         "intersect(x, y)": "pd.unique(x[np.isin(x, y)])",
         "setdiff(x, y)": "pd.unique(x[~np.isin(x, y)])",
         "sequence(nvec)": "np.hstack([np.arange(1, n + 1) for n in nvec])",
-        "ppoints(n)": "(np.arange(1, n + 1) - (0.375 if n <= 10 else 0.5)) / (n + (0.25 if n <= 10 else 0))",
+        "ppoints(n)": "(np.arange(1, n + 1) - (0.375 if n <= 10 else 0.5)) "
+        "/ (n + (0.25 if n <= 10 else 0))",
         "findInterval(x, vec)": "np.searchsorted(vec, x, side='right')",
         "as.ordered(x)": "ordered(x)",
     }
