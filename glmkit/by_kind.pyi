@@ -135,7 +135,9 @@ def predict(
     at: Numbers | None = None,
 ) -> Prediction: ...
 @overload
-def anova(model: Gam, *, test: str | None = None, dispersion: float | None = None) -> GamAnova: ...
+def anova(  # type: ignore[overload-overlap]
+    model: Gam, *, test: str | None = None, dispersion: float | None = None
+) -> GamAnova: ...
 @overload
 def anova(
     model: Mixed,
@@ -170,7 +172,7 @@ def confint(model: Hypotheses, level: float = 0.95, calpha: Any = None) -> Hypot
 @overload
 def confint(model: Report, level: float = 0.95, **choices: Any) -> Any: ...
 @overload
-def coef(model: Mixed) -> GroupCoefficients: ...
+def coef(model: Mixed) -> GroupCoefficients: ...  # type: ignore[overload-overlap]
 @overload
 def coef(object: InParts, model: str = "full", complete: bool = True) -> Vector: ...
 @overload

@@ -25,6 +25,12 @@ _MOST_STEPS = 1_000_000
 _NEGATIVE = 1e-6  # an eigenvalue, relative to the largest, that is more than rounding
 
 
+def _step_around(value: float) -> float:
+    """Where all values are the same. It is fitted to R's answers from 0.03 to 10,000."""
+    size = abs(value) or 1
+    return 0.75 * min(size, 9 + size / 10)
+
+
 @public
 def pretty(x: Numbers, n: int = 5) -> Array:
     """About `n` equal steps between round numbers that cover some values.
@@ -44,14 +50,16 @@ def pretty(x: Numbers, n: int = 5) -> Array:
     count = max(int(checks.number("n", n, 0, closed=True)), 1)
     if count > _MOST_STEPS:
         raise GlmkitError(f"'n' is {count:,}, and the most is {_MOST_STEPS:,}.")
-    if not len(values) or values.min() == values.max():
-        return values[:1]
-    wanted = np.ptp(values) / count
+    if not len(values):
+        return values
+    wanted = np.ptp(values) / count or _step_around(values[0])
     power = math.floor(math.log10(wanted))
     digit = next(step for most, step in _ROUND_STEPS.items() if wanted / 10.0**power <= most)
     step = digit * 10.0**power
     first = math.floor(values.min() / step + _ROUNDING)
     last = math.ceil(values.max() / step - _ROUNDING)
+    if first == last:  # one value, and a round one: its step lies toward zero
+        first, last = (first, last + 1) if first < 0 else (first - 1, last)
     multiples = digit * np.arange(first, last + 1, dtype=float)
     # Dividing by a whole power of ten gives 0.3, where multiplying by 0.1 would not.
     return multiples * 10.0**power if power >= 0 else multiples / 10.0**-power

@@ -177,7 +177,7 @@ def optim(
         The start. With a dict or a named vector, `fn` gets a named vector.
     fn, gr : function
         The objective, and optionally its gradient.
-    method : {"Nelder-Mead", "BFGS", "CG", "L-BFGS-B"}
+    method : {"Nelder-Mead", "BFGS", "CG", "L-BFGS-B", "Brent"}
     lower, upper : number or list
         Bounds, which hold under every method.
     control : dict, optional
@@ -198,11 +198,12 @@ def optim(
     >>> optim([0, 0], lambda p: (p[0] - 1) ** 2 + (p[1] + 2) ** 2).par.round(4).tolist()
     [1.0, -2.0]
     """
-    method = checks.choice("method", method, _METHODS)
+    method = checks.choice("method", method, (*_METHODS, "Brent"))
+    method = "Nelder-Mead" if method == "Brent" else method  # bounds hold under it too
     if not callable(fn) or not (gr is None or callable(gr)):
         raise GlmkitError("'fn', and any 'gr', must be functions of the parameters.")
-    names = list(par.keys()) if isinstance(par, Mapping | Vector) else None  # type: ignore[union-attr]
-    start = _recycled(par, "par", max(np.size(names or par), 1))
+    names = list(par.keys()) if isinstance(par, Mapping | Vector) else None
+    start = _recycled(par, "par", max(len(names) if names else np.asarray(par).size, 1))
     bounds = np.array(
         [_recycled(lower, "lower", len(start)), _recycled(upper, "upper", len(start))]
     )

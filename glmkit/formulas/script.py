@@ -111,7 +111,7 @@ class ScriptParser(Parser):
         self, opening: str, closing: str, depth: int
     ) -> tuple[tuple[Node, ...], tuple[str, ...]]:
         """Arguments or subscripts, with their names. Any may be empty."""
-        operands, names = [], []
+        operands, names = list[Node](), list[str]()
         with self.inside(opening, closing):
             if closing == "]]":
                 self.take("[")

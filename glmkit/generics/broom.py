@@ -195,7 +195,8 @@ def augment(
         frame = newdata = as_frame(newdata, "newdata")
     rows = padding.complete if padding else slice(None)
     given: dict[str, Any] = {"type": type_predict} if type_predict else {}
-    found: Any = predict(model, newdata, **given, **({"se_fit": True} if se_fit else {}))
+    given |= {"se_fit": True} if se_fit else {}
+    found: Any = predict(model, newdata, **given)
     columns = _named_columns(".fitted", found.fit if se_fit else found, rows)
     if se_fit:
         columns |= _named_columns(".se.fit", found.se_fit, rows)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from glmkit.base.types import Array, Data, ForEachRow, Numbers
 from glmkit.formulas.columns import as_value
 from glmkit.model.model import Model
 from glmkit.plots import current, marks
-from glmkit.plots.plotted import pair_of, places_of
+from glmkit.plots.plotted import looks_of_subset, pair_of, places_of
 from glmkit.plots.style import STYLE, Style
 from glmkit.printing.labelled import OneWayTable
 from glmkit.rbase.arguments import numeric
@@ -39,7 +38,11 @@ def recycled(**given: Any) -> list[Array]:
     return [np.resize(x, count) for x in values]
 
 
-def _add_series(ends: Sequence[Array], style: Style) -> None:
+def _add_series(x: Any, y: Any, data: Any, subset: Any, given: dict[str, Any], usual: str) -> None:
+    ends = coordinates(x, y, data, subset)
+    given = looks_of_subset(given, x, y if data is None else data, subset)
+    is_table = y is None and isinstance(x, OneWayTable)  # which plot() too draws as spikes
+    style = Style.of(given, **({"type": "h", "lwd": 2} if is_table else {"type": usual}))
     with current.adding(style.get("ax")) as ax:
         marks.series(ax, ends[0], ends[1], style)
 
@@ -65,7 +68,7 @@ def lines(
     >>> ax = plot([1, 2, 3], [2, 4, 3])
     >>> lines([1, 3], [2, 3], col="red", lty=2)
     """
-    _add_series(coordinates(x, y, data, subset), Style.of(style, type="l"))
+    _add_series(x, y, data, subset, style, "l")
 
 
 @public
@@ -85,7 +88,7 @@ def points(
     >>> ax = plot([1, 2, 3], [2, 4, 3])
     >>> points(2, 3, pch=19)
     """
-    _add_series(coordinates(x, y, data, subset), Style.of(style, type="p"))
+    _add_series(x, y, data, subset, style, "p")
 
 
 def _intercept_and_slope(given: Any) -> Array:
@@ -112,6 +115,7 @@ def abline(
     h: Numbers | None = None,
     v: Numbers | None = None,
     coef: Any = None,
+    reg: Any = None,
     **style: Any,
 ) -> None:
     """Add straight lines across the current plot.
@@ -119,11 +123,11 @@ def abline(
     Parameters
     ----------
     a, b : number, optional
-        The intercept and the slope. `a` or `coef` may hold both, or be a model with one slope. On a
-        logarithmic axis they are those of the common logs.
+        The intercept and the slope. `a`, `coef` or `reg` may hold both, or be a model with one
+        slope. On a logarithmic axis they are those of the common logs.
     h, v : number or list, optional
         The places of level and upright lines.
-    coef : optional
+    coef, reg : optional
     **style
         As in `lines`.
 
@@ -133,7 +137,7 @@ def abline(
     >>> ax = plot("Volume ~ Girth", trees)
     >>> abline(lm("Volume ~ Girth", trees), col=2)
     """
-    looks, both = Style.of(style), a if coef is None else coef
+    looks, both = Style.of(style), next((x for x in (coef, reg, a) if x is not None), None)
     line = None
     if both is not None:
         line = _intercept_and_slope(both if b is None else np.append(both, b))

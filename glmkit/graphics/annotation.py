@@ -25,8 +25,8 @@ from glmkit.rbase.arguments import numeric
 _FONT_SIZE, _LINE_HEIGHT = 10, 14  # points
 _SIDES = ("bottom", "left", "top", "right")
 # For each side: the way outward, and how text that lies that way is aligned.
-_OUTWARD = {1: (0, -1), 2: (-1, 0), 3: (0, 1), 4: (1, 0)}
-_ALIGNED = {
+_OUTWARD: dict[int | None, Any] = {1: (0, -1), 2: (-1, 0), 3: (0, 1), 4: (1, 0)}
+_ALIGNED: dict[int | None, tuple[str, str]] = {
     1: ("center", "top"),
     2: ("right", "center"),
     3: ("center", "bottom"),
@@ -274,7 +274,10 @@ def axis(
         ticks = getattr(owner, f"{name}axis")
         if places is None:
             places = pretty(getattr(ax, f"get_{name}lim")())
-        ticks.set_ticks(places, words or [f"{place:.7g}" for place in places], usetex=False)
+        # A second call for one side adds to the first.
+        added = vars(ax).setdefault("added_ticks", {}).setdefault(side, {})
+        added.update(zip(places, words or [f"{place:.7g}" for place in places], strict=True))
+        ticks.set_ticks(list(added), list(added.values()), usetex=False)
         ticks.set_tick_params(**{edge: tick, f"label{edge}": labels is not False})
         if side % 2 and looks.get("las") in ("2", "3"):
             ticks.set_tick_params(labelrotation=90)
@@ -326,7 +329,8 @@ def grid(nx: float | None = None, ny: float | None = None, **style: Any) -> None
             if count is None:
                 ticks.grid(True, **looks.line())
             elif count > 0:
-                for place in np.linspace(*ticks.get_view_interval(), int(count) + 1)[1:-1]:
+                low, high = ticks.get_view_interval()
+                for place in np.linspace(low, high, int(count) + 1)[1:-1]:
                     draw(place, **looks.line())
 
 
@@ -413,11 +417,9 @@ def legend(
     with current.adding(looks.get("ax")) as ax:
         place |= {} if isinstance(x, str) else {"bbox_transform": ax.transData}
         size = _FONT_SIZE * looks.each("cex", 1)[0]
-        frame = {"frameon": looks.get("bty") != "n", "fancybox": False, "edgecolor": "black"}
+        place |= {"frameon": looks.get("bty") != "n", "fancybox": False, "edgecolor": "black"}
         handles = _handles(ax, len(words), looks, fill, points)
-        key = Legend(
-            ax, handles, ["x"] * len(words), fontsize=size, scatteryoffsets=[0.5], **frame, **place
-        )
+        key = Legend(ax, handles, ["x"] * len(words), fontsize=size, scatteryoffsets=[0.5], **place)
         for entry, word, colour in zip(key.get_texts(), words, colours, strict=True):
             entry.set(
                 text=word, color=colour, usetex=False

@@ -31,6 +31,7 @@ from glmkit.rbase.arguments import numeric
 from glmkit.tables.accepted import as_array
 
 _ON_EDGE = 1e-7  # of a bin's width
+_LOG_BASELINE = 0.9  # of the shortest bar
 _MOST_BINS, _MOST_BOXES = 100_000, 500
 
 
@@ -50,9 +51,11 @@ def _count_by_rule(x: Array, rule: str) -> float:
     rule = checks.choice("breaks", rule.lower(), ["sturges", "scott", "fd", "freedman-diaconis"])
     if rule == "sturges":
         return math.log2(len(x)) + 1
+    if len(x) < 2:
+        return 1
     width = 2 * np.ptp(np.quantile(x, [0.25, 0.75])) if rule != "scott" else 0
     width = (width or 3.5 * np.std(x, ddof=1)) * len(x) ** (-1 / 3)
-    return np.ptp(x) / width if width > 0 else 1
+    return np.clip(np.ptp(x) / width, 1, _MOST_BINS) if width > 0 else 1
 
 
 def _edges(x: Array, breaks: Any) -> Array:
@@ -61,8 +64,7 @@ def _edges(x: Array, breaks: Any) -> Array:
             _count_by_rule(x, breaks) if isinstance(breaks, str) else numeric(breaks, "breaks")[0]
         )
         count = checks.number("breaks", count, 1, _MOST_BINS, closed=True)
-        edges = pretty(x, math.ceil(count) if isinstance(breaks, str) else int(count))
-        return edges if len(edges) > 1 else np.array([edges[0] - 1, edges[0]])
+        return pretty(x, math.ceil(count) if isinstance(breaks, str) else int(count))
     edges = np.sort(numeric(breaks, "breaks"))
     if len(edges) < 2 or not (np.diff(edges) > 0).all() or not np.isfinite(edges).all():
         raise GlmkitError("'breaks' must be a count, a rule, or distinct and finite edges.")
@@ -327,6 +329,10 @@ def barplot(
         looks["col"] = looks.each("col", len(values))
         lefts, rights = np.repeat(lefts, len(values)), np.repeat(rights, len(values))
     reach = np.append(tops, -0.01 * np.nan_to_num(tops))
+    if up in looks.get("log", ""):
+        if (least := np.nanmin(tops)) <= 0:
+            raise GlmkitError(f"A bar of height {least:g} has no logarithm. Leave out log=.")
+        reach = np.append(tops, _LOG_BASELINE * least)
     with marks.framed(looks, *[[lefts, rights], reach][:: -1 if horiz else 1]) as ax:
         marks.bars(ax, [lefts, rights, bottoms.ravel("F"), tops.ravel("F")], looks, horiz)
         ax.spines["bottom" if horiz else "left"].set_visible(looks.get("axes", True))

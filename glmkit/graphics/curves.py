@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,7 @@ from glmkit.rbase.arguments import numeric
 _MOST_POINTS = 1_000_000
 
 
-def _span(style: Style) -> tuple[Sequence[float], bool]:
+def _span(style: Style) -> tuple[Any, bool]:
     """Where a curve runs unless it is told, and whether its axis is logarithmic."""
     if not style.get("add"):
         return style.get("xlim", (0, 1)), "x" in style.get("log", "")
@@ -45,7 +45,8 @@ def _heights(expr: Any, x: Array) -> Array:
         raise GlmkitError(
             f"'expr' must be a function, or R's text in x, not a {type(expr).__name__}."
         )
-    return numeric(expr(x.copy()), "expr")
+    is_for_one = getattr(expr, "__module__", "") == "math"
+    return numeric(list(map(expr, x)) if is_for_one else expr(x.copy()), "expr")
 
 
 @public
@@ -219,7 +220,7 @@ def interaction_plot(
     ax = _several(places, cells, given, "l")
     marks.name_ticks(ax, "x", places, across.levels, Style.of({**style, "type": None}))
     if legend:
-        looks = {k: given[k] for k in ("col", "lty", "lwd", "pch") if k in given}
+        looks: dict[str, Any] = {k: given[k] for k in ("col", "lty", "lwd", "pch") if k in given}
         heading = trace.name if trace_label is None else trace_label
         add_legend("topright", list(traces.levels), title=heading, bty="n", ax=ax, **looks)
     return ax

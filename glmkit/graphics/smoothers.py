@@ -40,7 +40,7 @@ def _by_model(model: Any, x: Array, upper: float, by_t: bool) -> Array:
     return np.array([means[0], means[1:].min(axis=0), means[1:].max(axis=0)])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # plotnine looks it up in a set
 class Smoother:
     """What plotnine calls, once for each group."""
 

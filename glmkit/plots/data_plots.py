@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from glmkit.base import checks
-from glmkit.base.calls import method_of
+from glmkit.base.calls import method_of, warn
 from glmkit.base.errors import GlmkitError
 from glmkit.base.keywords import passes_on
 from glmkit.everyday.smoothing import Density
@@ -25,8 +25,10 @@ from glmkit.plots.mosaic import mosaicplot
 from glmkit.plots.plotted import (
     Named,
     complete,
+    looks_of_subset,
     pair_of,
     places_of,
+    require_one_length,
     shown_levels,
     variables_in,
 )
@@ -43,6 +45,9 @@ _MOST_COLUMNS = 15  # of a matrix of scatterplots
 
 def _scatter(x: Named, y: Named, style: Style) -> Any:
     across, up = places_of(x.value), places_of(y.value)
+    for axis, values in (("x", across), ("y", up)):
+        if axis in style.get("log", "") and (lost := np.sum(values <= 0)):
+            warn(f"{lost} {axis} value(s) <= 0 omitted from logarithmic plot")
     with marks.framed(style, across, up) as ax:
         marks.series(ax, across, up, style)
         for axis, variable in ((ax.xaxis, x), (ax.yaxis, y)):
@@ -63,9 +68,13 @@ def _pair(
     x: Named, y: Named, varwidth: bool = False, breaks: Any = None, off: Any = None, **given: Any
 ) -> Any:
     """Spines for a factor y, boxes for numbers by a factor, and else points."""
-    known = complete(x, y)
+    require_one_length(x, y)
+    is_canvas = given.get("xlim") is not None and given.get("ylim") is not None
+    if not is_canvas:  # as in plot(NA, NA, xlim, ylim), which is to be drawn on later
+        complete(x, y)
     labels = {"xlab": x.name, "ylab": y.name}
     if isinstance(y.value, Factor):
+        known = complete(x, y)
         style = Style.of(given, **labels)
         with canvas.panels(1, style.get("ax")) as (ax,):
             spines_of_rows(ax, known[0], known[1], breaks, off)
@@ -86,6 +95,7 @@ def _of_formula(
 ) -> Any:
     """A panel for each variable on the right."""
     across, y = variables_in(x, data, subset)
+    choices = looks_of_subset(choices, x, data, subset)
     if len(across) == 1:
         return _pair(across[0], y, ax=ax, **choices)
     with canvas.panels(len(across), ax) as axes:

@@ -14,9 +14,10 @@ from glmkit.base.types import Array
 from glmkit.formulas.columns import as_value
 from glmkit.formulas.terms import Formula
 from glmkit.formulas.values import Columns, Factor, Value, as_factor, is_missing, numbers
-from glmkit.tables.variables import sides_of
+from glmkit.tables.variables import rows_of_subset, sides_of
 
 _MOST_LEVELS = 200
+_OF_EACH_POINT = ("col", "bg", "pch", "cex", "lwd")
 
 
 class Named(NamedTuple):
@@ -80,6 +81,15 @@ def complete(*variables: Named) -> list[Named]:
     if not kept.any():
         raise GlmkitError(f"No row has a value for {listing(name for name, _ in variables)}.")
     return [Named(name, value[kept]) for name, value in variables]
+
+
+def looks_of_subset(looks: dict[str, Any], formula: Any, data: Any, subset: Any) -> dict[str, Any]:
+    """A colour or a symbol that is given for every row goes with its row, as in R."""
+    if subset is None or not isinstance(formula, str | Formula):
+        return looks
+    kept, count = rows_of_subset(formula, data, subset)
+    own = (k for k in _OF_EACH_POINT if np.shape(looks.get(k, ())) == (count,))
+    return looks | {name: pd.Series(looks[name]).iloc[kept] for name in own}
 
 
 def variables_in(formula: Any, data: Any, subset: Any) -> tuple[list[Named], Named]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -16,17 +16,17 @@ from glmkit.plots.style import STYLE, Style
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def _restyle(ax: Any, style: Style) -> None:
+def _restyle(ax: Any, style: Style, earlier: Collection[Any] = ()) -> None:
     """The points and the curves that a model's plot has drawn in its own style."""
     from matplotlib.collections import PathCollection
 
-    clouds = [x for x in ax.collections if isinstance(x, PathCollection)]
+    clouds = [x for x in ax.collections if isinstance(x, PathCollection) and x not in earlier]
     if style.keys() & {"col", "pch", "cex", "bg"}:
         for cloud in clouds:
             x, y = np.array(cloud.get_offsets()).T
             cloud.remove()
             marks.points(ax, x, y, style)
-    curves = [line for line in ax.lines if line.get_linestyle() == "-"]
+    curves = [line for line in ax.lines if line.get_linestyle() == "-" and line not in earlier]
     for j, line in enumerate(curves):
         asked = {"col": "color", "lty": "linestyle", "lwd": "linewidth"}
         own = [
@@ -53,7 +53,9 @@ def styled(function: F) -> F:
         style = Style.of({k: named.pop(k) for k in STYLE if k in named and k not in own})
         if style.get("add"):
             with current.adding(named.pop("ax", None)) as panel:
+                earlier = set(panel.get_children())
                 result, panels = function(*args, **named, ax=panel), []
+                _restyle(panel, style, earlier)
         else:
             before = current.device.panels
             result = function(*args, **named)

@@ -156,7 +156,8 @@ class Style(dict[str, Any]):
         ends = self.get(f"{axis}lim", np.array([known.min(), known.max()]) if len(known) else None)
         if ends is None or (is_log and (ends <= 0).any()):
             kind = "positive" if is_log else "finite"
-            raise GlmkitError(f"need {kind} '{axis}lim' values, and the data have none. Give them.")
+            cause = "the data have none" if ends is None else f"they are {ends.tolist()}"
+            raise GlmkitError(f"need {kind} '{axis}lim' values, and {cause}. Give such limits.")
         return ends
 
     def _put_limits(self, ax: Any, axis: str, ends: Array) -> None:

@@ -48,7 +48,7 @@ def _in_brief(values: Any) -> list[float]:
 
 def assigned_name(node: Node) -> str:
     node = unbracketed(node)
-    return root_of(target_and_value(node)[0]) if head_of(node) in ASSIGNMENTS else ""  # type: ignore[arg-type]
+    return root_of(target_and_value(node)[0]) if head_of(node) in ASSIGNMENTS else ""
 
 
 def fingerprint_of(t: Translator, node: Node) -> list[Any]:

@@ -26,6 +26,10 @@ class Left(Exception):
         self.waits_for = waits_for
 
 
+class NeedsStatement(Left):
+    """Inside a lambda or a comprehension, where Python has room for none."""
+
+
 def form_of(value: Any) -> str:
     """What an R value has become in Python."""
     if isinstance(value, pd.DataFrame):

@@ -13,17 +13,17 @@ import numpy as np
 
 from glmkit.base.errors import GlmkitError
 from glmkit.formulas.script import Parsed, ScriptParser, statements
-from glmkit.formulas.syntax import Name, Node
+from glmkit.formulas.syntax import Node
 from glmkit.plots import current
 from glmkit.porting import (
     rules,  # noqa: F401  (they enter themselves)
     trial,
 )
-from glmkit.porting.checking import fingerprint_of
+from glmkit.porting.checking import assigned_name, fingerprint_of
 from glmkit.porting.code import Code, Left
 from glmkit.porting.documents import Chunk
 from glmkit.porting.names import functions_in, root_of, targets_in
-from glmkit.porting.registry import ELEMENTWISE, RULES
+from glmkit.porting.registry import ELEMENTWISE
 from glmkit.porting.rules.text import shown
 from glmkit.porting.translator import Translator, head_of
 from glmkit.porting.waiting import CHANGES_ALL, DRAWS
@@ -264,12 +264,8 @@ class Porter:
         called = self._called_by(node)
         own = [t.top.functions[name].node for name in called & set(t.top.functions)]
         waiting.hold((target for each in (node, *own) for target in targets_in(each)), line)
-        if (
-            head_of(node) in ("<-", "=")
-            and isinstance(node.operands[0], Name)
-            and (root_of(node) in t.top.functions or head_of(node.operands[1]) not in ("", *RULES))
-        ):  # type: ignore[union-attr]
-            waiting.functions.update({root_of(node): line} if not t.knows(root_of(node)) else {})
+        if (name := assigned_name(node)) and not t.knows(name):  # it may have been a function
+            waiting.functions[name] = line
         if head_of(node) == "data":
             waiting.variables |= dict.fromkeys(t.mentions(node), line)
         if called & DRAWS or not all(map(t.knows, called - set(t.top.functions) - set(_NEVER))):

@@ -16,7 +16,7 @@ import numpy as np
 
 from glmkit.base.substitutes import substitute_for
 from glmkit.formulas.syntax import Call, Name, Node, Number, Operation, Sum, Text, Verbatim, walk
-from glmkit.porting.code import Code, Left, finished, literal_node
+from glmkit.porting.code import Code, Left, NeedsStatement, finished, literal_node
 from glmkit.porting.names import MASKED, Spellings, functions_in, is_identifier, root_of, targets_in
 from glmkit.porting.registry import ELEMENTWISE, RULES, STATEMENTS, Dots, apply_rule, pairs_of
 from glmkit.porting.waiting import DRAWS, Waiting
@@ -226,7 +226,9 @@ class Translator:
 
     def emit(self, statement: ast.stmt) -> None:
         if not self.can_emit:
-            raise Left("this needs a statement of its own: give the inner part a name first")
+            raise NeedsStatement(
+                "this needs a statement of its own: give the inner part a name first"
+            )
         self.block.append(statement)
 
     def bind(self, name: str, code: Code, scope: Scope | None = None) -> None:

@@ -41,7 +41,7 @@ def _is_chain(node: Any) -> bool:
 
 
 def python_of(statements: list[ast.stmt]) -> str:
-    module, comments = finished(ast.Module(statements, [])), []
+    module, comments = finished(ast.Module(statements, [])), list[str]()
     for node in ast.walk(module):
         for field in ("body", "orelse"):
             block = getattr(node, field, None)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from glmkit.base.errors import GlmkitError, listing
+from glmkit.base.types import Array
 from glmkit.data.arguments import with_per_row
 from glmkit.data.source import Source
 from glmkit.formulas.frame import of_length, subset_rows
@@ -26,8 +27,8 @@ def _with_left_dot(formula: Formula, data: Any) -> Formula:
     return Formula(call("cbind", *others) if len(others) != 1 else others[0], formula.right)
 
 
-def sides_of(formula: Any, data: Any, subset: Any) -> tuple[Variables, Variables]:
-    """The columns on the left and the variables on the right, on the subset's rows, with gaps."""
+def _read(formula: Any, data: Any, subset: Any) -> tuple[Any, dict[str, Value], Array, int]:
+    """The terms, their variables in full, the subset's rows, and how many there are in all."""
     source = Source.of(_with_left_dot(as_formula(formula), data), data)
     if subset is not None:
         source = with_per_row(source, "subset", subset)
@@ -36,10 +37,23 @@ def sides_of(formula: Any, data: Any, subset: Any) -> tuple[Variables, Variables
     values = {name: scope.variable(node) for name, node in request.variables.items()}
     rows = len(next(iter(values.values()), ()))
     values = {name: of_length(value, name, rows) for name, value in values.items()}
+    kept = np.arange(rows)
     if request.subset:
         chosen, undecided = subset_rows(scope, request.subset, rows)
-        values = {name: value[chosen[~undecided]] for name, value in values.items()}
-    terms = request.terms
+        kept = kept[chosen[~undecided]]
+    return request.terms, values, kept, rows
+
+
+def rows_of_subset(formula: Any, data: Any, subset: Any) -> tuple[Array, int]:
+    """Their positions, and the number of rows that they are chosen from."""
+    return _read(formula, data, subset)[2:]
+
+
+def sides_of(formula: Any, data: Any, subset: Any) -> tuple[Variables, Variables]:
+    """The columns on the left and the variables on the right, on the subset's rows, with gaps."""
+    terms, values, kept, _ = _read(formula, data, subset)
+    if subset is not None:
+        values = {name: value[kept] for name, value in values.items()}
     used = sorted({v for term in terms.terms for v in term})
     right = [(terms.frame_names[v], values[terms.frame_names[v]]) for v in used]
     if terms.formula.response is None:

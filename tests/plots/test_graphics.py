@@ -110,3 +110,39 @@ def test_bad_input_leaves_the_figures_as_they_were(call, words):
 def test_nothing_is_added_before_a_plot():
     with pytest.raises(g.GlmkitError, match="no plot to add to"):
         gr.abline(h=0)
+
+
+@pytest.mark.parametrize(
+    ("value", "edges"),  # from R
+    [(5, [0, 5]), (0.9, [0.5, 1]), (0, [-1, 0]), (-50, [-50, -40]), (1234, [1200, 1300])],
+)
+def test_constant_data_have_rs_bin(value, edges):
+    assert gr.hist([value, value], plot=False).breaks.tolist() == edges
+
+
+def test_a_rule_gives_at_least_one_bin():
+    assert gr.hist([1, 2], "Scott", plot=False).breaks.tolist() == [1, 2]
+
+
+def test_colours_go_with_their_rows_in_a_subset():
+    d = g.data_frame(x=[1, 2, 3], y=[1, 2, 3])
+    looks = {"subset": "x > 2", "col": ["red", "red", "blue"]}
+    ax = g.plot("y ~ x", d, **looks)
+    gr.points("y ~ x", d, **looks)
+    assert [x.get_edgecolors().tolist() for x in ax.collections] == [[[0, 0, 1, 1]]] * 2
+
+
+def test_logarithmic_axes_hide_nothing_silently():
+    gr.barplot([1, 10], log="y")
+    assert plt.gca().get_ylim()[0] == pytest.approx(0.9)
+    with pytest.raises(g.GlmkitError, match="height 0"):
+        gr.barplot([0, 10], log="y")
+    with pytest.warns(g.GlmkitWarning, match="1 y value"):
+        g.plot([1, 2, 3], [0, 1, 2], log="y")
+
+
+def test_an_empty_canvas_takes_two_sets_of_ticks():
+    ax = g.plot(np.nan, np.nan, xlim=[0, 3], ylim=[0, 1], xaxt="n")
+    gr.axis(1, at=1, labels="a")
+    gr.axis(1, at=2, labels="b")
+    assert [x.get_text() for x in ax.get_xticklabels()] == ["a", "b"]

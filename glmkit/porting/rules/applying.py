@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from glmkit.formulas.syntax import NO_SUBSCRIPT, Call, Name, Node, Verbatim
-from glmkit.porting.code import Code, Left, form_of
+from glmkit.porting.code import Code, Left, NeedsStatement, form_of
 from glmkit.porting.registry import Dots, Raw, call_of, pairs_of, rule
 from glmkit.porting.rules.control import elements, first_of
 from glmkit.porting.rules.functions import applied, callback, within
@@ -23,6 +23,13 @@ def _loop(names: list[str], over: Code) -> list[ast.comprehension]:
     targets: list[Any] = [name_node(name, ast.Store) for name in names]
     target = targets[0] if len(targets) == 1 else ast.Tuple(targets, ast.Store())
     return [ast.comprehension(target, over.node, [], 0)]
+
+
+def _as_definition(function: Any) -> Node:
+    """With a block for its body, so that it is written as a def."""
+    *defaults, body = function.operands
+    block = call_of("{", [("", call_of("{", [])), ("", body)])
+    return Call("function", (*defaults, block), function.names)
 
 
 def _each(
@@ -48,22 +55,9 @@ def _each(
     try:
         item = within(t, {name: sample}, lambda: t(body))
     except Left as error:
-        if "statement of its own" not in str(error) or head_of(function) != "function":
+        if not (isinstance(error, NeedsStatement) and head_of(function) == "function"):
             raise
-        return _each(
-            t,
-            given,
-            Call(
-                "function",
-                (
-                    *function.operands[:-1],
-                    Call("{", (Call("{", (), ()), function.operands[-1]), ("", "")),
-                ),
-                function.names,
-            ),
-            extra,
-            by_text,
-        )  # type: ignore[union-attr]
+        return _each(t, given, _as_definition(function), extra, by_text)
     if (
         source.form == "frame"
         and hasattr(item.node, "args")
@@ -252,13 +246,13 @@ def _optim(
     par: Raw,
     fn: Node,
     gr: Node | None = None,
-    dots: Dots = (),
+    dots: Dots = (),  # type: ignore[assignment]
     method: Raw | None = None,
     lower: Raw | None = None,
     upper: Raw | None = None,
     control: Raw | None = None,
     hessian: Raw | None = None,
-) -> Code:  # type: ignore[assignment]
+) -> Code:
     start = t.py("x.to_dict()", x=par) if par.has_names else par
     if (
         par.has_names
@@ -276,7 +270,7 @@ def _optim(
         callback(t, x, [sample], dots)
         for x in (fn, gr)
         if x not in (None, NO_SUBSCRIPT, Verbatim("NULL"))
-    ]  # type: ignore[arg-type]
+    ]
     given = {
         "method": method,
         "lower": lower,

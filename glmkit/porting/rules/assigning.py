@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -34,36 +35,32 @@ def unshared(t: Translator, code: Code, node: Node, name: str = "") -> Code:
     return code
 
 
+def _parts_of_script(t: Translator) -> Iterator[Any]:
+    return (part for statement in t.script for part in walk(statement))
+
+
 def _grows(t: Translator, name: str) -> bool:
     """Whether the lesson adds elements to a variable, as in x <- c(x, new) or x[i] <- new."""
-    pairs = (
-        target_and_value(x)
-        for node in t.script
-        for x in walk(node)
-        if isinstance(x, Operation) and x.operator in ASSIGNMENTS
-    )
-    return any(
-        (head_of(target) == "[" and root_of(target) == name)
-        or (
-            target == Name(name)
-            and head_of(value) in ("c", "append")
-            and Name(name) in value.operands
-        )  # type: ignore[union-attr]
-        for target, value in pairs
-    )
+    for part in _parts_of_script(t):
+        if head_of(part) in ASSIGNMENTS:
+            target, value = target_and_value(part)
+            is_joined = head_of(value) in ("c", "append") and name in t.mentions(value)
+            if root_of(target) == name and (is_joined or head_of(target) == "["):
+                return True
+    return False
+
+
+def _has_keys(t: Translator, name: str) -> bool:
+    """Whether the lesson picks a list's items by anything but a number written out."""
+    picks = (x.operands for x in _parts_of_script(t) if head_of(x) in ("$", "[["))
+    return any(x[0] == Name(name) and isinstance(x[1], Name | Text | Call) for x in picks)
 
 
 def _to_be_kept(t: Translator, code: Code, node: Node, name: str) -> Code:
     if isinstance(code.node, ast.Constant) and code.node.value is None and _grows(t, name):
         return t.py("np.array([])")
     if isinstance(code.node, ast.List) and not code.node.elts and head_of(node) == "list":
-        keys = (
-            x.operands[1]
-            for each in t.script
-            for x in walk(each)
-            if head_of(x) in ("$", "[[") and x.operands[0] == Name(name)
-        )  # type: ignore[union-attr]
-        return t.py("{}") if any(isinstance(x, Name | Text | Call) for x in keys) else code
+        return t.py("{}") if _has_keys(t, name) else code
     if isinstance(code.node, ast.List) and head_of(node) != "list" and code.type != "text":
         code = t.as_array(code)
     if name in t.changed_in_place and code.form in ("array", "grid") and code.is_whole:

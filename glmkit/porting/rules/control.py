@@ -69,7 +69,7 @@ def elements(t: Translator, node: Node) -> Code:
     """What a loop runs over."""
     node = unbracketed(node)
     if head_of(node) == ":":
-        low, high = (t(end) for end in node.operands)  # type: ignore[union-attr]
+        low, high = (t(end) for end in node.operands)
         # 1:0 runs backward in R.
         if low.always(lambda x: x % 1 == 0) and high.always(lambda x: x >= low.sample):
             return t.py("range(a, b)", a=whole(t, low), b=shifted(t, whole(t, high), 1))

@@ -358,7 +358,7 @@ def _plain_summary(
     if head not in REDUCTIONS or t.function_named(head):
         return None
     found, rest = matched(pairs_of(node), ["x"], ["na_rm"])
-    column = getattr(found.get("x"), "name", None)
+    column = getattr(found.get("x"), "name", "")
     if (
         rest
         or column not in frame.value
@@ -451,7 +451,7 @@ def _count(
 @verb("arrange")
 def _arrange(t: Translator, data_: Node, dots: Dots) -> Code:
     frame = frame_of(t, data_)
-    keys, rising, extra = [], [], []
+    keys, rising, extra = list[str](), [], []
     for _, node in dots:
         is_falling = head_of(node) == "desc" or (head_of(node) == "-" and len(node.operands) == 1)
         node = node.operands[0] if is_falling else node

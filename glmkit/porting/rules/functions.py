@@ -199,8 +199,8 @@ def applied(
         name = t.spellings.unused(f"of_{function.names[0]}")
         define(t, name, function)
         function = Name(name)
-    name = getattr(function, "name", None) or getattr(function, "value", None)
-    if not isinstance(name, str):
+    name = getattr(function, "name", "") or getattr(function, "value", "")
+    if not name or not isinstance(name, str):
         raise Left("the function to apply is worked out")
     taken = {part for _, node in extra for part in t.mentions(node)}
     names = [

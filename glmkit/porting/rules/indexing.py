@@ -105,8 +105,8 @@ def subscript(t: Translator, node: Node, owner: Code, axis: int = 0) -> Subscrip
         return _slice(t, None, None)
     if head_of(node) == ":" and (found := _of_range(t, node, size)):
         return found
-    is_negated = head_of(node) == "-" and len(node.operands) == 1  # type: ignore[union-attr]
-    code = t(node.operands[0] if is_negated else node)  # type: ignore[union-attr]
+    is_negated = head_of(node) == "-" and len(node.operands) == 1
+    code = t(node.operands[0] if is_negated else node)
     if code.type == "text":
         return Subscript("label" if code.is_scalar else "labels", t.plain(code))
     if code.type == "logical" and not is_negated:

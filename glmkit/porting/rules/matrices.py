@@ -30,7 +30,7 @@ def _transposed_vector(t: Translator, node: Node) -> Code | None:
     node = unbracketed(node)
     if head_of(node) != "t":
         return None
-    inner = t.vector(node.operands[0])  # type: ignore[union-attr]
+    inner = t.vector(node.operands[0])
     return inner if np.ndim(inner.value) == 1 else None
 
 

@@ -184,9 +184,9 @@ def _not(t: Translator, x: Code) -> Code:
         return t.py("not x", x=x)
     call: Any = x.node
     if isinstance(call, ast.Call) and getattr(call.func, "attr", "") == "isna" and not call.args:
-        return t.closed(ast.Call(ast.Attribute(call.func.value, "notna", ast.Load()), [], [])).like(
-            x
-        )
+        return t.closed(
+            ast.Call(ast.Attribute(vars(call.func)["value"], "notna", ast.Load()), [], [])
+        ).like(x)
     return t.py("~x", x=as_logical(t, x)).like(x)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -181,13 +182,11 @@ def _format(
         return _f_string(t, [(x, f".{int(4 if digits is None else digits)}f")])
     count = int(digits or _CAT_DIGITS)
 
-    def in_r(value: float) -> str:
-        return format_number(float(value), count, nsmall=int(nsmall))
+    def agrees(form: str, value: float) -> bool:
+        return f"{value:{form}}" == format_number(float(value), count, nsmall=int(nsmall))
 
     for form in (f".{count}g", f".{int(nsmall)}f", ".0f"):
-        if scientific is None and x.always(
-            lambda value, form=form: f"{value:{form}}" == in_r(value)
-        ):  # type: ignore[misc]
+        if scientific is None and x.always(partial(agrees, form)):
             return _f_string(t, [(x, form)])
     raise Left("R writes this number in another form than Python does")
 

@@ -47,8 +47,12 @@ def _pivot_longer(
 
 @verb("gather")
 def _gather(
-    t: Translator, data: Node, key: Node = Text("key"), value: Node = Text("value"), dots: Dots = ()
-) -> Code:  # type: ignore[assignment]
+    t: Translator,
+    data: Node,
+    key: Node = Text("key"),
+    value: Node = Text("value"),
+    dots: Dots = (),  # type: ignore[assignment]
+) -> Code:
     frame = frame_of(t, data)
     if any(name for name, _ in dots):
         raise Left("gather() is ported only with its key, value and columns")

@@ -424,7 +424,7 @@ def _interaction(t: Translator, f: Code, g: Code) -> Code:
 def _reorder(t: Translator, x: Code, X: Code, FUN: Node = Name("mean")) -> Code:
     if FUN not in (Name("mean"), Name("median")):
         raise Left("reorder() is ported only by the mean or the median")
-    return t.py("factor(x, tapply(y, x, f).sort_values(kind='stable').index)", x=x, y=X, f=FUN.name)  # type: ignore[union-attr]
+    return t.py("factor(x, tapply(y, x, f).sort_values(kind='stable').index)", x=x, y=X, f=FUN.name)
 
 
 @rule("all.equal identical")

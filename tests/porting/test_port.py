@@ -1,0 +1,132 @@
+"""What is left and what waits, documents, the command line, and text that must stay text."""
+
+import json
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import glmkit as g
+from glmkit.porting import checking, r_process, trial
+from glmkit.porting.command import main, port_cell
+
+
+@pytest.fixture(autouse=True, scope="module")
+def among_the_documents(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("documents")
+    shutil.copytree(Path(__file__).with_name("documents"), folder, dirs_exist_ok=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setattr(r_process, "is_at_hand", lambda: False)
+        yield
+
+
+def last_value(text):
+    result, variables = g.port(text=text), {}
+    assert not result.left, result
+    *first, last = "\n".join(x.python for x in result.statements).rsplit("\n", 1)
+    with np.printoptions():
+        exec("\n".join([result.imports, *first]), variables)
+    return eval(last, variables)
+
+
+def test_each_statement_fares_as_its_comment_says():
+    before = set(Path().rglob("*"))
+    statements = g.port("unportable.R").statements
+    for statement in statements:
+        comment = statement.above.rpartition("\n\n")[2]
+        assert (statement.python is not None) == ("# PORTED" in comment), statement
+        assert (statement.waits_for is not None) == ("# WAITS" in comment), statement
+    assert len(statements) == 29
+    assert set(Path().rglob("*")) == before
+
+
+def test_a_notebook_is_run_and_keeps_its_prose(capsys):
+    assert main(["port", "seedlings.Rmd"]) == 1  # an exercise has a gap
+    assert "23 of 24 statements ported; not checked" in capsys.readouterr().out
+    cells = json.loads(Path("seedlings.ipynb").read_text())["cells"]
+    prose = "".join("".join(x["source"]) for x in cells if x["cell_type"] == "markdown")
+    outputs = [output for cell in cells for output in cell.get("outputs", ())]
+    for words in ("8 trays and 196 seedlings", "**1.41**", "= 1.413$", "0, 20, 40, 60", "0.451"):
+        assert words in prose
+    assert "error" not in {output["output_type"] for output in outputs}
+    assert "0.6792" in json.dumps(outputs)
+    assert sum("image/png" in output.get("data", ()) for output in outputs) >= 2
+
+
+def test_an_output_is_replaced_only_by_force(capsys):
+    command = ["port", "drying.ipynb", "-o", "drying.py"]
+    Path("drying.py").write_text("mine")
+    assert main(command) == 2
+    assert Path("drying.py").read_text() == "mine"
+    assert main([*command, "--force"]) == 0
+    with np.printoptions():
+        exec(Path("drying.py").read_text(), {})
+    assert main(["port", "nowhere.R"]) == 2
+    assert "There is no file nowhere.R" in capsys.readouterr().err
+
+
+def test_porting_leaves_no_trace():
+    g.set_seed(1)
+    options, figures = g.options(), plt.get_fignums()
+    assert not g.port(text="options(digits = 3); set.seed(2); plot(runif(3))").left
+    assert (g.options(), plt.get_fignums()) == (options, figures)
+    assert g.runif(1)[0] == pytest.approx(0.2655087)  # R's first after set.seed(1)
+
+
+def test_a_cell_is_ported_against_the_notebooks_variables():
+    x, written = np.array([1.0, 2.0]), []
+    shell = SimpleNamespace(user_ns={"x": x}, user_ns_hidden={})
+    shell.set_next_input = lambda text, replace: written.append(text)
+    port_cell(shell, "x[2] <- 5")
+    assert written[0].endswith("x[1] = 5")
+    assert x.tolist() == [1, 2]
+
+
+def test_an_endless_statement_is_left(monkeypatch):
+    monkeypatch.setattr(trial, "SECONDS", 0.2)
+    endless, after = g.port(text="while (TRUE) x <- 1\n1 + 1").statements
+    assert (endless.reason, after.python) == ("it ran for over 0.2 seconds", "1 + 1")
+
+
+def test_the_check_misses_no_number_and_minds_no_rounding():
+    assert checking._unmatched("[1] 1.235 2.500", "array([1.23456, 2.5])") == []
+    assert checking._unmatched("[1] 2.5 2.5 3.1", "array([2.5, 3.2])") == [2.5, 3.1]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),  # from R
+    [
+        (
+            "a <- data.frame(k = factor(c(2, 1))); b <- data.frame(k = 1:2, v = c(5, 7))\n"
+            "merge(a, b)$v",
+            [5, 7],
+        ),
+        ("f <- plogis; f(0)", 0.5),
+        ("m <- glm(c(1, 3) ~ 1, poisson); f <- family(m)$linkinv; f(coef(m))", [2]),
+        ("g <- c('a', 'b'); m <- lm(c(1, 3) ~ 1); xtabs(fitted(m) ~ g)", [2, 2]),
+    ],
+)
+def test_values_are_rs(text, expected):
+    np.testing.assert_allclose(np.asarray(last_value(text), float), expected)
+
+
+TOKENS = "x y 1 2.5 'a' NA ( ) [ ] { } , + - ^ : $ <- ~ ! %in% c( if( for(i function(x) \n ;"
+
+
+@settings(max_examples=150, deadline=None)
+@given(st.lists(st.sampled_from(TOKENS.split(" ")), max_size=9))
+def test_any_text_gives_python_or_a_reason(tokens):
+    for statement in g.port(text="x <- c(1, 2)\n" + " ".join(tokens)).statements:
+        assert statement.reason or compile(statement.python, "cell", "exec")
+
+
+@settings(max_examples=40, deadline=None)
+@given(st.text("ab'\"\\{}#%\n ()é", max_size=12))
+def test_a_string_stays_the_same_string(words):
+    assert last_value(f"x <- {json.dumps(words)}\ny <- paste0(x, 1)\ny") == words + "1"
