@@ -13,6 +13,7 @@ calls of names that no function can have:
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -38,14 +39,22 @@ _MORE_TOKENS = r"""(?P<raw>[rR](?P<mark>["'])(?P<dashes>-*)[(\[{].*?[)\]}](?P=da
 # They all bind more loosely than ~, whose strength is 1.
 _ASSIGNMENTS = {"=": 0.2, "<-": 0.4, "<<-": 0.4, ":=": 0.4, "->": 0.6, "->>": 0.6}
 _STATEMENT, _ARGUMENT = 0.1, 0.3
-_ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{1,2})|[uU]\{?([0-9a-fA-F]{1,5})\}?|(.))", re.DOTALL)
+_ESCAPE = re.compile(
+    r"\\(?:(x\h{1,2}|u\h{1,4}|U\h{1,8}|[uU]\{\h{1,8}\})|([0-7]{1,3})|(.))".replace(
+        r"\h", "[0-9a-fA-F]"
+    ),
+    re.DOTALL,
+)
 _CONTROLS = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 
 
 def _string(quoted: str) -> str:
     def character(found: re.Match[str]) -> str:
-        code = found[1] or found[2]
-        return chr(int(code, 16)) if code else _CONTROLS.get(found[3], found[3])
+        hexadecimal, octal, letter = found.groups()
+        if letter:
+            return _CONTROLS.get(letter, letter)
+        code = int(octal, 8) if octal else int(hexadecimal[1:].strip("{}"), 16)
+        return chr(min(code, sys.maxunicode))
 
     return _ESCAPE.sub(character, quoted[1:-1]).encode(errors="replace").decode()
 

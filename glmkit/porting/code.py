@@ -104,6 +104,10 @@ class Code:
         if self.varies and not isinstance(self.node, ast.Constant):
             self.node.assumed = [*getattr(self.node, "assumed", ()), holds]
 
+    def assume_no_gaps(self) -> None:
+        """Wherever it is really used, which may not be on this value."""
+        self._note(lambda value: not _has_gaps(value))
+
     def always(self, holds: Callable[[Any], Any]) -> bool:
         """Whether something is true of the value, which must then stay so."""
         if is_true := bool(holds(self.sample)):

@@ -54,6 +54,7 @@ _NEW_PLOTS = {
     "mosaicplot",
     "interaction.plot",
 }
+_FOR_THE_EYE = ("class", "names", "which", "which.max", "which.min")
 _BY_HAND = re.compile(r"^\s*#\s*python: ?(.*)", re.MULTILINE)
 _MOST_WORDS = 300  # letters of a reason
 
@@ -151,7 +152,7 @@ class Porter:
             raise Left(f"{never[0]}() is never ported")
         node: Any = statement.node
         node = node.operands[0] if head_of(node) == "print" and len(node.operands) == 1 else node
-        t.is_shown = head_of(node) in ("class", "names")
+        t.is_shown = head_of(node) in _FOR_THE_EYE
         t.statement(node, lambda code: self._show(statement, code))
         return [*t.preamble, *t.block]
 

@@ -29,6 +29,7 @@ _BUILT_IN = {"T": "True", "F": "False", "pi": "np.pi"}
 _BUILT_IN |= {"letters": "list('abcdefghijklmnopqrstuvwxyz')"}
 _BUILT_IN |= {"LETTERS": "list('ABCDEFGHIJKLMNOPQRSTUVWXYZ')"}
 _MOST_EXACT = 1e15
+_GIVE_TEXT = ("as.character", "levels", "names", "rownames", "colnames", "paste", "gsub", "substr")
 
 
 @dataclass
@@ -103,6 +104,7 @@ class Translator:
         self.files: set[str] = set()  # that are read
         self.from_plotnine: set[str] = set()
         self.unrepeatable: set[str] = set()  # variables that owe something to draws with no seed
+        self.labels: set[Any] = set()  # of factors whose single elements have become plain text
         self.waiting = Waiting()
         self.start(0)
 
@@ -133,6 +135,20 @@ class Translator:
         if not Path(path).expanduser().is_file():
             raise Left(f"there is no file {path} beside the lesson")
         self.files.add(path)
+
+    def takes_elements_of(self, code: Code) -> None:
+        """One element of a factor is a factor in R, and only its label in Python."""
+        columns = [x for _, x in code.sample.items()] if code.form == "frame" else [code.sample]
+        for column in (x for x in columns if str(getattr(x, "dtype", "")) == "category"):
+            self.labels.update(column.dtype.categories)
+
+    def refuse_labels(self, node: Node) -> None:
+        """For a function that would tell such a label from the factor that it was."""
+        code = self(node)
+        is_surely_text = head_of(node) in _GIVE_TEXT or code.literal is not None
+        is_text = self.labels and not is_surely_text and code.type == "text"
+        if is_text and self.labels.issuperset(np.ravel(code.sample).tolist()):
+            raise Left(f"{self.calling}() may be given single elements of a factor")
 
     def knows(self, function: str) -> bool:
         with suppress(Left):
@@ -358,12 +374,17 @@ class Translator:
 
     def _called(self, function: str, given: Dots) -> Code:
         name = function.split("::")[-1]
-        if self.grouped and name not in ELEMENTWISE and (found := self.grouped(name, given)):
+        looks_across = name not in ELEMENTWISE or name == "as.factor"
+        if self.grouped and name == "%in%" and any(map(self.column, self.mentions(given[1][1]))):
+            raise Left("%in% looks in a column within groups")
+        if self.grouped and looks_across and (found := self.grouped(name, given)):
             return found
         if own := self.function_named(function):
             return own.called(self, given)
         if self.owner_of(function) and inspect.isroutine(self.variable(function).sample):
             return RULES["()"](self, Name(function), given)
+        if name in ("levels", "nlevels", "table") and given:
+            self.refuse_labels(given[0][1])
         if name in DRAWS:
             self.waiting.check_stream()
         found = self.rule_for(function)

@@ -53,7 +53,17 @@ def _distribution(name: str) -> Any:
 
 def area(name: str, lower_tail: bool, log_p: bool, *arguments: Any) -> Any:
     method = far_tails.log_area if log_p else far_tails.area
-    return applied(partial(method, _distribution(name), lower_tail), *arguments)
+
+    def of(x: Array, *parameters: Array) -> Array:
+        found = method(_distribution(name), lower_tail, x, *parameters)
+        if name != "chi2":
+            return found
+        # With no degrees of freedom, as for a saturated model, all the mass is at 0.
+        is_whole = (x > 0) == lower_tail
+        at_zero = np.where(is_whole, 0.0, -np.inf) if log_p else 1.0 * is_whole
+        return np.where((parameters[0] == 0) & ~np.isnan(x), at_zero, found)
+
+    return applied(of, *arguments)
 
 
 def quantile_of(name: str, lower_tail: bool, log_p: bool, *arguments: Any) -> Any:

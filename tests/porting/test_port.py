@@ -1,5 +1,6 @@
 """What is left and what waits, documents, the command line, and text that must stay text."""
 
+import ast
 import json
 import shutil
 from pathlib import Path
@@ -29,10 +30,12 @@ def among_the_documents(tmp_path_factory):
 def last_value(text):
     result, variables = g.port(text=text), {}
     assert not result.left, result
-    *first, last = "\n".join(x.python for x in result.statements).rsplit("\n", 1)
-    with np.printoptions():
-        exec("\n".join([result.imports, *first]), variables)
-    return eval(last, variables)
+    *first, last = ast.parse(
+        "\n".join([result.imports, *(x.python for x in result.statements)])
+    ).body
+    with np.printoptions(), np.errstate(all="ignore"):
+        exec("\n".join(map(ast.unparse, first)), variables)
+        return eval(ast.unparse(last), variables)
 
 
 def test_each_statement_fares_as_its_comment_says():
@@ -108,12 +111,44 @@ def test_the_check_misses_no_number_and_minds_no_rounding():
             [5, 7],
         ),
         ("f <- plogis; f(0)", 0.5),
+        ("f <- factor(c(10, 30, 20)); as.numeric(f[2])", 3),
+        ("diff(c(4, 2, 8, 6) > 3)", [-1, 1, 0]),
+        ("crossprod(c(4, 2, 8, 6) > 3)", 3),
+        ("c(3, 1, NA) %in% c(1, NA)", [0, 1, 1]),
+        ("round(c(0.15, 0.35), 1)", [0.1, 0.3]),
+        ("1:2 %/% 0", [np.inf, np.inf]),
+        ("w <- c(4, 2); s <- 0; for (e in w) { w[2] <- 100; s <- s + e }; s", 6),
+        ("library(dplyr); nrow(filter(data.frame(v = c(1, NA, 3)), !between(v, 2, 4)))", 1),
+        ("library(dplyr); top_n(data.frame(v = c(2, 1, 3)), 2, v)$v", [2, 3]),
+        ("B <- matrix(1:4, 2); diag(B) <- 0; B", [[0, 3], [2, 0]]),
+        ("fivenum(c(1, 2, 4, 8))", [1, 1.5, 3, 6, 8]),
+        ("mean(c(1, 2, 4, 8, 30), trim = 0.2)", 14 / 3),
+        ("which.max(c(a = 1, b = 3))", [2]),
+        ("pchisq(c(0, 3), 0, lower.tail = FALSE)", [1, 0]),
         ("m <- glm(c(1, 3) ~ 1, poisson); f <- family(m)$linkinv; f(coef(m))", [2]),
         ("g <- c('a', 'b'); m <- lm(c(1, 3) ~ 1); xtabs(fitted(m) ~ g)", [2, 2]),
     ],
 )
 def test_values_are_rs(text, expected):
     np.testing.assert_allclose(np.asarray(last_value(text), float), expected)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "f <- factor(c(10, 30)); e <- f[2]; as.numeric(e)",
+        "f <- factor(c(10, 30)); sapply(f, as.numeric)",
+        "f <- factor(c(10, 30)); levels(f[1])",
+        "sapply(c(3, NA), function(z) z != 1)",
+        "x <- c(1, NA); is.nan(x)",
+        "tail(1:3, 0)",
+        "library(dplyr); data.frame(g = 1:2, k = 2:1) |> group_by(g) |> mutate(z = k %in% g)",
+    ],
+)
+def test_what_python_would_answer_otherwise_is_left(text):
+    *first, last = g.port(text=text).statements
+    assert all(statement.python is not None for statement in first)
+    assert last.python is None and "raised" not in last.reason
 
 
 TOKENS = "x y 1 2.5 'a' NA ( ) [ ] { } , + - ^ : $ <- ~ ! %in% c( if( for(i function(x) \n ;"

@@ -264,6 +264,9 @@ def _renamed(t: Translator, function: str, x: Code, value: Code) -> Code:
     """The value of x after names(x), levels(x) or the like is assigned."""
     if function == "levels" and x.type == "factor" and value.form != "dict":
         return t.call("factor", x, t.call("levels", x), _labels(t, value)).like(x)
+    if function == "diag" and x.is_2d and (value.is_scalar or x.form == "grid"):
+        changed = "x.mask(np.eye(*x.shape, dtype=bool), v)"
+        return t.py(changed if x.is_pandas else "np.where(np.eye(*x.shape), v, x)", x=x, v=value)
     if function == "dim":
         return t.call("array", indexing.flattened(t, x), value)
     if function == "dimnames" and x.form in ("matrix", "grid", "table", "cube"):

@@ -8,6 +8,7 @@ from typing import Any
 
 from glmkit.formulas.syntax import Node, Verbatim
 from glmkit.porting.code import Code, Left
+from glmkit.porting.names import root_of, targets_in
 from glmkit.porting.registry import Dots, Raw, call_of, pairs_of, rule, statement_rule
 from glmkit.porting.rules.indexing import flattened, shifted, whole
 from glmkit.porting.translator import Ending, Translator, head_of, name_node, unbracketed
@@ -74,6 +75,8 @@ def elements(t: Translator, node: Node) -> Code:
         if low.always(lambda x: x % 1 == 0) and high.always(lambda x: x >= low.sample):
             return t.py("range(a, b)", a=whole(t, low), b=shifted(t, whole(t, high), 1))
     code = t(node)
+    if code.type == "factor":
+        t.takes_elements_of(code)
     if code.form == "dict":
         return t.py("x.values()", x=code)
     if code.form == "frame":
@@ -96,6 +99,8 @@ def _loop_body(t: Translator, node: Node) -> list[ast.stmt]:
 def _for(t: Translator, node: Any, ending: Ending | None) -> None:
     variable, given, body = node.operands
     over = elements(t, given)
+    if root_of(given) in map(root_of, targets_in(body)) and hasattr(over.sample, "copy"):
+        over = t.py("x.copy()", x=over)  # R runs over the values as they were
     name = t.scope.names.setdefault(variable.name, t.spellings[variable.name])
     t.flush()
     t.scope.values[name] = first_of(over)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from glmkit.formulas.deparse import deparse
-from glmkit.formulas.syntax import Name, Node, Operation, Verbatim, walk
+from glmkit.formulas.syntax import Name, Node, Number, Operation, Text, Verbatim, walk
 from glmkit.porting.code import Code, Left
 from glmkit.porting.names import as_in_formula
 from glmkit.porting.registry import (
@@ -67,7 +67,7 @@ def _within_groups(
         return t.py(
             "g[k].transform('size')" if name == "n" else "g.cumcount() + 1", g=groups(), k=keys[0]
         ).like(column_of(t, rows, keys[0]))
-    if name in ("factor", "as.factor", "c"):
+    if name == "c" or (name == "factor" and "levels" in dict(given)):
         return None
     found, rest = matched(given, ["x"], ["na_rm"])
     steps = {
@@ -136,9 +136,13 @@ def _lag(t: Translator, x: Code, n: int = 1) -> Code:
     return t.py("pd.Series(x).shift(k)", x=x, k=n if t.calling == "lag" else -n).like(x)
 
 
+@verb("between", elementwise=True)
+def _between(t: Translator, x: Node, left: Node, right: Node) -> Code:
+    return t(Operation("&", (Operation(">=", (x, left)), Operation("<=", (x, right)))))
+
+
 templates(
     {
-        "between(x, left, right)": "x.between(left, right)",
         "na_if(x, y)": "x.mask(x == y)",
         "coalesce(x, y)": "x.fillna(y)",
     },
@@ -519,6 +523,14 @@ def _slice_extreme(t: Translator, data_: Node, order_by: Node, n: int = 1) -> Co
     return t.method(
         frame, "nlargest" if t.calling == "slice_max" else "nsmallest", n, order_by.name, keep="all"
     )
+
+
+@verb("top_n")
+def _top_n(t: Translator, x: Node, n: int, wt: Node) -> Code:
+    """The rows stay in their order."""
+    ranked = Operation("-", (wt,)) if n > 0 else wt
+    rank = call_of("rank", [("", ranked), ("ties.method", Text("min"))])
+    return _filter(t, x, [("", Operation("<=", (rank, Number(abs(n)))))])
 
 
 @verb("distinct")

@@ -26,6 +26,7 @@ from glmkit.porting.registry import (
     statement_rule,
 )
 from glmkit.porting.rules.functions import callback
+from glmkit.porting.rules.indexing import column_of
 from glmkit.porting.rules.text import effect, shown
 from glmkit.porting.translator import Ending, Translator, head_of, name_node, unbracketed
 
@@ -183,20 +184,20 @@ def _mapped(t: Translator, node: Any) -> Code:
         return t.code_of(repr(node.value))
     used = [name for name in t.mentions(node) if name in columns]
 
+    is_plain = all(map(is_identifier, used))
+
     def column(name: str) -> Code | None:
         if data is None or name not in columns:
             return None
-        code = (
-            Code(name_node(name), lambda: data.sample[name])
-            if is_identifier(name)
-            else t.py("Q(k)", Q=Code(name_node("Q"), lambda: data.sample.get), k=name)
-        )
+        if not is_plain:
+            return column_of(t, data, name)
+        code = Code(name_node(name), lambda: data.sample[name])
         code.rows = "(plot)"
         return code
 
     with t.setting(masks=[*t.masks, column], can_emit=False):
         code = t.vector(node)
-    if not used and not code.is_scalar:
+    if not (used and is_plain) and not code.is_scalar:
         return t.plain(code)
     code.sample  # noqa: B018  (it must run)
     return t.code_of(ast.unparse(finished(code.node)))

@@ -15,6 +15,7 @@ from glmkit.porting.registry import Dots, rule
 from glmkit.porting.translator import Translator, head_of, unbracketed
 
 _FIELDS = {"anova": "steps", "lambda": "lambda_"}
+_CRITERIA = (["df", "AIC"], ["df", "BIC"])  # data frames in R
 _FUNCTIONS_OF_A_FAMILY = ("family", "linkinv", "linkfun", "mu_eta", "variance")
 
 
@@ -264,7 +265,8 @@ def _of_vector(t: Translator, x: Code, node: Node) -> Code:
         if t(node).literal != 1:
             raise Left("a single value is indexed")
         return x
-    if x.form == "frame":
+    is_table_of_fits = x.form == "matrix" and list(x.value.columns) in _CRITERIA
+    if x.form == "frame" or is_table_of_fits:
         if t(node).is_2d:
             raise Left("a matrix picks cells of a data frame")
         return t.py(
@@ -301,8 +303,14 @@ def owner_of(t: Translator, node: Node, columns: list[str] | None) -> Code:
 
 @rule("[")
 def _brackets(t: Translator, x: Node, dots: Dots, drop: bool = True) -> Code:
-    nodes = [node for _, node in dots]
     owner = t(x)
+    found = _picked(t, owner, [node for _, node in dots], drop)
+    if owner.form in ("series", "extension", "frame") and isinstance(found.sample, str):
+        t.takes_elements_of(owner)
+    return found
+
+
+def _picked(t: Translator, owner: Code, nodes: list[Node], drop: bool) -> Code:
     if owner.form in ("other", "null") and hasattr(owner.value, "to_frame"):
         owner = t.py("x.to_frame()", x=owner)
     if len(nodes) == 2 and owner.form in ("array", "series") and t(nodes[1]).literal == 1:
@@ -394,4 +402,5 @@ def _item(t: Translator, x: Node, i: Node, j: Node | None = None) -> Code:
         )
     if owner.form == "list" or isinstance(owner.value, tuple):
         return t.py("x[k]", x=owner, k=from_zero(t, key))
+    t.takes_elements_of(owner)
     return _of_vector(t, owner, i)

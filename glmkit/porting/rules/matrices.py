@@ -9,6 +9,7 @@ from glmkit.porting.code import Code, Left
 from glmkit.porting.names import is_identifier
 from glmkit.porting.registry import Dots, Raw, call_of, rule, templates
 from glmkit.porting.rules.indexing import flattened
+from glmkit.porting.rules.operators import as_number
 from glmkit.porting.translator import Translator, head_of, unbracketed
 from glmkit.printing.unnamed import is_unnamed
 
@@ -36,6 +37,7 @@ def _transposed_vector(t: Translator, node: Node) -> Code | None:
 
 def _factor_of_product(t: Translator, x: Code) -> Code:
     """pandas would line up the inner labels, which R never does."""
+    x = as_number(t, x)
     return x if x.form == "matrix" else t.plain(x)
 
 
@@ -86,6 +88,8 @@ def _as_matrix(t: Translator, x: Code) -> Code:
     if x.form == "frame":
         if any(kind.kind not in "biuf" for kind in x.value.dtypes):
             raise Left("as.matrix() of columns that are not all numbers is text")
+        if len({kind.kind == "b" for kind in x.value.dtypes}) > 1:
+            x = t.py("x.astype(float)", x=x)
         return t.py("matrix(x.to_numpy(), len(x), dimnames=[x.index, x.columns])", x=x)
     return x if x.is_2d else t.call("cbind", x)
 

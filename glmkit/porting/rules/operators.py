@@ -90,6 +90,8 @@ def _in_doubles(t: Translator, operator: str, a: Code, b: Code) -> Code:
         )
         if is_undefined:
             return t.py("np.float64(x)", x=a)
+    if operator in ("%", "//") and a.is_whole and not b.always(np.all):
+        return t.py("x * 1.0", x=a)
     if operator in ("*", "**") and a.is_whole and b.is_whole:
         largest = [float(np.abs(np.asarray(x.sample)).max(initial=0)) for x in (a, b)]
         reach = np.multiply(*largest) if operator == "*" else np.power(*largest)
@@ -138,9 +140,10 @@ def _compare(sign: str, t: Translator, e1: Code, e2: Code, gaps_are_false: bool 
     if sign not in ("==", "!=") and "text" in (a.type, b.type) and "factor" not in (a.type, b.type):
         raise Left("text is put in order, which depends on R's language")
     result = _joined(t, sign, a, b)
-    gappy = [
-        x for x in (a, b) if not (x.is_scalar and t.varies) and not gaps_are_false and x.has_gaps
-    ]
+    sides = [] if gaps_are_false else [a, b]
+    for single in (x for x in sides if x.is_scalar and t.varies):
+        single.assume_no_gaps()
+    gappy = [x for x in sides if not (x.is_scalar and t.varies) and x.has_gaps]
     if not gappy:
         return result
     if result.form not in _VECTORS:
@@ -210,6 +213,9 @@ def _among(t: Translator, x: Code, table: Raw) -> Code:
         table = t.py("[f'{v:.15g}' for v in x]", x=table)
     elif x.type == "number" and table.type in ("factor", "text"):
         raise Left("numbers are looked for among text")
+    if table.has_gaps and x.has_gaps:  # NA is among them, but NumPy's equals nothing
+        found = t.py("pd.Series(x).isin(y) | pd.isna(x)", x=x, y=table)
+        return t.py("x.item()", x=found) if x.is_scalar else found.like(x)
     if x.is_scalar:
         return t.py("x in y" if table.form == "list" else "x in list(y)", x=x, y=table)
     return t.py("np.isin(x, y)" if x.form == "array" else "x.isin(y)", x=x, y=table).like(x)

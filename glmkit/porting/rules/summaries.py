@@ -38,7 +38,11 @@ def _of_all(t: Translator, dots: Dots, na_rm: bool = False) -> Code:
 
 
 @rule("mean median sd")
-def _of_one(t: Translator, x: Code, na_rm: bool = False) -> Code:
+def _of_one(t: Translator, x: Code, *, na_rm: bool = False, trim: float = 0) -> Code:
+    if trim:
+        if x.has_gaps or t.calling != "mean" or trim >= 0.5:
+            raise Left("trim= is ported only for a mean without gaps")
+        return t.call("stats.trim_mean", x, trim)
     if x.form == "frame":
         raise Left(f"{t.calling}() of a data frame is NA or an error in R")
     return _reduced(t, t.calling, x, na_rm)
@@ -123,18 +127,23 @@ def _ave(t: Translator, x: Code, by: Code, *, FUN: Node | None = None) -> Code:
     )
 
 
+@rule("first last", "dplyr")
+def _first(t: Translator, x: Code) -> Code:
+    t.takes_elements_of(x)
+    return t.py("np.asarray(x)[k]", x=x, k=0 if t.calling == "first" else -1)
+
+
 templates(
     {
         "IQR(x)": "np.ptp(np.quantile(x, [0.25, 0.75]))",
         "mad(x)": "1.4826 * np.median(np.abs(x - np.median(x)))",
+        "fivenum(x)": "boxplot(x, range=0, plot=False).stats.ravel()",
         "anyNA(x)": "np.asarray(pd.isna(x)).any()",
     }
 )
 templates(
     {
         "n_distinct(x)": "pd.Series(x).nunique(dropna=False)",
-        "first(x)": "np.asarray(x)[0]",
-        "last(x)": "np.asarray(x)[-1]",
     },
     "dplyr",
 )

@@ -149,6 +149,8 @@ def _sprintf(t: Translator, fmt: str, dots: Dots) -> Code:
     if len(kinds) != len(dots) or "%" in _CONVERSION.sub("", fmt):
         raise Left("this format of sprintf() is not ported")
     codes = [t.vector(node) for _, node in dots]
+    if any(x.has_gaps for x in codes):
+        raise Left("NA is formatted, which R writes as text")
     codes = [
         as_text(t, x) if kind == "s" and x.type != "text" else x
         for kind, x in zip(kinds, codes, strict=True)
@@ -228,6 +230,8 @@ def _pattern(pattern: str, fixed: bool) -> str:
 
 @rule("gsub sub", elementwise=True)
 def _replace(t: Translator, pattern: str, replacement: str, x: Code, fixed: bool = False) -> Code:
+    if re.search(r"\\[^1-9]", replacement):
+        raise Left("this replacement is R's own")
     count = ", n=1" if t.calling == "sub" else ""
     return _on_text(
         t, x, f".replace(a, b{count}, regex=True)", a=_pattern(pattern, fixed), b=replacement
@@ -242,6 +246,13 @@ def _contains(
     if t.calling == "grepl":
         return found
     return t.py("np.asarray(x)[k]" if value else "np.flatnonzero(k) + 1", x=x, k=found)
+
+
+@rule("strsplit")
+def _split(t: Translator, x: Code, split: str, fixed: bool = False) -> Code:
+    if not split or x.has_gaps or not (fixed or split == re.escape(split) or split in " ,-"):
+        raise Left("strsplit() is ported only at a plain separator")
+    return t.py("[v.removesuffix(s).split(s) for v in np.atleast_1d(x).tolist()]", x=x, s=split)
 
 
 @rule("str_detect", "stringr", elementwise=True)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import ast
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from glmkit.formulas.syntax import Name, Node
+from glmkit.formulas.syntax import Call, Name, Node
 from glmkit.porting.code import Code, Left
-from glmkit.porting.registry import Dots, Raw, rule, templates
+from glmkit.porting.registry import Dots, Raw, call_of, rule, templates
 from glmkit.porting.rules.assigning import unshared
 from glmkit.porting.rules.indexing import flattened, whole
 from glmkit.porting.rules.operators import as_number, condition, met
@@ -31,13 +33,11 @@ templates(
         "trigamma(x)": "special.polygamma(1, x)",
         "factorial(x)": "special.factorial(x)",
         "lfactorial(x)": "special.gammaln(x + 1)",
-        "choose(n, k)": "special.comb(n, k)",
         "lchoose(n, k)": "np.log(special.comb(n, k))",
         "beta(a, b)": "special.beta(a, b)",
         "lbeta(a, b)": "special.betaln(a, b)",
         "invlogit inv.logit expit(x)": "plogis(x)",
         "is.na(x)": "pd.isna(x)",
-        "is.nan(x)": "np.isnan(x)",
         "is.finite(x)": "np.isfinite(x)",
         "is.infinite(x)": "np.isinf(x)",
         "xor(x, y)": "x ^ y",
@@ -48,6 +48,7 @@ templates(
         "pexp(q, rate)": "stats.expon.cdf(q, scale=1 / rate)",
         "dunif(x, min, max)": "stats.uniform.pdf(x, min, max - min)",
         "dlnorm(x, meanlog, sdlog)": "stats.lognorm.pdf(x, sdlog, scale=np.exp(meanlog))",
+        "pgeom(q, prob)": "pnbinom(q, 1, prob)",
         "dgeom(x, prob)": "dnbinom(x, 1, prob)",
         "dhyper(x, m, n, k)": "stats.hypergeom.pmf(x, m + n, m, k)",
         "phyper(q, m, n, k)": "stats.hypergeom.cdf(q, m + n, m, k)",
@@ -61,8 +62,6 @@ templates(
         "isTRUE(x)": "bool(np.size(x) == 1 and np.all(x == True))",
         "seq_len(length_out)": "np.arange(1, length_out + 1)",
         "nlevels(x)": "len(levels(x))",
-        "which.max(x)": "np.nanargmax(np.ravel(x, order='F')) + 1",
-        "which.min(x)": "np.nanargmin(np.ravel(x, order='F')) + 1",
         "cumprod(x)": "np.cumprod(np.asarray(x, float))",
         "cummax(x)": "np.maximum.accumulate(np.asarray(x))",
         "union(x, y)": "pd.unique(np.append(x, y))",
@@ -75,6 +74,21 @@ templates(
         "as.ordered(x)": "ordered(x)",
     }
 )
+
+
+@rule("is.nan", elementwise=True)
+def _is_nan(t: Translator, x: Node) -> Code:
+    code = t.vector(x)
+    if code.has_gaps and any(t(Name(name)).has_gaps for name in t.mentions(x)):
+        raise Left("NA and NaN are the same in Python. Use is.na()")
+    return t.py("np.isnan(x)", x=code).like(code)
+
+
+@rule("choose", elementwise=True)
+def _choose(t: Translator, n: Code, k: Code) -> Code:
+    if not n.always(lambda value: np.all(value >= 0) and np.all(value % 1 == 0)):
+        raise Left("choose() is ported only from a count")
+    return t.call("special.comb", *met(t, n, k))
 
 
 @rule("c")
@@ -171,6 +185,14 @@ def _log(t: Translator, x: Code, base: Code | None = None) -> Code:
 def _round(t: Translator, x: Code, digits: Code | None = None) -> Code:
     if not digits:
         return t.py("np.round(x)", x=x).like(x)
+    if x.type == "number" and x.form in ("scalar", "array", "series") and digits.is_scalar:
+        # NumPy scales first, and so takes 0.15, which is stored as 0.1499..., up to 0.2.
+        values, count = np.ravel(np.asarray(x.sample, float)), int(digits.sample)
+        exact = [round(value, count) for value in values.tolist()]
+        if not np.array_equal(exact, values.round(count), equal_nan=True):
+            each = {"scalar": "round(float(x), k)", "series": "x.map(lambda v: round(v, k))"}
+            template = each.get(x.form, "np.array([round(v, k) for v in x.tolist()])")
+            return t.py(template, x=x, k=whole(t, digits)).like(x)
     is_pandas = x.is_pandas or x.form in ("table", "other")
     return t.py("x.round(k)" if is_pandas else "np.round(x, k)", x=x, k=whole(t, digits)).like(x)
 
@@ -197,6 +219,8 @@ def _parallel(t: Translator, x: Code, y: Code, na_rm: bool = False) -> Code:
 def _ifelse(t: Translator, test: Code, yes: Code, no: Code) -> Code:
     if test.is_scalar and yes.is_scalar and no.is_scalar:
         return t.py("a if c else b", c=test, a=yes, b=no)
+    if test.is_scalar:
+        return t.py("np.ravel(a if c else b)[0]", c=test, a=yes, b=no)
     if test.is_2d:
         return t.py("np.where(c, a, b)", c=test, a=yes, b=no)
     if t.calling == "if_else" and "factor" in (yes.type, no.type):
@@ -229,6 +253,16 @@ def _seq_along(t: Translator, along_with: Raw) -> Code:
 
 
 @rule("as.numeric as.double as.integer", elementwise=True)
+def _as_numeric(t: Translator, x: Node) -> Code:
+    if isinstance(x, Call) and x.function == "[" and t(x.operands[0]).type == "factor":
+        codes = call_of(t.calling, [("", x.operands[0])])
+        return t(replace(x, operands=(codes, *x.operands[1:])))
+    code = t.vector(x)
+    if code.type == "text":
+        t.refuse_labels(x)
+    return _as_number(t, code)
+
+
 def _as_number(t: Translator, x: Code) -> Code:
     is_integer = t.calling == "as.integer"
     if x.type == "factor":
@@ -297,11 +331,27 @@ def _class(t: Translator, x: Raw) -> Code:
 
 @rule("which")
 def _which(t: Translator, x: Node) -> Code:
-    return t.py("np.flatnonzero(x) + 1", x=flattened(t, condition(t, x)))
+    test = condition(t, x)
+    if t.is_shown and test.has_names:
+        return t.py("pd.Series(np.flatnonzero(x) + 1, x.index[x])", x=test)
+    return t.py("np.flatnonzero(x) + 1", x=flattened(t, test))
+
+
+@rule("which.max which.min")
+def _which_extreme(t: Translator, x: Code) -> Code:
+    """Where it is printed, it has its label too, which may be the number of another row."""
+    end = t.calling.removeprefix("which.")
+    if t.is_shown and x.form == "series":
+        return t.py(f"pd.Series({{x.idx{end}(): x.arg{end}() + 1}})", x=x)
+    return t.py(f"np.nanarg{end}(x) + 1", x=flattened(t, x))
 
 
 @rule("rev")
 def _rev(t: Translator, x: Code) -> Code:
+    if x.is_scalar:
+        return x
+    if x.form == "frame":
+        return t.py("x.iloc[:, ::-1]", x=x)
     return t.py("x.iloc[::-1]" if x.form == "series" else "x[::-1]", x=flattened(t, x))
 
 
@@ -331,6 +381,8 @@ def _sort(t: Translator, x: Code, decreasing: bool = False) -> Code:
 
 @rule("order")
 def _order(t: Translator, dots: Dots, decreasing: bool = False) -> Code:
+    if named := [name for name, _ in dots if name]:
+        raise Left(f"order() is not ported with the argument {named[0]}")
     keys = [sort_key(t, t.vector(node)) for _, node in dots]
     keys = [_as_number(t, x) if x.type in ("factor", "logical") else flattened(t, x) for x in keys]
     keys = [
@@ -371,6 +423,8 @@ def _duplicated(t: Translator, x: Code) -> Code:
 
 @rule("match")
 def _match(t: Translator, x: Code, table: Code) -> Code:
+    if not table.always(lambda value: pd.Index(np.ravel(value)).is_unique):
+        raise Left("match() is ported only where no value repeats in its table")
     found = t.py("pd.Index(y).get_indexer(np.atleast_1d(x)) + 1", x=x, y=table)
     if not found.always(np.all):
         raise Left("match() finds nothing for some value")
@@ -387,6 +441,7 @@ def _cumsum(t: Translator, x: Code) -> Code:
 
 @rule("diff")
 def _diff(t: Translator, x: Code, lag: int = 1) -> Code:
+    x = as_number(t, x)
     if x.is_pandas:
         return t.py("x.diff(k).iloc[k:]", x=x, k=lag) if lag > 1 else t.py("x.diff().iloc[1:]", x=x)
     return t.py("np.diff(x, axis=0)" if lag == 1 else "x[k:] - x[:-k]", x=x, k=lag)
@@ -399,6 +454,8 @@ def _ends(t: Translator, x: Code, n: Code | None = None) -> Code:
         x = t.py("x.to_frame()", x=x)
     if x.is_pandas:
         return t.method(x, t.calling, count).like(x)
+    if not count.always(bool):
+        raise Left(f"{t.calling}() is asked for no element")
     return t.py("x[:n]" if t.calling == "head" else "x[-n:]", x=x, n=count)
 
 
