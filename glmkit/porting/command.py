@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from glmkit.base.errors import GlmkitError
 from glmkit.porting.documents import chunks_of, read_lesson
+from glmkit.porting.names import BRINGS
 from glmkit.porting.notebook import cells_of
 from glmkit.porting.result import Port, ported, refuse_output
 
@@ -24,6 +25,8 @@ def port_file(path: Path, check: bool | None) -> Port:
 
 def _output_for(lesson: Path, given: Path | None, several: bool) -> Path:
     is_file = given is not None and given.suffix in (".py", ".ipynb")
+    if given is not None and given.suffix.lower() in (".r", ".rmd", ".qmd", ".md", ".html"):
+        raise GlmkitError(f"The output must be a .ipynb or .py file, or a folder, not {given}.")
     if is_file and several:
         raise GlmkitError(f"Several lessons need a folder for their output, not {given}.")
     if given is not None and is_file:
@@ -59,8 +62,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
             status = 2
         else:
             tqdm.write(f"{result!r}\nWrote {output}")
-            status = max(status, int(bool(result.left or result.differing)))
+            status = max(status, int(bool(result.left or result.differing or result.errors)))
     return status
+
+
+def _has_run(line: str, variables: dict[str, Any]) -> bool:
+    """Whether a notebook has all that one of our import lines would bring."""
+    brought: dict[str, Any] = {}
+    exec(line, brought)
+    return all(name in variables for name in brought if name[0] != "_")
 
 
 def port_cell(shell: Any, text: str) -> None:
@@ -73,10 +83,10 @@ def port_cell(shell: Any, text: str) -> None:
         and not callable(value)
         and not isinstance(value, type(sys))
     }
-    chunks = chunks_of(f"library(tidyverse)\n{text}", ".R")
-    chunks[0].line = 0
-    result = ported(chunks, "The cell", Path.cwd(), False, own)
-    shell.set_next_input(
-        "\n\n".join(cell.text for cell in cells_of(chunks, result.imports)), replace=True
-    )
+    chunks = chunks_of(text, ".R")
+    result = ported(chunks, "The cell", Path.cwd(), False, own, BRINGS["tidyverse"].split()[::-1])
+    lines = result.imports.splitlines()
+    imports = [x for x in lines if "import " in x and not _has_run(x, shell.user_ns)]
+    cells = cells_of(chunks, "\n".join(imports))
+    shell.set_next_input("\n\n".join(cell.text for cell in cells if cell.text), replace=True)
     print(repr(result))

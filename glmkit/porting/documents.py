@@ -20,6 +20,7 @@ _NOT_RUN = re.compile(
     r"\beval\s*=\s*F(?:ALSE)?\b|^\s*#\|\s*eval:\s*(?:false|FALSE|no)", re.MULTILINE
 )
 _OPTION_LINE = re.compile(r"^[ \t]*#\|.*$", re.MULTILINE)
+_QUARTO_BOX = re.compile(r"^:::.*$", re.MULTILINE)
 _HEADER = re.compile(r"\A---\s*\n(.*?)\n(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 
 
@@ -43,7 +44,8 @@ def _prose(text: str, line: int) -> Iterator[Chunk]:
     """With its inline values as chunks of their own, but not those in a block that is quoted."""
     for j, part in enumerate(re.split(r"(?ms)(^[ \t]*```.*?^[ \t]*```+[ \t]*$)", text)):
         for k, piece in enumerate([part] if j % 2 else INLINE.split(part)):
-            yield Chunk("inline" if k % 2 else "markdown", piece, line)
+            words = piece if j % 2 else _QUARTO_BOX.sub("", piece)
+            yield Chunk("inline" if k % 2 else "markdown", words, line)
             line += piece.count("\n")
 
 

@@ -24,8 +24,9 @@ from glmkit.porting.code import Code, Left
 from glmkit.porting.documents import Chunk
 from glmkit.porting.names import functions_in, root_of, targets_in
 from glmkit.porting.registry import ELEMENTWISE
+from glmkit.porting.rules.orientation import OnItsSide, upright
 from glmkit.porting.rules.text import shown
-from glmkit.porting.translator import Translator, head_of
+from glmkit.porting.translator import Translator, filled, head_of
 from glmkit.porting.waiting import CHANGES_ALL, DRAWS
 from glmkit.porting.writing import one_line, python_of
 
@@ -78,6 +79,9 @@ class Statement:
     notes: list[str] = field(default_factory=list, repr=False)  # the looks that were dropped
     printed: str = field(default="", repr=False)
     shows: bool = field(default=False, repr=False)  # whether its last line is a value to be seen
+    display: str = field(default="", repr=False)  # how a script shows that value
+    in_script: str = field(default="", repr=False)
+    in_prose: str = field(default="", repr=False)  # what an inline value needs in a cell
     draws: bool = field(default=False, repr=False)  # whether it starts a plot, or adds to one
     adds: bool = field(default=False, repr=False)
     is_run: bool = field(default=True, repr=False)
@@ -210,21 +214,33 @@ class Porter:
         statement.tree, statement.notes, statement.printed = tree, self.t.notes, output.getvalue()
         statement.draws = current.device.panels is not before
         statement.adds = self.t.adds
+        value = self.namespace.get("_") if statement.shows and statement.is_run else None
+        if tree and value is not None:
+            statement.display = "x.show()" if type(value).__name__ == "ggplot" else "print(x)"
         statement.shares_figure = statement.draws and current.grid_shape() != (1, 1)
+
+    def _attempts(self, statement: Statement) -> None:
+        """A plot gets a second try: upright, or without its looks."""
+        try:
+            self._attempt(statement, plain_looks=False)
+        except OnItsSide:
+            statement.node = upright(statement.node)
+            self._attempts(statement)
+        except Exception:
+            if not self.t.has_looks:
+                raise
+            self._attempt(statement, plain_looks=True)
 
     def port(self, statement: Statement) -> None:
         try:
-            try:
-                self._attempt(statement, plain_looks=False)
-            except Exception:
-                if not self.t.has_looks:
-                    raise
-                self._attempt(statement, plain_looks=True)
+            self._attempts(statement)
         except Exception as error:
             statement.reason, statement.waits_for = (
                 _reason(error),
                 getattr(error, "waits_for", None),
             )
+            if _BY_HAND.search(statement.above):
+                statement.reason = f"the '# python:' line above it failed: {statement.reason}"
             if statement.is_run:
                 self._hold(statement)
             return
@@ -289,6 +305,13 @@ class Porter:
                 return
         by_hand = _BY_HAND.findall(statement.above)
         statement.python = "\n".join(by_hand) if by_hand else python_of(statement.tree)
+        statement.in_script = statement.in_prose = statement.python
+        if statement.display:
+            *first, last = statement.tree
+            displayed = filled(statement.display, {"x": vars(last)["value"]})
+            statement.in_script = python_of([*first, displayed])
+            if not (statement.node and self._called_by(statement.node) & DRAWS):
+                statement.in_prose = python_of(first)
 
     def _without_values(self, function: Any) -> bool:
         """Plain arithmetic is the same for a number and for a vector, and so needs no call."""

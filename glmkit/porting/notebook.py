@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
@@ -75,16 +76,26 @@ def _code_cells(chunk: Chunk) -> Iterator[Cell]:
         yield Cell("code", text, chunk.is_run)
 
 
-def cells_of(chunks: Sequence[Chunk], imports: str) -> list[Cell]:
+def _printing(chunk: Chunk) -> Chunk:
+    """A script shows only what it prints."""
+    statements = [replace(x, python=x.python and x.in_script) for x in chunk.statements]
+    return replace(chunk, statements=statements)
+
+
+def cells_of(chunks: Sequence[Chunk], imports: str, for_script: bool = False) -> list[Cell]:
     cells, prose = list[Cell](), ""
+    needed: list[str] = []  # by later cells, as when the prose is first to name a data set
     for chunk in [*chunks, Chunk("raw", "")]:
         if chunk.kind in ("markdown", "inline"):
             prose += chunk.text
+            needed += [x.in_prose for x in chunk.statements if x.in_prose]
             continue
         cells += [Cell("markdown", prose.strip("\n"))] if prose.strip() else []
+        cells += [Cell("code", "\n".join(needed))] if needed else []
+        needed.clear()
         prose = ""
         if chunk.kind == "r":
-            cells += _code_cells(chunk)
+            cells += _code_cells(_printing(chunk) if for_script else chunk)
         elif chunk.text.strip():
             cells.append(
                 Cell("raw" if chunk.kind == "raw" else "code", chunk.text.strip("\n"), chunk.is_run)
@@ -105,8 +116,8 @@ def script_of(cells: Sequence[Cell]) -> str:
     )
 
 
-def notebook_of(cells: Sequence[Cell], folder: Path) -> str:
-    """It is run afresh in a kernel, from the lesson's folder."""
+def notebook_of(cells: Sequence[Cell], folder: Path) -> tuple[str, list[str]]:
+    """It is run afresh in a kernel, from the lesson's folder. Any errors come with it."""
     try:
         import nbformat
         from nbclient import NotebookClient
@@ -132,4 +143,10 @@ def notebook_of(cells: Sequence[Cell], folder: Path) -> str:
     client.km = client.create_kernel_manager()
     client.km.transport = "ipc" if os.name == "posix" else "tcp"
     client.execute(env={name: value for name, value in os.environ.items() if name != "MPLBACKEND"})
-    return str(nbformat.writes(book))
+    errors = [
+        f"cell {j}: {output.ename}: {output.evalue}"
+        for j, cell in enumerate(book.cells, 1)
+        for output in cell.get("outputs", ())
+        if output.output_type == "error"
+    ]
+    return str(nbformat.writes(book)), errors

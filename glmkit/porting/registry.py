@@ -15,6 +15,7 @@ An argument that a rule does not name leaves the statement.
 from __future__ import annotations
 
 import inspect
+import keyword
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
@@ -86,8 +87,10 @@ def matched(
     others: Dots = []
     for name, node in given:
         key = name.replace(".", "_")
+        key += "_" if keyword.iskeyword(key) else ""
         begun = [x for x in places if key and x.startswith(key) and x not in whole]
-        named = [x for x in (*places, *exact) if key and x.rstrip("_") == key] or begun
+        begun = [x for x in begun if x[-1] != "_" or keyword.iskeyword(x[:-1])]  # d is not .data
+        named = [x for x in (*places, *exact) if x == key] or begun
         if len(named) == 1:
             found[named[0]] = node
         else:
@@ -109,7 +112,8 @@ def apply_rule(t: Any, function: Callable[..., Any], given: Dots) -> Code:
     cut = names.index("dots") if "dots" in names else len(names)
     # R's own dotted names, such as .groups, are written here with a closing underscore.
     given = [
-        (name[1:] if name[:1] == "." and f"{name[1:]}_" in kinds else name, x) for name, x in given
+        (f"{name[1:]}_" if name[:1] == "." and f"{name[1:]}_" in kinds else name, x)
+        for name, x in given
     ]
     places = [p.name for p in parameters[:cut] if p.kind is p.POSITIONAL_OR_KEYWORD]
     found, rest = matched(given, places, [x for x in names if x not in places], t.calling == "[")

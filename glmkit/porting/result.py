@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import contextlib
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,11 +17,12 @@ from glmkit.base.errors import GlmkitError
 from glmkit.porting import checking, r_process, trial
 from glmkit.porting.documents import Chunk
 from glmkit.porting.lesson import Porter, Statement, statements_of
-from glmkit.porting.notebook import cells_of, notebook_of, script_of
+from glmkit.porting.notebook import Cell, cells_of, notebook_of, script_of
 from glmkit.porting.writing import imports_of
 from glmkit.printing.numbers import format_number
 
 _MOST_SHOWN = 70  # letters of a statement
+_SHOW_PLOTS = Cell("code", "import matplotlib.pyplot as plt\n\nplt.show()")
 
 
 @dataclass(repr=False)
@@ -34,6 +36,7 @@ class Port:
     _folder: Path
     _files: list[str]
     _checked: str
+    errors: Sequence[str] = ()  # of the notebook, once it has been written
 
     @property
     def left(self) -> list[Statement]:
@@ -61,6 +64,7 @@ class Port:
         lines += [
             f"  line {x.line}: {x.difference.partition('. R shows')[0]}" for x in self.differing
         ]
+        lines += [f"The notebook fails in {error}" for error in self.errors]
         return "\n".join(lines)
 
     def write(self, path: str | Path, force: bool = False) -> None:
@@ -70,8 +74,12 @@ class Port:
         """
         path = Path(path)
         refuse_output(path, force)
-        cells = cells_of(self._chunks, self.imports)
-        text = script_of(cells) if path.suffix == ".py" else notebook_of(cells, self._folder)
+        cells = cells_of(self._chunks, self.imports, for_script=path.suffix == ".py")
+        if path.suffix == ".py":
+            cells += [_SHOW_PLOTS] if any(x.draws for x in self.statements) else []
+            text = script_of(cells)
+        else:
+            text, self.errors = notebook_of(cells, self._folder)
         path.parent.mkdir(parents=True, exist_ok=True)
         checking.copy_files(self._files, self._folder, path.parent)
         path.write_text(text, encoding="utf-8")
@@ -84,6 +92,14 @@ def refuse_output(path: Path, force: bool) -> None:
         raise GlmkitError(f"{path} exists. Choose another name, or replace it by force.")
 
 
+def _in_prose(value: Any) -> str:
+    if isinstance(value, bool | np.bool_):
+        return str(value).upper()
+    if isinstance(value, str):
+        return value
+    return "NA" if pd.isna(value) else format_number(round(float(value), 7))
+
+
 def _inline_text(porter: Porter, chunk: Chunk) -> str:
     """As knitr writes a value into prose."""
     statement = chunk.statements[-1] if chunk.statements else None
@@ -93,17 +109,7 @@ def _inline_text(porter: Porter, chunk: Chunk) -> str:
     values = (
         [value] if isinstance(value, str) else np.ravel(np.asarray(value, dtype=object)).tolist()
     )
-    words = (
-        str(x).upper()
-        if isinstance(x, bool | np.bool_)
-        else x
-        if isinstance(x, str)
-        else format_number(round(float(x), 7))
-        if not pd.isna(x)
-        else "NA"
-        for x in values
-    )
-    return ", ".join(words)
+    return ", ".join(map(_in_prose, values))
 
 
 def _run_python(porter: Porter, chunk: Chunk) -> None:
@@ -123,6 +129,7 @@ def ported(
     folder: Path,
     check: bool | None,
     variables: dict[str, Any] | None = None,
+    packages: Sequence[str] = (),
 ) -> Port:
     if check and not r_process.is_at_hand():
         raise GlmkitError("check=True needs R, and Rscript was not found.")
@@ -134,6 +141,7 @@ def ported(
     with contextlib.chdir(folder):
         with trial.apart():
             porter = Porter(statements, variables)
+            porter.t.packages = list(packages)
             for chunk in (x for x in chunks if x.kind == "python"):
                 _run_python(porter, chunk)
             for chunk in chunks:

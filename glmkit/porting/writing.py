@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+import textwrap
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,6 +13,7 @@ from glmkit.porting.code import finished
 from glmkit.porting.trial import IMPORTS
 
 _WIDTH = 88
+_FROM_PLOTNINE = "from plotnine import "
 _MARK = "_comment_"
 
 
@@ -66,7 +68,8 @@ def imports_of(sources: Iterable[str], from_plotnine: Iterable[str]) -> str:
     used = {word for source in sources for word in re.findall(r"\w+(?=[.(])", source)}
     lines = [line for name, line in IMPORTS.items() if name in used or name in ("np", "pd")]
     if names := sorted(used.intersection(from_plotnine)):
-        lines.append(f"from plotnine import {', '.join(names)}")
+        for group in textwrap.wrap(", ".join(names), _WIDTH - len(_FROM_PLOTNINE)):
+            lines.append(_FROM_PLOTNINE + group.rstrip(","))
     lines += ["", "from glmkit import *"]
     if used & (set(graphics.__all__) - {"plot", "pairs"}):
         lines.append("from glmkit.graphics import *")

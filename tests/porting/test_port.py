@@ -74,6 +74,26 @@ def test_an_output_is_replaced_only_by_force(capsys):
     assert "There is no file nowhere.R" in capsys.readouterr().err
 
 
+def test_a_script_prints_and_has_what_its_prose_loaded(capsys):
+    Path("inline.Rmd").write_text("There are `r nrow(trees)`.\n```{r}\nmax(trees$Height)\n```\n")
+    g.port("inline.Rmd").write("inline.py")
+    with np.printoptions():
+        exec(Path("inline.py").read_text(), {})
+    assert capsys.readouterr().out == "87\n"
+    assert "There are 31." in Path("inline.py").read_text()
+
+
+@pytest.mark.parametrize(
+    "layer", ["geom_boxplot()", "geom_col()", "stat_summary(fun = mean, geom = 'point')"]
+)
+def test_a_plot_on_its_side_is_written_upright_and_turned(layer):
+    plot = f"ggplot(warpbreaks, aes(breaks, tension)) + {layer} + xlab('Breaks')"
+    _, shown, kept = g.port(text=f"library(ggplot2)\n{plot}\np <- {plot}").statements
+    for part in ('aes("tension", "breaks")', 'ylab("Breaks")', "coord_flip()"):
+        assert part in shown.python
+    assert "coord_flip" in kept.reason
+
+
 def test_porting_leaves_no_trace():
     g.set_seed(1)
     options, figures = g.options(), plt.get_fignums()
@@ -111,6 +131,11 @@ def test_the_check_misses_no_number_and_minds_no_rounding():
             [5, 7],
         ),
         ("f <- plogis; f(0)", 0.5),
+        ("library(dplyr); mutate(data.frame(w = 1:2), d = cumsum(w))$d", [1, 3]),
+        ("library(dplyr); ntile(c(5, 1, 4, 2, 3), 2)", [2, 1, 2, 1, 1]),
+        ("library(dplyr); data.frame(w = 1:2) %>% mutate(n = nrow(.)) %>% pull(n)", [2, 2]),
+        ("library(dplyr); filter(data.frame(v = c(1, NA, 3)), v != 1)$v", [3]),
+        ("x <- c(a = 1, b = 3); names(x)[2] <- 'c'; x[names(which.max(x))]", [3]),
         ("f <- factor(c(10, 30, 20)); as.numeric(f[2])", 3),
         ("diff(c(4, 2, 8, 6) > 3)", [-1, 1, 0]),
         ("crossprod(c(4, 2, 8, 6) > 3)", 3),

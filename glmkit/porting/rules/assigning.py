@@ -163,7 +163,8 @@ def _set_in_vector(t: Translator, target: Any, root: Code, value: Code) -> None:
     owner = t(inner)
     if owner.form == "list" and not owner.type:
         raise Left("part of a list is replaced")
-    if owner.form == "list" or owner.is_scalar:
+    is_kept = isinstance(inner, Name) or head_of(inner) in ("$", "[[")  # not names() or levels()
+    if is_kept and (owner.form == "list" or owner.is_scalar):
         _assign(
             t,
             inner,
@@ -173,7 +174,7 @@ def _set_in_vector(t: Translator, target: Any, root: Code, value: Code) -> None:
             ),
             inner,
         )
-    elif wider := _widened(t, owner, value):
+    elif is_kept and (wider := _widened(t, owner, value)):
         _assign(t, inner, wider, inner)
     owner, index = t(inner), None if node == NO_SUBSCRIPT else t(node)
     if (

@@ -131,6 +131,15 @@ def _row_number(t: Translator) -> Code:
     return t.py("np.arange(1, len(x) + 1)", x=t.variable(_THIS_FRAME))
 
 
+@verb("ntile")
+def _ntile(t: Translator, x: Code, n: int) -> Code:
+    """The larger groups come first."""
+    if x.has_gaps or x.type != "number":
+        raise Left("ntile() is ported only for numbers without gaps")
+    groups = t.py("np.sort(np.arange(len(x)) % n) + 1", x=x, n=n)
+    return t.py("g[stats.rankdata(x, 'ordinal').astype(int) - 1]", g=groups, x=x)
+
+
 @verb("lag lead")
 def _lag(t: Translator, x: Code, n: int = 1) -> Code:
     return t.py("pd.Series(x).shift(k)", x=x, k=n if t.calling == "lag" else -n).like(x)
@@ -424,7 +433,7 @@ def _summarise(
             row = on_rows(
                 t,
                 frame,
-                lambda _: t.call("pd.Series", _row_of_summaries(t, given)),
+                lambda _: t.py("pd.Series(x, dtype=object)", x=_row_of_summaries(t, given)),
                 as_function=True,
             )
         found = t.py(

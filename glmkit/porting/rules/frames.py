@@ -115,9 +115,9 @@ def _subset(t: Translator, x: Node, subset: Node | None = None, select: Node | N
 
 
 @rule("transform")
-def _transform(t: Translator, x: Node, dots: Dots) -> Code:
-    t(x)
-    data, mask = data_and_mask(t, x)
+def _transform(t: Translator, data_: Node, dots: Dots) -> Code:
+    t(data_)
+    data, mask = data_and_mask(t, data_)
     with t.setting(masks=[*t.masks, mask]):
         columns = {name: t.by_position([t(node)], data)[0] for name, node in dots if name}
     return t.method(data, "assign", **columns)
@@ -161,6 +161,8 @@ def _data_frame(
 
 @rule("as.data.frame as_tibble as.tibble tbl_df as_data_frame")
 def _as_data_frame(t: Translator, x: Raw, dots: Dots) -> Code:
+    if t.calling == "as_tibble" and [name for name, _ in dots] == ["rownames"]:
+        return t.py("pd.DataFrame(x).rename(str).reset_index(names=k)", x=x, k=t(dots[0][1]))
     if x.form == "frame" and not dots:
         return t.py("x", x=x) if t.calling == "as.data.frame" else x
     if x.form == "dict":

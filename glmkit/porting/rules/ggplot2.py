@@ -27,6 +27,7 @@ from glmkit.porting.registry import (
 )
 from glmkit.porting.rules.functions import callback
 from glmkit.porting.rules.indexing import column_of
+from glmkit.porting.rules.orientation import require_upright
 from glmkit.porting.rules.text import effect, shown
 from glmkit.porting.translator import Ending, Translator, head_of, name_node, unbracketed
 
@@ -152,6 +153,8 @@ def _added(t: Translator, left: Node, plot: Code, right: Node) -> Code | None:
     if part is None or (t.plain_looks and _ONLY_LOOKS.match(head)):
         t.drop([f"{head}()"])
         return plot
+    if hasattr(plot.sample, "layers"):
+        require_upright(t, head, plot.sample, part.sample)
     return t.py("a + b", a=plot, b=part)
 
 
@@ -275,7 +278,9 @@ def _as_look(t: Translator, look: str, code: Code) -> Code:
     else:
         return code
     if code.has_names:
-        return t.code_of(dict(zip(code.sample.index, found, strict=True)))
+        by_name = dict(zip(code.sample.index, found, strict=True))
+        by_truth = {k == "TRUE": x for k, x in by_name.items() if k in ("TRUE", "FALSE")}
+        return t.code_of(by_name | by_truth)
     return code if found == values else t.code_of(found[0] if code.is_scalar else found)
 
 
@@ -343,6 +348,8 @@ def _layer(function: str, t: Translator, dots: Dots) -> Code:
         if function.endswith("_smooth"):
             named["method"] = _smoother(t, settings)
         idle = [k for k in settings if k in _IDLE and k != "na_rm"]
+        if re.search(r"percent|comma|dollar|label_", deparse(settings.get("labels", Text("")))):
+            idle += [] if head_of(settings["labels"]) == "c" else ["labels"]  # a format of numbers
         t.drop(idle)
         unnamed += [_setting(t, function, "", x) for k, x in rest if not k]
         named |= {k: _setting(t, function, k, x) for k, x in settings.items() if k not in idle}

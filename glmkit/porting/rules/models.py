@@ -138,7 +138,7 @@ def _variables_in(node: Node) -> list[str]:
 
 def _with_results_named(t: Translator, node: Node) -> Node:
     """A formula cannot call on a fit, so fitted(m) and its like get names of their own first."""
-    if head_of(node) in _OF_A_FIT:
+    if head_of(node) in (*_OF_A_FIT, "jitter"):
         name = t.named(t.plain(t(node)), f"{head_of(node)}_values").text
         t.scope.names[name] = name
         return Name(name)
@@ -318,8 +318,6 @@ def _ours(own: str, t: Translator, dots: Dots) -> Code:
         and "data" not in _places(function, given)
     ):
         given.append(("data", t.formula_data))
-    if own not in _FITTERS.split():
-        given = [(name, _with_results_named(t, x) if head_of(x) == "~" else x) for name, x in given]
     places = _places(function, given)
     data, data_node = _data_of(t, own, given, places)
     texts: list[Node] = []
@@ -328,6 +326,9 @@ def _ours(own: str, t: Translator, dots: Dots) -> Code:
         [*t.masks, mask_of(t, data)] if is_drawing and data and data.form == "frame" else t.masks
     )
     codes = []
+    if own not in _FITTERS.split():
+        with t.setting(masks=masks):
+            given = [(k, _with_results_named(t, x) if head_of(x) == "~" else x) for k, x in given]
     with t.setting(as_data=True, masks=masks, is_shown=False):
         for (_, node), place in zip(given, places, strict=True):
             codes.append(

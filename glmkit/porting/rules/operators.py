@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from glmkit.formulas.syntax import Call, Name, Node, Operation, Sum, walk
+from glmkit.formulas.syntax import Call, Name, Node, Number, Operation, Sum, Text, walk
 from glmkit.porting.code import Code, Left
 from glmkit.porting.registry import Raw, call_of, pairs_of, rule
 from glmkit.porting.translator import Translator, head_of, unbracketed
@@ -202,6 +202,11 @@ def condition(t: Translator, node: Node) -> Code:
     if sign in _COMPARISONS and sign != "!=":
         first, second = map(t.vector, node.operands)
         return _compare(sign, t, first, second, gaps_are_false=True)
+    if sign == "!=" and isinstance(node.operands[1], Number | Text):
+        first, second = map(t.vector, node.operands)
+        if first.form == "series" and first.has_gaps:
+            differs = _compare(sign, t, first, second, gaps_are_false=True)
+            return t.py("a & x.notna()", a=differs, x=first).like(first)
     found = as_logical(t, t.vector(node))
     return t.py("x.fillna(False).astype(bool)", x=found).like(found) if found.is_nullable else found
 
@@ -269,6 +274,11 @@ def substituted(node: Node, values: Mapping[str, Node]) -> Node:
 
 @rule("%>% |>")
 def _pipe(t: Translator, lhs: Node, rhs: Node) -> Code:
+    inner = (x for x in getattr(rhs, "operands", ()) if x != Name(".") and head_of(x) != "~")
+    if not isinstance(lhs, Name) and any("." in t.mentions(x) for x in inner):
+        left = t(lhs)
+        lhs = Name(t.named(left, "piped").text)
+        t.scope.names[lhs.name], t.scope.groups[lhs.name] = lhs.name, left.groups
     return t(piped(Operation(t.calling, (lhs, rhs))))
 
 

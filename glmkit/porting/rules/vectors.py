@@ -14,7 +14,7 @@ from glmkit.porting.registry import Dots, Raw, call_of, rule, templates
 from glmkit.porting.rules.assigning import unshared
 from glmkit.porting.rules.indexing import flattened, whole
 from glmkit.porting.rules.operators import as_number, condition, met
-from glmkit.porting.translator import Translator
+from glmkit.porting.translator import Translator, head_of
 
 _SAME_IN_NUMPY = "exp sqrt abs log2 log10 log1p expm1 sin cos tan tanh sinh cosh floor sign trunc"
 _UFUNCS = {name: name for name in _SAME_IN_NUMPY.split()} | {
@@ -460,7 +460,10 @@ def _ends(t: Translator, x: Code, n: Code | None = None) -> Code:
 
 
 @rule("names")
-def _names(t: Translator, x: Raw) -> Code:
+def _names(t: Translator, node: Node) -> Code:
+    is_of_places = head_of(node) in ("which", "which.max", "which.min")
+    with t.setting(is_shown=t.is_shown or is_of_places):  # which then keep their labels
+        x = t(node)
     if x.form == "frame":
         return t.py("list(x.columns)", x=x)
     if x.form == "dict":
