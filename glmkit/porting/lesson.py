@@ -30,31 +30,10 @@ from glmkit.porting.translator import Translator, filled, head_of
 from glmkit.porting.waiting import CHANGES_ALL, DRAWS
 from glmkit.porting.writing import one_line, python_of
 
-_NEVER = (
-    "system",
-    "system2",
-    "shell",
-    "unlink",
-    "file.remove",
-    "setwd",
-    "install.packages",
-    "download.file",
-)
-_NEW_PLOTS = {
-    "plot",
-    "hist",
-    "boxplot",
-    "barplot",
-    "matplot",
-    "qqnorm",
-    "contour",
-    "image",
-    "curve",
-    "qqplot",
-    "binnedplot",
-    "mosaicplot",
-    "interaction.plot",
-}
+_NEVER = {"system", "system2", "shell", "unlink", "file.remove", "setwd", "install.packages"}
+_NEVER |= {"download.file"}
+_NEW_PLOTS = {"plot", "hist", "boxplot", "barplot", "matplot", "qqnorm", "contour", "image"}
+_NEW_PLOTS |= {"curve", "qqplot", "binnedplot", "mosaicplot", "interaction.plot"}
 _FOR_THE_EYE = ("class", "names", "which", "which.max", "which.min")
 _BY_HAND = re.compile(r"^\s*#\s*python: ?(.*)", re.MULTILINE)
 _MOST_WORDS = 300  # letters of a reason
@@ -119,10 +98,34 @@ def statements_of(chunk: Chunk) -> Iterator[Statement]:
 def _reason(error: BaseException) -> str:
     words = (
         str(error)
-        if isinstance(error, Left | GlmkitError)
+        if isinstance(error, Left | GlmkitError | AssertionError) and str(error)
         else f"its Python raised {type(error).__name__}: {error}"
     )
     return " ".join(words.split())[:_MOST_WORDS]
+
+
+class Snapshot:
+    """The lesson as it was before a statement."""
+
+    def __init__(self, t: Translator) -> None:
+        self.t, self.outside, self.values = t, trial.Saved(), dict(t.top.values)
+        self.tables = [dict(x) for x in (t.top.names, t.top.functions, t.top.groups, t.attached)]
+        self.waiting, self.packages = copy.deepcopy(t.waiting), list(t.packages)
+
+    def restore_values(self) -> None:
+        """But for the translator's own: its trial functions, and what it took from plotnine."""
+        values = self.t.top.values
+        own = {k: x for k, x in values.items() if k.startswith("_") or k in self.t.from_plotnine}
+        values.clear()
+        values.update(self.values | own)
+        self.outside.restore()
+
+    def restore_all(self) -> None:
+        """With what the translator knows of names."""
+        t = self.t
+        self.restore_values()
+        t.top.names, t.top.functions, t.top.groups, t.attached = map(dict[str, Any], self.tables)
+        t.waiting, t.packages = copy.deepcopy(self.waiting), list(self.packages)
 
 
 class Porter:
@@ -146,7 +149,7 @@ class Porter:
 
     def _translated(self, statement: Statement, plain_looks: bool) -> list[ast.stmt]:
         t = self.t
-        t.start(statement.line, plain_looks)
+        t.start(plain_looks)
         if by_hand := _BY_HAND.findall(statement.above):
             return self._by_hand(statement, "\n".join(by_hand))
         if statement.node is None:
@@ -158,6 +161,8 @@ class Porter:
         node = node.operands[0] if head_of(node) == "print" and len(node.operands) == 1 else node
         t.is_shown = head_of(node) in _FOR_THE_EYE
         t.statement(node, lambda code: self._show(statement, code))
+        if t.writes and (len(t.block) > 1 or any(targets_in(node))):
+            raise Left("a file is written in a statement that does something else too")
         return [*t.preamble, *t.block]
 
     def _by_hand(self, statement: Statement, python: str) -> list[ast.stmt]:
@@ -169,55 +174,37 @@ class Porter:
             self.t.waiting.variables.pop(name, None)
         return tree
 
-    def _state(self) -> tuple[Any, ...]:
-        t = self.t
-        tables = (t.top.names, t.top.functions, t.top.groups, t.attached)
-        return (
-            dict(self.namespace),
-            [dict(x) for x in tables],
-            copy.deepcopy(t.waiting),
-            list(t.packages),
-        )
-
-    def _restore(self, state: tuple[Any, ...], values_only: bool = False) -> None:
-        t, (values, tables, waiting, packages) = self.t, state
-        own = {
-            name: x
-            for name, x in self.namespace.items()
-            if name.startswith("_") or name in t.from_plotnine
-        }
-        self.namespace.clear()
-        self.namespace.update(values | own)
-        if not values_only:
-            t.top.names, t.top.functions, t.top.groups, t.attached = map(dict, tables)
-            t.waiting, t.packages = copy.deepcopy(waiting), list(packages)
-
     def _attempt(self, statement: Statement, plain_looks: bool) -> None:
-        state, saved = self._state(), trial.Saved()
+        """Translating evaluates parts of a statement, so all is put back before it is run whole."""
+        before = Snapshot(self.t)
         try:
             with trial.time_limit():
                 with trial.printed():
                     tree = self._translated(statement, plain_looks)
-                self._restore(state, values_only=statement.is_run)
-                saved.restore()
+                before.restore_values()
                 statement.is_run &= not self.t.writes
-                before = current.device.panels
+                if not statement.is_run:
+                    before.restore_all()
+                panels = current.device.panels
                 with trial.printed() as output:
                     if tree and statement.is_run:
                         trial.run(tree, self.namespace, self.t.checks, statement.shows)
         except BaseException:
-            self._restore(state)
-            saved.restore()
+            before.restore_all()
             raise
         finally:
             trial.close_figures(self.figures)
-        statement.tree, statement.notes, statement.printed = tree, self.t.notes, output.getvalue()
-        statement.draws = current.device.panels is not before
-        statement.adds = self.t.adds
-        value = self.namespace.get("_") if statement.shows and statement.is_run else None
-        if tree and value is not None:
-            statement.display = "x.show()" if type(value).__name__ == "ggplot" else "print(x)"
+        statement.tree, statement.printed = tree, output.getvalue()
+        statement.draws = current.device.panels is not panels
+        self._record(statement)
+
+    def _record(self, statement: Statement) -> None:
+        """How it is to be laid out."""
+        statement.notes, statement.adds = self.t.notes, self.t.adds
         statement.shares_figure = statement.draws and current.grid_shape() != (1, 1)
+        value = self.namespace.get("_") if statement.shows and statement.is_run else None
+        if statement.tree and value is not None:
+            statement.display = "x.show()" if type(value).__name__ == "ggplot" else "print(x)"
 
     def _attempts(self, statement: Statement) -> None:
         """A plot gets a second try: upright, or without its looks."""
@@ -232,6 +219,8 @@ class Porter:
             self._attempt(statement, plain_looks=True)
 
     def port(self, statement: Statement) -> None:
+        if statement.node and statement.is_run:
+            self.t.waiting.hold_files(statement.node, statement.line)
         try:
             self._attempts(statement)
         except Exception as error:
@@ -287,6 +276,8 @@ class Porter:
             waiting.variables |= dict.fromkeys(t.mentions(node), line)
         if called & DRAWS or not all(map(t.knows, called - set(t.top.functions) - set(_NEVER))):
             waiting.stream = line
+        if "set.seed" in called:
+            waiting.stream, waiting.is_seeded = line, True
         if called & CHANGES_ALL:
             waiting.everything = line
         if "options" in called:
@@ -315,17 +306,17 @@ class Porter:
 
     def _without_values(self, function: Any) -> bool:
         """Plain arithmetic is the same for a number and for a vector, and so needs no call."""
-        failure, texts = function.failure, set()
+        failure = function.failure
         try:
             for sample in (0.5, np.array([0.25, 0.5])):
-                self.t.start(0)
+                self.t.start()
                 function.ported_for(
                     self.t, {name: self.t.code_of(sample) for name in function.formals}
                 )
         except Exception:
             function.written.clear()
-        texts = functions_in(function.node) - {"function", "{", "return"}
-        if failure or len(function.written) != 1 or not texts <= ELEMENTWISE:
+        called = functions_in(function.node) - {"function", "{", "return"}
+        if failure or len(function.written) != 1 or not called <= ELEMENTWISE:
             function.written.clear()
         function.failure = failure
         return bool(function.written)

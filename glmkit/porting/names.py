@@ -36,7 +36,6 @@ MASKED = {
     "car": "recode",
     "psych": "rescale",
     "data.table": "first last between melt",
-    "glmmTMB": "",
     "vcd": "rootogram",
     "Epi": "contrast",
     "epiDisplay": "lrtest",

@@ -106,11 +106,11 @@ class Translator:
         self.unrepeatable: set[str] = set()  # variables that owe something to draws with no seed
         self.labels: set[Any] = set()  # of factors whose single elements have become plain text
         self.waiting = Waiting()
-        self.start(0)
+        self.start()
 
-    def start(self, line: int, plain_looks: bool = False) -> None:
+    def start(self, plain_looks: bool = False) -> None:
         """Of a top-level statement."""
-        self.line, self.plain_looks = line, plain_looks
+        self.plain_looks = plain_looks
         self.scope, self.block = self.top, list[ast.stmt]()
         self.pending: list[Callable[[], None]] = []
         self.masks: list[Mask] = []
@@ -129,7 +129,21 @@ class Translator:
         """Arguments that change only how something looks."""
         self.notes += looks
 
+    def writing(self, code: Code) -> Code:
+        """A call that writes a file, and so must never be evaluated here."""
+
+        def refuse() -> None:
+            raise Left("a file is written inside a loop, a function or another call")
+
+        if self.varies or self.depth:
+            refuse()
+        self.writes = True
+        unrun = Code(code.node, refuse)
+        unrun.is_effect = True
+        return unrun
+
     def reads(self, path: str) -> None:
+        self.waiting.check_file(path)
         if "://" in path:
             raise Left(f"{path} is on the web. Save it beside the lesson, and read it from there")
         if not Path(path).expanduser().is_file():
@@ -287,7 +301,7 @@ class Translator:
             return False
         if self.varies and self.can_emit:
             check = filled(
-                "assert x, 'a length or a position is not as in the first pass'",
+                "assert x, 'a length, position or setting is not as in the first pass'",
                 {"x": condition.node},
             )
             check.is_hidden = True
@@ -411,10 +425,16 @@ class Translator:
 
     def constant(self, node: Node) -> Any:
         """A value that decides how a statement is written."""
-        code = self(node)
-        first = code.sample
-        code.always(lambda value: np.array_equal(value, first))
-        return first.tolist() if hasattr(first, "tolist") else first
+        return self.fixed(self(node))
+
+    def fixed(self, code: Code) -> Any:
+        """Its value, which the Python will have written out, and so must be the same each time."""
+        value = code.sample.tolist() if hasattr(code.sample, "tolist") else code.sample
+        is_written = isinstance(code.node, ast.Constant) or code.literal is not None
+        may_vary = self.varies and not is_written
+        if may_vary and not self.require("np.array_equal(x, y)", x=code, y=value):
+            raise Left("a setting that must be written out may change from pass to pass")
+        return value
 
     def plain(self, code: Code) -> Code:
         """Without the labels by which pandas would line it up."""

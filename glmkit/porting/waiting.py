@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
-from glmkit.formulas.syntax import Call, Name, Node, Operation, Text
+from glmkit.formulas.syntax import Call, Name, Node, Operation, Text, walk
 from glmkit.porting.code import Left
 from glmkit.porting.names import root_of
 
@@ -14,6 +16,7 @@ DRAWS = {
     *("rnbinom", "rnegbin", "mvrnorm", "sample", "simulate", "jitter", "qresid", "cv.glm"),
     *("cv_glm", "qres.binom", "sample_n", "sample_frac", "slice_sample"),
 }
+_WRITERS = re.compile(r"(?:^|::)(?:write|save|cat$|download)")
 # After one of these nothing can be relied on, since it may have changed any name or any fit.
 CHANGES_ALL = {"source", "load", "attach", "assign", "eval", "list2env", "RNGkind", "sys.source"}
 
@@ -37,6 +40,7 @@ class Waiting:
     variables: dict[str, int] = field(default_factory=dict)
     functions: dict[str, int] = field(default_factory=dict)
     columns: dict[str, dict[str, int]] = field(default_factory=dict)
+    files: dict[str, int] = field(default_factory=dict)
     everything: int | None = None
     fits: int | None = None  # after a change of the contrasts
     stream: int | None = None
@@ -56,6 +60,10 @@ class Waiting:
 
     def check_stream(self) -> None:
         self._on(self.stream if self.is_seeded else None, "may have drawn random numbers")
+
+    def check_file(self, path: str) -> None:
+        if line := self.files.get(os.path.normpath(path)):
+            raise Left(f"line {line} writes {path}, and porting writes no file")
 
     def check_plot(self) -> None:
         self._on(self.plot, "draws the plot")
@@ -81,6 +89,12 @@ class Waiting:
         """It has a new value, which owes nothing to a line that was left."""
         for table in (self.variables, self.functions, self.columns):
             table.pop(name, None)
+
+    def hold_files(self, node: Node, line: int) -> None:
+        """Those that a statement writes, whether or not it is ported."""
+        for call in (x for x in walk(node) if isinstance(x, Call) and _WRITERS.search(x.function)):
+            paths = (x.value for x in call.operands if isinstance(x, Text))
+            self.files |= dict.fromkeys(map(os.path.normpath, paths), line)
 
     def hold(self, targets: Iterable[Node], line: int) -> None:
         for target in targets:

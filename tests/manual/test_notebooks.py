@@ -29,6 +29,8 @@ CELLS = {
     "added": "abline(v=25)\nrug(crabs['width'])",
     "kept": "h",
     "alone": "print(par('mfrow'))\nbarplot([1, 2])",
+    "extension": "%load_ext glmkit",
+    "ported": "%%port\nmean(crabs$width[-1])",
     "help": "print(get_ipython().object_inspect_text('glm'))",
     "completion": "print(get_ipython().kernel.do_complete('m.df_', 5)['matches'])",
 }
@@ -116,3 +118,7 @@ def test_a_later_cell_adds_to_the_figure_and_shows_it_again(cells):
         ("", 1),
     ]
     assert "$counts" in seen(cells["kept"])[0] and seen(cells["alone"]) == ("[1 1]\n", 1)
+
+
+def test_pasted_r_is_ported_against_the_notebooks_variables(cells):
+    assert seen(cells["ported"])[0].startswith("The cell: 1 of 1 statements ported")

@@ -131,6 +131,17 @@ def test_the_check_misses_no_number_and_minds_no_rounding():
             [5, 7],
         ),
         ("f <- plogis; f(0)", 0.5),
+        (
+            "a <- array(1:8, c(2, 2, 2), list(x = c('a', 'b'), y = c('c', 'd'), z = c('e', 'f')))\n"
+            "apply(a, c(3, 1), function(v) v[1] / v[2])",
+            [[1 / 3, 2 / 4], [5 / 7, 6 / 8]],
+        ),
+        (
+            "a <- array(1:8, c(2, 2, 2), list(x = c('a', 'b'), y = c('c', 'd'), z = c('e', 'f')))\n"
+            "sapply(1:2, function(k) a['a', 'd', k])",
+            [3, 7],
+        ),
+        ("x <- c(1, 2); f <- function(v = x) { v[1] <- 9; v }; f(); x", [1, 2]),
         ("library(dplyr); mutate(data.frame(w = 1:2), d = cumsum(w))$d", [1, 3]),
         ("library(dplyr); ntile(c(5, 1, 4, 2, 3), 2)", [2, 1, 2, 1, 1]),
         ("library(dplyr); data.frame(w = 1:2) %>% mutate(n = nrow(.)) %>% pull(n)", [2, 2]),
@@ -167,6 +178,11 @@ def test_values_are_rs(text, expected):
         "sapply(c(3, NA), function(z) z != 1)",
         "x <- c(1, NA); is.nan(x)",
         "tail(1:3, 0)",
+        "for (k in 1:2) print(substr('abc', 1, k))",
+        "sapply(c(TRUE, FALSE), function(k) sort(1:2, decreasing = k)[1])",
+        "x <- NA; if (x) 1 else 2",
+        "x <- 1; x + { x <- 5; 1 }",
+        "library(ggplot2); for (k in 1:2) print(ggplot(trees, aes(1, 1)) + geom_point(shape = k))",
         "library(dplyr); data.frame(g = 1:2, k = 2:1) |> group_by(g) |> mutate(z = k %in% g)",
     ],
 )
@@ -174,6 +190,24 @@ def test_what_python_would_answer_otherwise_is_left(text):
     *first, last = g.port(text=text).statements
     assert all(statement.python is not None for statement in first)
     assert last.python is None and "raised" not in last.reason
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x <- 1; x <- unknown(); if (FALSE) x <- 3; x",
+        "a <- 1; a <- unknown(); f <- function() { a <- function() 1; 2 }; f(); a",
+        "set.seed(unknown()); runif(1)",
+        "x <- 1; { x <- 2; write.csv(trees, 'made.csv') }; x",
+        "n <- length(write.csv(trees, 'made.csv')); n",
+        "write.csv(trees, 'data/seedlings.csv'); read.csv('data/seedlings.csv')",
+        "s <- 0; for (a in c(1, 5)) for (i in a:3) s <- s + 1; s",
+        "library(ggplot2); s <- unknown(); ggplot(trees) + labs(title = s)",
+    ],
+)
+def test_nothing_runs_on_stale_values_and_no_file_is_written(text):
+    assert g.port(text=text).statements[-1].python is None
+    assert not Path("made.csv").exists()
 
 
 TOKENS = "x y 1 2.5 'a' NA ( ) [ ] { } , + - ^ : $ <- ~ ! %in% c( if( for(i function(x) \n ;"

@@ -163,19 +163,37 @@ def _sapply_over(t: Translator, source: Code, function: Node, extra: Dots) -> Co
         return _simplified(t, *_each(t, Name("(each)"), function, extra, by_text=False))
 
 
+def _over_margins(t: Translator, x: Code, axes: list[int], function: Node, extra: Dots) -> Code:
+    """One value for each cell of some margins, the first varying fastest."""
+    table, ways = x.sample, range(x.sample.ndim)
+    first = table.iloc[tuple(0 if j in axes else slice(None) for j in ways)]
+    each = t.named(callback(t, function, [first], extra), "of_cell")
+    cut = ", ".join(f"i{j}" if j in axes else ":" for j in ways)
+    loops = " ".join(f"for i{j} in range({table.shape[j]})" for j in axes[::-1])
+    values = t.py(f"[f(x.iloc[{cut}]) {loops}]", f=each, x=x)
+    if np.ndim(values.sample) != 1:
+        raise Left("apply() over several margins is ported only for one value in each cell")
+    names = {table.names[j]: list(table.labels[j]) for j in axes}
+    return t.call("array", values, [table.shape[j] for j in axes], names)
+
+
 @rule("apply")
 def _apply(t: Translator, X: Code, MARGIN: Raw, FUN: Node, dots: Dots) -> Code:
     ways = getattr(X.value, "names", None) or []
     margins = [
         list(ways).index(x) + 1 if isinstance(x, str) else int(x)
-        for x in np.ravel(MARGIN.sample).tolist()
+        for x in np.ravel(t.fixed(MARGIN)).tolist()
     ]
     if X.is_2d and len(margins) == 1:
         return _along_matrix(t, X, margins == [1], FUN, dots)
     if Name("sum") == FUN and not dots and not X.has_gaps:
         return t.call("margin_table", X, MARGIN)
-    if X.form != "table" or len(margins) != 1:
-        raise Left("apply() over several margins is ported only for sum")
+    if X.form != "table":
+        raise Left("apply() to an array without names is ported only for sum")
+    labels_of_all = X.value.labels
+    X.always(lambda value: value.labels == labels_of_all)
+    if len(margins) > 1:
+        return _over_margins(t, t.named(X, "counts"), [j - 1 for j in margins], FUN, dots)
     axis = margins[0] - 1
     cut = ", ".join("k" if j == axis else ":" for j in range(X.value.ndim))
     labels = t.code_of(list(X.value.labels[axis] or range(1, X.value.shape[axis] + 1)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import copy
 from contextlib import suppress
 from typing import Any
 
@@ -24,6 +25,8 @@ def _block(t: Translator, node: Any, ending: Ending | None) -> None:
 @rule("{")
 def _block_as_value(t: Translator, dots: Dots) -> Code:
     *first, last = (x for _, x in dots if not (isinstance(x, Verbatim) and x.text.startswith("#")))
+    if any(t.owner_of(root_of(target)) for each in first for target in targets_in(each)):
+        raise Left("a block inside an expression changes a variable")
     for each in first:
         t.statement(each, None)
     return t(last)
@@ -31,6 +34,8 @@ def _block_as_value(t: Translator, dots: Dots) -> Code:
 
 def _test(t: Translator, node: Node) -> Code:
     code = t(node)
+    if not t.varies and code.has_gaps:
+        raise Left("the condition is NA, at which R stops")
     return code if code.is_scalar else t.py("np.asarray(x).item()", x=code)
 
 
@@ -38,7 +43,7 @@ def _not_taken(t: Translator, node: Node, ending: Ending | None) -> list[ast.stm
     """It is ported on the present values, and changes none of them."""
     t.flush()
     before = dict(t.scope.values)
-    with t.setting(pending=[], varies=True):
+    with t.setting(pending=[], varies=True, waiting=copy.deepcopy(t.waiting)):
         lines = t.body(node, ending)
         with suppress(Exception):  # it may fail on these values, for which it was not meant
             t.flush()
@@ -72,7 +77,7 @@ def elements(t: Translator, node: Node) -> Code:
     if head_of(node) == ":":
         low, high = (t(end) for end in node.operands)
         # 1:0 runs backward in R.
-        if low.always(lambda x: x % 1 == 0) and high.always(lambda x: x >= low.sample):
+        if low.always(lambda x: x % 1 == 0) and t.require("a <= b", a=low, b=high):
             return t.py("range(a, b)", a=whole(t, low), b=shifted(t, whole(t, high), 1))
     code = t(node)
     if code.type == "factor":

@@ -174,11 +174,9 @@ templates(
 def _fct_relevel(t: Translator, f_: Code, dots: Dots) -> Code:
     first = [level for _, node in dots for level in np.ravel(t.constant(node)).tolist()]
     known = t.py("levels(factor(x))" if f_.type != "factor" else "levels(x)", x=f_)
-    return t.py(
-        "factor(x, k)",
-        x=f_,
-        k=[*(x for x in first if x in known.sample), *(x for x in known.sample if x not in first)],
-    )
+    levels = list(t.fixed(t.py("list(x)", x=known)))
+    order = [*(x for x in first if x in levels), *(x for x in levels if x not in first)]
+    return t.py("factor(x, k)", x=f_, k=order)
 
 
 @verb("case_when", elementwise=True)

@@ -75,9 +75,8 @@ class Function:
         with t.setting(**fresh, varies=True, can_emit=True, plot_data=None):
             defaults = self._defaults(t, given)
             for name in sorted(changed):  # R changes a copy of its own
-                if (name in given or (name not in names and t.owner_of(name))) and not t.variable(
-                    name
-                ).is_scalar:
+                has_value = name in names or t.owner_of(name)
+                if has_value and not t.variable(name).is_scalar:
                     t.bind(scope.names[name], t.py("x.copy()", x=t.variable(name)))
             lines = t.body(body, lambda code: t.emit(ast.Return(_returned(t, code).node)))
             prelude = {ast.dump(x): x for x in scope.prelude}.values()
@@ -122,6 +121,15 @@ class Function:
         node.tried = name_node(own.name)
         return Code(node, lambda: function)
 
+    def _in_their_places(self, given: Dots, found: dict[str, Node]) -> list[str]:
+        """The first arguments, as far as R gives them unnamed and in the order of the formals."""
+        names = []
+        for formal, (name, node) in zip(self.formals, given, strict=False):
+            if name or found.get(formal.replace(".", "_")) is not node:
+                break
+            names.append(formal)
+        return names
+
     def called(self, t: Translator, given: Dots) -> Code:
         spelled = {name.replace(".", "_"): name for name in self.formals}
         found, rest = matched(given, list(spelled))
@@ -133,15 +141,7 @@ class Function:
         ):
             raise Left("a function is passed to one of the lesson's own")
         codes = {spelled[name]: t.vector(node) for name, node in found.items()}
-        unnamed = list(self.formals)[: next((j for j, (k, _) in enumerate(given) if k), len(given))]
-        unnamed = (
-            unnamed
-            if all(
-                found.get(k.replace(".", "_")) is x
-                for k, (_, x) in zip(unnamed, given, strict=False)
-            )
-            else []
-        )
+        unnamed = self._in_their_places(given, found)
         keywords = {t.spellings[name]: code for name, code in codes.items() if name not in unnamed}
         return t.call(self.ported_for(t, codes), *(codes[name] for name in unnamed), **keywords)
 
@@ -154,7 +154,8 @@ def _returned(t: Translator, code: Code) -> Code:
 def define(t: Translator, name: str, node: Node) -> Function:
     function = t.scope.functions[name] = Function(t.spellings[name], node, t.scope)
     t.scope.names.pop(name, None)
-    t.waiting.renew(name)
+    if t.scope is t.top:
+        t.waiting.renew(name)
     place: Any = ast.Pass()
     place.function = function
     place.definitions = lambda is_tried: function.tried if is_tried else function.written

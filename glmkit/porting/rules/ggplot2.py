@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from glmkit.formulas.deparse import deparse
 from glmkit.formulas.syntax import Name, Node, Sum, Text, Verbatim
@@ -28,7 +29,7 @@ from glmkit.porting.registry import (
 from glmkit.porting.rules.functions import callback
 from glmkit.porting.rules.indexing import column_of
 from glmkit.porting.rules.orientation import require_upright
-from glmkit.porting.rules.text import effect, shown
+from glmkit.porting.rules.text import shown
 from glmkit.porting.translator import Ending, Translator, head_of, name_node, unbracketed
 
 _LAYERS = (
@@ -71,6 +72,7 @@ _SCALES = [
     ),
     "scale_size",
 ]
+_PLAIN_NAME = re.compile(r"[\w ]+(?:\.[^\W_][\w ]*)*")  # plotnine may read any other as Python
 _ONLY_LOOKS = re.compile(r"theme|guides|labs|[xy]lab|ggtitle|scale_(?![xy]_)|easy_|ggeasy")
 _AESTHETICS = {
     "colour": "color",
@@ -87,17 +89,16 @@ _BY_NUMBER = {
     "shape": "so^+xDvX*dh*P8pso^doo" + "osD^v",
 }
 _IDLE = (
-    "na_rm",
     "lineend",
-    "outlier_colour",
+    "outlier_color",
     "fontface",
     "family",
     "hjust",
     "vjust",
     "parse",
-    "labeller",
     "check_overlap",
 )
+_RENAMED = {"position_jitter": {"w": "width", "h": "height"}, "stat_summary": {"fun": "fun_y"}}
 
 
 def _is_plot(t: Translator, x: Raw) -> bool:
@@ -146,8 +147,8 @@ def _added(t: Translator, left: Node, plot: Code, right: Node) -> Code | None:
             part = t(right)
             if type(part.sample).__name__ == "ggplot":
                 raise Left("plots are put side by side")
-    except Exception:
-        if not _ONLY_LOOKS.match(head):
+    except Exception as error:
+        if getattr(error, "waits_for", None) or not _ONLY_LOOKS.match(head):
             raise
         part = None
     if part is None or (t.plain_looks and _ONLY_LOOKS.match(head)):
@@ -170,7 +171,7 @@ def _mapped(t: Translator, node: Any) -> Code:
     data, node = t.plot_data, unbracketed(node)
     columns = list(data.sample.columns) if data else []
     if isinstance(node, Name) and (
-        node.name in columns
+        (node.name in columns and _PLAIN_NAME.fullmatch(node.name))
         or (not data and is_identifier(node.name) and not t.owner_of(node.name))
     ):
         return t.code_of(node.name)
@@ -251,37 +252,38 @@ def _ggplot(t: Translator, dots: Dots) -> Code:
     )
 
 
+def _colour(given: Any) -> str:
+    """By its name, where matplotlib means the same by it."""
+    from matplotlib.colors import CSS4_COLORS
+
+    if pd.isna(given):
+        return "none"
+    if given in CSS4_COLORS and given not in ("green", "gray", "grey"):
+        return given
+    return hex_of(colours_of(given))[0]
+
+
 def _as_look(t: Translator, look: str, code: Code) -> Code:
     """R's names and numbers for colours, lines and symbols."""
-    given = code.literal if code.literal is not None else code.sample
-    values = list(
-        given.values
-        if hasattr(given, "index") and hasattr(given, "dtype")
-        else np.ravel(given).tolist()
-    )
-    if look in ("color", "fill", "low", "high", "mid"):
-        from matplotlib.colors import CSS4_COLORS
-
-        found = [
-            x
-            if x in CSS4_COLORS and x not in ("green", "gray", "grey")
-            else "none"
-            if x != x
-            else hex_of(colours_of(x))[0].removesuffix("FF")
-            for x in values
-        ]
-        found = [x + "FF" if x.startswith("#") and len(x) < 7 else x for x in found]
-    elif look in _BY_NUMBER:
-        found = [
-            _LINETYPES.get(x, x) if isinstance(x, str) else _BY_NUMBER[look][int(x)] for x in values
-        ]
-    else:
+    is_colour = look in ("color", "fill", "low", "high", "mid")
+    if not is_colour and look not in _BY_NUMBER:
         return code
-    if code.has_names:
-        by_name = dict(zip(code.sample.index, found, strict=True))
-        by_truth = {k == "TRUE": x for k, x in by_name.items() if k in ("TRUE", "FALSE")}
-        return t.code_of(by_name | by_truth)
-    return code if found == values else t.code_of(found[0] if code.is_scalar else found)
+
+    def translated(given: Any) -> list[Any]:
+        values = np.ravel(given).tolist()
+        if is_colour:
+            return list(map(_colour, values))
+        by_number = _BY_NUMBER[look]
+        return [_LINETYPES.get(x, x) if isinstance(x, str) else by_number[int(x)] for x in values]
+
+    if not code.has_names and code.always(lambda x: translated(x) == np.ravel(x).tolist()):
+        return code
+    found = translated(t.fixed(code))
+    if not code.has_names:
+        return t.code_of(found[0] if code.is_scalar else found)
+    by_name = dict(zip(code.sample.index, found, strict=True))
+    by_truth = {k == "TRUE": x for k, x in by_name.items() if k in ("TRUE", "FALSE")}
+    return t.code_of(by_name | by_truth)
 
 
 def _setting(t: Translator, function: str, name: str, node: Any) -> Code:
@@ -332,22 +334,19 @@ def _layer(function: str, t: Translator, dots: Dots) -> Code:
     given = [("mapping" if head_of(x) == "aes" else k, x) for k, x in dots]
     is_layer = function in _LAYERS.split()
     found, rest = matched(given, ["mapping", "data"]) if is_layer else ({}, given)
-    if is_layer and any(k not in ("", "data", "mapping") and k in ("d", "m") for k, _ in given):
+    if is_layer and any(k in ("d", "m") for k, _ in given):
         raise Left("an argument is shortened")
     settings = {_keyword(k): x for k, x in rest if k}
-    if function == "position_jitter":
-        settings = {{"w": "width", "h": "height"}.get(k, k): x for k, x in settings.items()}
+    settings = {_RENAMED.get(function, {}).get(k, k): x for k, x in settings.items()}
     if function.startswith("scale_") and rest and not rest[0][0]:
         settings["name"] = rest.pop(0)[1]
-    if function == "stat_summary" and "fun" in settings:
-        settings["fun_y"] = settings.pop("fun")
     data = _as_data(t, found["data"]) if "data" in found else None
     with t.setting(plot_data=data or t.plot_data, as_data=True):
         unnamed = [t(found["mapping"])] if "mapping" in found else []
         named = {"data": data} if data else {}
         if function.endswith("_smooth"):
             named["method"] = _smoother(t, settings)
-        idle = [k for k in settings if k in _IDLE and k != "na_rm"]
+        idle = [k for k in settings if k in _IDLE]
         if re.search(r"percent|comma|dollar|label_", deparse(settings.get("labels", Text("")))):
             idle += [] if head_of(settings["labels"]) == "c" else ["labels"]  # a format of numbers
         t.drop(idle)
@@ -428,7 +427,4 @@ def _side_by_side(t: Translator, dots: Dots) -> Code:
 
 @rule("ggsave", "ggplot2")
 def _save(t: Translator, filename: Raw, plot: Raw, dots: Dots) -> Code:
-    t.writes = not (t.varies or t.depth)
-    if not t.writes:
-        raise Left("a file is written inside a loop or a function")
-    return effect(t.method(plot, "save", filename, **{k: t(x) for k, x in dots}))
+    return t.writing(t.method(plot, "save", filename, **{k: t(x) for k, x in dots}))

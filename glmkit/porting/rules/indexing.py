@@ -241,9 +241,8 @@ def _in_array(t: Translator, x: Code, nodes: list[Node]) -> Code:
     for axis, index in enumerate(given):
         index = as_places(t, index, x, axis)
         if by_label and not index.is_by_label and index.kind != "all":
-            index = Subscript(
-                "label", t.code_of(np.array(x.value.labels[axis])[index.code.sample].tolist())
-            )
+            labels = t.py("np.array(x.labels[k])[i].tolist()", x=x, k=axis, i=index.code)
+            index = Subscript("label", labels if t.varies else t.code_of(labels.sample))
         parts.append(index.code)
     key = t.built(lambda *items: ast.Tuple(list(items), ast.Load()), parts)
     return t.py("x[k]" if by_label or x.form == "cube" else "x.iloc[k]", x=x, k=key)

@@ -40,8 +40,13 @@ from glmkit.porting.rules.matrices import named_call
 from glmkit.porting.rules.text import effect
 from glmkit.porting.translator import Translator, head_of, unbracketed
 
+
+def _names(text: str) -> set[str]:
+    return set(text.split())
+
+
 # Public names that mean something else in R, or nothing.
-_NOT_RS = (
+_NOT_RS = _names(
     "compare calibration odds_ratios rate_ratios gof_test pseudo_r2 brier_score datasets smoother "
     "classification_table marginal_effects plot_fit plot_residuals read_model write_model load "
     "read_csv read_csv2 read_delim read_table data_frame expand_grid GlmkitError"
@@ -60,19 +65,25 @@ _RENAMED = {
     "summary.glm": "summary",
     "sumary": "summary",
     "predict.glm": "predict",
-    "na.omit": "na_omit",
     "plot.roc": "plot",
 }
-_FITTERS = (
+_FITTERS = _names(
     "glm lm glm_nb glmer lmer glmer_nb gam multinom polr zeroinfl hurdle betareg loglm update"
 )
-_ADDERS = (
+_ADDERS = _names(
     "lines points abline segments arrows polygon rug text mtext title axis box grid legend "
     "matlines qqline"
 )
-_PLOTS = (
+_PLOTS = _names(
     "plot hist boxplot barplot curve matplot interaction_plot mosaicplot spineplot qqnorm termplot "
     "halfnorm visreg crPlots residualPlot dotplot emmip glm_diag_plots par rootogram"
+)
+_NEW_PLOTS = _names("plot hist boxplot barplot matplot qqnorm curve")
+# What may be dropped from a plot that will not take it.
+_LOOKS = _names(
+    "col pch cex lty lwd bg border las main sub xlab ylab color layout pages shade shade.col rug "
+    "caption sub.caption id.n labels.id grid density angle print.auc legacy.axes family line adj "
+    "srt font panel.first xlim ylim fill lines points cex.id gg bty notch condVar new"
 )
 _OF_A_FIT = ("fitted", "predict", "resid", "residuals", "rstandard", "rstudent", "hatvalues")
 _IN_THE_DATA = ("weights", "subset", "offset", "etastart", "mustart")
@@ -93,7 +104,7 @@ ELEMENTWISE.update(("logit", "ilogit", "inv.logit"))
 def _function_named(name: str) -> str | None:
     own = _RENAMED.get(name, name.replace(".", "_"))
     is_ours = own in exports.__all__ or own in graphics.__all__
-    return own if is_ours and (name in _RENAMED or own not in _NOT_RS.split()) else None
+    return own if is_ours and (name in _RENAMED or own not in _NOT_RS) else None
 
 
 def _for_name(name: str) -> Any:
@@ -196,9 +207,7 @@ def _places(function: Any, given: Dots) -> list[str]:
     return [name or next(free, "") for name in named]
 
 
-def _argument(
-    t: Translator, own: str, place: str, node: Any, data: Code | None, texts: list[Node]
-) -> Code:
+def _argument(t: Translator, place: str, node: Any, data: Code | None, texts: list[Node]) -> Code:
     node = unbracketed(node)
     if head_of(node) == "~":
         texts.append(node)
@@ -268,7 +277,7 @@ def _data_of(
 
 
 def _check_meaning(t: Translator, own: str, codes: list[Code]) -> None:
-    if own in _FITTERS.split():
+    if own in _FITTERS:
         t.waiting.check_fits()
     has_tests = own in ("summary", "anova", "step", "drop1", "tidy") and "lmerTest" in t.packages
     if has_tests and len(codes) == 1 and isinstance(m := codes[0].sample, Mixed) and m.is_linear:
@@ -300,121 +309,68 @@ def _as_called(
     return t.call(own, *unnamed, **named)
 
 
-def _ours(own: str, t: Translator, dots: Dots) -> Code:
-    function = getattr(exports, own, None) or getattr(graphics, own)
-    given = [(name, node) for name, node in dots if node != NO_SUBSCRIPT]
-    is_drawing = own in f"{_PLOTS} {_ADDERS}".split()
-    if own in _ADDERS.split() or any(name == "add" for name, _ in given):
+def _for_plot(t: Translator, own: str, given: Dots) -> Dots:
+    """Note whether it starts a plot or adds to one, and drop its looks on a second try."""
+    if own in _ADDERS or "add" in dict(given):
         t.waiting.check_plot()
         t.adds = True
-    t.has_looks |= is_drawing and any(name in LOOKS for name, _ in given)
-    if is_drawing and t.plain_looks:
-        t.drop([name for name, _ in given if name in LOOKS])
-        given = [(name, node) for name, node in given if name not in LOOKS]
-    if (
-        t.formula_data
-        and any(head_of(x) == "~" for _, x in given)
-        and own != "update"
-        and "data" not in _places(function, given)
-    ):
+    elif own in _NEW_PLOTS:
+        t.waiting.plot = None
+    looks = [name for name, _ in given if name in _LOOKS]
+    t.has_looks |= bool(looks)
+    if not t.plain_looks:
+        return given
+    t.drop(looks)
+    return [(name, node) for name, node in given if name not in looks]
+
+
+def _lined_up(t: Translator, codes: list[Code], data: Code | None) -> list[Code]:
+    """So that the vectors among some arguments meet by position."""
+    others = [x for x in codes if x.literal is not None or isinstance(x.node, ast.Lambda)]
+    vectors = [x for x in codes if x is not data and x not in others]
+    changed = dict(zip(vectors, t.by_position(vectors), strict=True))
+    return [changed.get(code, code) for code in codes]
+
+
+def _shows_no_value(own: str, given: Dots, codes: list[Code]) -> bool:
+    if own == "par":  # unless it is asked for a setting
+        return not given or bool(given[0][0]) or codes[0].type != "text"
+    if own in _PLOTS | _ADDERS:
+        return "plot" not in dict(given)
+    return own in ("set_seed", "options", "printCoefmat", "dev_off")
+
+
+def _ours(own: str, t: Translator, dots: Dots) -> Code:
+    function = getattr(exports, own, None) or getattr(graphics, own)
+    is_drawing = own in _PLOTS | _ADDERS
+    given = [(name, node) for name, node in dots if node != NO_SUBSCRIPT]
+    given = _for_plot(t, own, given) if is_drawing else given
+    has_formula = own != "update" and any(head_of(x) == "~" for _, x in given)
+    if t.formula_data and has_formula and "data" not in _places(function, given):
         given.append(("data", t.formula_data))
     places = _places(function, given)
     data, data_node = _data_of(t, own, given, places)
-    texts: list[Node] = []
+
     # A plot of a formula finds its other arguments in the data too.
-    masks = (
-        [*t.masks, mask_of(t, data)] if is_drawing and data and data.form == "frame" else t.masks
-    )
-    codes = []
-    if own not in _FITTERS.split():
-        with t.setting(masks=masks):
-            given = [(k, _with_results_named(t, x) if head_of(x) == "~" else x) for k, x in given]
-    with t.setting(as_data=True, masks=masks, is_shown=False):
+    own_masks = [mask_of(t, data)] if is_drawing and data and data.form == "frame" else []
+    codes, texts = list[Code](), list[Node]()
+    with t.setting(as_data=True, masks=[*t.masks, *own_masks], is_shown=False):
         for (_, node), place in zip(given, places, strict=True):
-            codes.append(
-                data if node is data_node and data else _argument(t, own, place, node, data, texts)
-            )
+            if head_of(node) == "~" and own not in _FITTERS:
+                node = _with_results_named(t, node)
+            is_data = node is data_node
+            codes.append(data if data and is_data else _argument(t, place, node, data, texts))
+
     _check_meaning(t, own, codes)
     env = _needed_outside(t, texts, data) if own not in ("emmeans", "emtrends", "emmip") else {}
-    if own not in (*_FITTERS.split(), "predict", "seq", "rep") and len(codes) > 1:
-        vectors = [
-            j
-            for j, x in enumerate(codes)
-            if x.literal is None and x is not data and not isinstance(x.node, ast.Lambda)
-        ]
-        for j, code in zip(vectors, t.by_position([codes[j] for j in vectors]), strict=True):
-            codes[j] = code
+    if own not in (*_FITTERS, "predict", "seq", "rep"):
+        codes = _lined_up(t, codes, data)
     found = _as_called(t, own, given, places, codes, env)
-    found.is_effect = (
-        is_drawing
-        and not any(name == "plot" for name, _ in given)
-        and not (own == "par" and given and not given[0][0] and codes[0].type == "text")
-    )
-    found.is_effect |= own in ("set_seed", "options", "printCoefmat", "dev_off")
-    if own in ("plot", "hist", "boxplot", "barplot", "matplot", "qqnorm", "curve") and not any(
-        name == "add" for name, _ in given
-    ):
-        t.waiting.plot = None
+    found.is_effect = _shows_no_value(own, given, codes)
     return found
 
 
 RULES["(graphics)"] = lambda t, own, given: _ours(own, t, given)
-
-# What may be dropped from a plot that will not take it.
-LOOKS = (
-    *(
-        "col",
-        "pch",
-        "cex",
-        "lty",
-        "lwd",
-        "bg",
-        "border",
-        "las",
-        "main",
-        "sub",
-        "xlab",
-        "ylab",
-        "color",
-    ),
-    *(
-        "layout",
-        "pages",
-        "shade",
-        "shade.col",
-        "rug",
-        "caption",
-        "sub.caption",
-        "id.n",
-        "labels.id",
-    ),
-    *(
-        "grid",
-        "density",
-        "angle",
-        "print.auc",
-        "legacy.axes",
-        "family",
-        "line",
-        "adj",
-        "srt",
-        "font",
-    ),
-    *(
-        "panel.first",
-        "xlim",
-        "ylim",
-        "fill",
-        "lines",
-        "points",
-        "cex.id",
-        "gg",
-        "bty",
-        "notch",
-        "condVar",
-        "new",
-    ),
-)
 
 
 @rule("rnorm runif rexp rgamma rpois rbinom rchisq rt rbeta rlnorm rnbinom")
@@ -508,10 +464,7 @@ def _read_excel(t: Translator, path: Raw) -> Code:
 
 @rule("write.csv write_csv")
 def _write_csv(t: Translator, x: Code, file: Raw, row_names: bool = True) -> Code:
-    if t.varies or t.depth:
-        raise Left("a file is written inside a loop or a function")
-    t.writes = True
-    return effect(
+    return t.writing(
         t.method(x, "to_csv", file, index=row_names and t.calling == "write.csv", na_rep="NA")
     )
 
@@ -531,7 +484,7 @@ def _simulate(t: Translator, dots: Dots) -> Code:
 @rule("layout")
 def _layout(t: Translator, mat: Code) -> Code:
     """Only an even grid, filled by columns or by rows."""
-    cells = np.atleast_2d(mat.sample)
+    cells = np.atleast_2d(t.fixed(t.plain(mat)))
     for name, order in (("mfcol", cells.T), ("mfrow", cells)):
         if np.array_equal(order.ravel(), np.arange(1, cells.size + 1)):
             return effect(t.call("par", **{name: list(cells.shape)}))
