@@ -16,6 +16,8 @@ import glmkit as g
 from glmkit.porting import checking, r_process, trial
 from glmkit.porting.command import main, port_cell
 
+GROUPS = "library(dplyr); data.frame(g = c(2, 1, 2, 1), v = c(1, 2, 3, 5))"
+
 
 @pytest.fixture(autouse=True, scope="module")
 def among_the_documents(tmp_path_factory):
@@ -126,11 +128,15 @@ def test_the_check_misses_no_number_and_minds_no_rounding():
     ("text", "expected"),  # from R
     [
         (
-            "a <- data.frame(k = factor(c(2, 1))); b <- data.frame(k = 1:2, v = c(5, 7))\n"
+            "a <- data.frame(k = factor(c(2, 10))); b <- data.frame(k = c(10, 2), v = c(5, 7))\n"
             "merge(a, b)$v",
             [5, 7],
         ),
         ("f <- plogis; f(0)", 0.5),
+        (f"{GROUPS} |> summarise(s = sum(v), .by = g) |> pull(s)", [4, 7]),
+        (f"{GROUPS} |> group_by(g) |> slice_max(v) |> pull(v)", [5, 3]),
+        (f"{GROUPS} |> summarise(across(v, list(a = min, b = max))) |> pull(v_b)", 5),
+        ("library(tidyr); crossing(a = c(2, 1, 2), b = 3:4)$a", [1, 1, 2, 2]),
         (
             "a <- array(1:8, c(2, 2, 2), list(x = c('a', 'b'), y = c('c', 'd'), z = c('e', 'f')))\n"
             "apply(a, c(3, 1), function(v) v[1] / v[2])",

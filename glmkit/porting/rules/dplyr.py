@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 from functools import partial, reduce
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -226,11 +227,15 @@ def _expanded(t: Translator, frame: Code, given: Dots) -> Dots:
             found.append((name or deparse(as_in_formula(node)), node))
             continue
         parts, extra = matched([(k.lstrip("."), x) for k, x in pairs_of(node)], ["cols", "fns"])
-        if head_of(parts["fns"]) in ("list", "c") or any(k == "names" for k, _ in extra):
-            raise Left("across() is ported only with one function")
-        (own,), body = applied(t, parts["fns"], 1, extra)
+        if any(k == "names" for k, _ in extra):
+            raise Left("across() is not ported with .names")
+        is_several = head_of(parts["fns"]) in ("list", "c")
+        functions = pairs_of(parts["fns"]) if is_several else [("", parts["fns"])]
         columns = (x for x in selected(t, frame, [("", parts["cols"])]) if x not in frame.groups)
-        found += [(column, substituted(body, {own: Name(column)})) for column in columns]
+        for column, (j, (suffix, function)) in product(columns, enumerate(functions, 1)):
+            (own,), body = applied(t, function, 1, extra)
+            heading = f"{column}_{suffix or j}" if is_several else column
+            found.append((heading, substituted(body, {own: Name(column)})))
     return found
 
 
@@ -380,7 +385,9 @@ def _plain_summary(
     return (column, REDUCTIONS[head]) if skips or not frame.sample[column].isna().any() else None
 
 
-def _by_agg(t: Translator, frame: Code, given: Dots, keys: tuple[str, ...]) -> Code | None:
+def _by_agg(
+    t: Translator, frame: Code, given: Dots, keys: tuple[str, ...], **order: bool
+) -> Code | None:
     """Plain summaries, followed by any expressions of those alone."""
     summaries: dict[str, Any] = {}
     later: Dots = []
@@ -396,7 +403,7 @@ def _by_agg(t: Translator, frame: Code, given: Dots, keys: tuple[str, ...]) -> C
             later.append((name, node))
         else:
             return None
-    table = t.method(grouped_by(t, frame, keys, as_index=False), "agg", **summaries)
+    table = t.method(grouped_by(t, frame, keys, as_index=False, **order), "agg", **summaries)
     if not later:
         return table
     with t.setting(masks=[*t.masks, lambda wanted: table if wanted == "(summaries)" else None]):
@@ -420,12 +427,11 @@ def _summarise(
 ) -> Code:
     frame = frame_of(t, data_)
     keys, given = _keys_of(t, frame, by_), _expanded(t, frame, dots)
-    if by_:
-        raise Left("summarise(.by =) keeps the groups in the order of their rows. Use group_by()")
+    order = {"sort": False} if by_ else {}  # with .by, groups come as their rows do
     if not keys:
         row = on_rows(t, frame, lambda _: t.py("pd.DataFrame([x])", x=_row_of_summaries(t, given)))
         return t.method(frame, "pipe", row) if isinstance(row.node, ast.Lambda) else row
-    found = _by_agg(t, frame, given, keys)
+    found = _by_agg(t, frame, given, keys, **order)
     if found is None:
         with t.setting(varies=True):
             row = on_rows(
@@ -435,14 +441,18 @@ def _summarise(
                 as_function=True,
             )
         found = t.py(
-            "g.apply(f, include_groups=False).reset_index()", g=grouped_by(t, frame, keys), f=row
+            "g.apply(f, include_groups=False).reset_index()",
+            g=grouped_by(t, frame, keys, **order),
+            f=row,
         )
         found = (
             t.py("x.infer_objects()", x=found)
             if "object" in map(str, found.sample.dtypes.iloc[len(keys) :])
             else found
         )
-    return _with_groups(found, {"drop_last": keys[:-1], "keep": keys}.get(groups_, ()))
+    return _with_groups(
+        found, {"drop_last": keys[:-1], "keep": keys}.get("" if by_ else groups_, ())
+    )
 
 
 @verb("count tally")
@@ -525,8 +535,16 @@ def _slice_end(t: Translator, data_: Node, *, n: int = 1) -> Code:
 @verb("slice_max slice_min")
 def _slice_extreme(t: Translator, data_: Node, order_by: Node, n: int = 1) -> Code:
     frame = frame_of(t, data_)
-    if frame.groups or not isinstance(order_by, Name):
-        raise Left(f"{t.calling}() is ported only by a column, without groups")
+    if not isinstance(order_by, Name) or column_of(t, frame, order_by.name).has_gaps:
+        raise Left(f"{t.calling}() is ported only by a column without gaps")
+    if frame.groups:
+        column, is_rising = order_by.name, t.calling == "slice_min"
+        rows = t.named(
+            t.method(frame, "sort_values", column, ascending=is_rising, kind="stable"), "ranked"
+        )
+        groups = grouped_by(t, rows, frame.groups)
+        ranks = t.py("g[k].rank(method='min', ascending=r)", g=groups, k=column, r=is_rising)
+        return _in_group_order(t, frame, t.py("x[r <= n]", x=rows, r=ranks, n=n))
     return t.method(
         frame, "nlargest" if t.calling == "slice_max" else "nsmallest", n, order_by.name, keep="all"
     )

@@ -202,20 +202,23 @@ def _merge(
     all_x: bool = False,
     all_y: bool = False,
 ) -> Code:
-    """R puts the keys first, and sorts by them as text where they are several or text."""
+    """R puts the keys first, and sorts by them: as text, unless they are numbers."""
     keys = [by] if isinstance(by, str) else by or [name for name in x.value if name in y.value]
     if all or all_x or all_y or len(keys) != 1:
         raise Left("merge() is ported only for an inner join on one key. Use dplyr's joins")
     if x.value[keys[0]].duplicated().any() and y.value[keys[0]].duplicated().any():
         raise Left("merge() of keys that repeat on both sides orders its rows in R's own way")
     first, second = (column_of(t, frame, keys[0]) for frame in (x, y))
+    if first.has_gaps:
+        raise Left(f"merge() has gaps in {keys[0]}")
     if first.type == "factor":  # R matches a factor by its labels
         relabelled = t.py("factor(y, levels(x))", x=first, y=second)
         y = t.method(y, "assign", **{keys[0]: relabelled})
     elif first.type != second.type and "number" in (first.type, second.type):
         raise Left(f"merge() has {keys[0]} as numbers on one side only")
     joined = t.method(x, "merge", y, on=keys[0], suffixes=(".x", ".y"))
-    ordered = t.py("x.sort_values(k, key=factor, kind='stable')", x=joined, k=keys[0])
+    key = "lambda v: factor(v.astype(str))" if first.type == "factor" else "factor"
+    ordered = t.py(f"x.sort_values(k, key={key}, kind='stable')", x=joined, k=keys[0])
     return t.py("x.set_index(k).reset_index().rename(lambda row: row + 1)", x=ordered, k=keys[0])
 
 

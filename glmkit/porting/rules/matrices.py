@@ -79,6 +79,7 @@ def _solve(t: Translator, a: Code, b: Code | None = None) -> Code:
     if a.is_scalar:
         return t.py("1 / x", x=a)
     if a.is_pandas and not is_unnamed(a.value.columns):
+        a = t.named(a, "square") if t.can_emit else a
         return t.py("matrix(np.linalg.inv(x), len(x), dimnames=[x.columns, x.index])", x=a)
     return t.call("np.linalg.inv", a)
 

@@ -383,6 +383,13 @@ def _draws(t: Translator, dots: Dots) -> Code:
     return t.py("x[0]", x=found) if t(count).literal == 1 else found
 
 
+@rule("testDispersion testZeroInflation testUniformity")
+def _test_of_draws(t: Translator, dots: Dots) -> Code:
+    """DHARMa draws unless it is told not to."""
+    drawn = [] if "plot" in dict(dots) else [("plot", Name("T"))]
+    return _ours(t.calling, t, [*dots, *drawn])
+
+
 @rule("set.seed")
 def _set_seed(t: Translator, dots: Dots) -> Code:
     t.waiting.stream, t.waiting.is_seeded = None, True

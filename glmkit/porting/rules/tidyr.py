@@ -125,6 +125,14 @@ def _expand_grid(t: Translator, dots: Dots) -> Code:
     return t.py("x[k]", x=grid, k=[name for name, _ in dots])
 
 
+@verb("crossing")
+def _crossing(t: Translator, dots: Dots) -> Code:
+    if not all(name and t(node).type in ("number", "factor") for name, node in dots):
+        raise Left("crossing() is ported only for named numbers and factors. Use expand_grid()")
+    grid = t.py("x.drop_duplicates()", x=_expand_grid(t, dots))
+    return t.method(grid, "sort_values", [name for name, _ in dots], ignore_index=True)
+
+
 @verb("uncount")
 def _uncount(t: Translator, data: Node, weights: Node) -> Code:
     frame = t.named(frame_of(t, data), "counted")

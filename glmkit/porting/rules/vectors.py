@@ -37,7 +37,6 @@ templates(
         "beta(a, b)": "special.beta(a, b)",
         "lbeta(a, b)": "special.betaln(a, b)",
         "invlogit inv.logit expit(x)": "plogis(x)",
-        "is.na(x)": "pd.isna(x)",
         "is.finite(x)": "np.isfinite(x)",
         "is.infinite(x)": "np.isinf(x)",
         "xor(x, y)": "x ^ y",
@@ -74,6 +73,11 @@ templates(
         "as.ordered(x)": "ordered(x)",
     }
 )
+
+
+@rule("is.na", elementwise=True)
+def _is_na(t: Translator, x: Code) -> Code:
+    return t.py("x.isna()" if x.is_pandas else "pd.isna(x)", x=x).like(x)
 
 
 @rule("is.nan", elementwise=True)
