@@ -80,6 +80,11 @@ def _numbers(text: str) -> list[tuple[float, float]]:
     return found
 
 
+def _tolerance(value: float, unit: float, own_unit: float) -> float:
+    is_count = unit > 0.5 and abs(value) < 100
+    return 1e-4 if is_count else max(unit, min(own_unit, 1e-3)) + _RELATIVE * abs(value)
+
+
 def _unmatched(theirs: str, ours: str) -> list[float]:
     """R's numbers that Python did not show. Each of Python's stands for one."""
     own, lost = _numbers(ours), []
@@ -87,16 +92,7 @@ def _unmatched(theirs: str, ours: str) -> list[float]:
         re.sub(r"(?m)^[ \d|]+ \n(.* )$", r"= \1", theirs) if "A tibble" not in theirs else theirs
     )
     for value, unit in _numbers(_NOT_ANSWERS.sub(" ", theirs))[:_MOST_NUMBERS]:
-        near = [
-            x
-            for x in own
-            if abs(x[0] - value)
-            <= (
-                1e-4
-                if unit > 0.5 and abs(value) < 100
-                else max(unit, min(x[1], 1e-3)) + _RELATIVE * abs(value)
-            )
-        ]
+        near = [x for x in own if abs(x[0] - value) <= _tolerance(value, unit, x[1])]
         if near:
             own.remove(min(near, key=lambda x: abs(x[0] - value)))
         elif abs(value) > _ZERO:

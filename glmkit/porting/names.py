@@ -66,13 +66,9 @@ def root_of(target: Node) -> str:
     """x, in x, x$a[2] or names(x)."""
     while isinstance(target, Call | Operation) and target.operands:
         target = target.operands[0]
-    return (
-        target.name
-        if isinstance(target, Name)
-        else target.value
-        if isinstance(target, Text)
-        else ""
-    )
+    if isinstance(target, Text):
+        return target.value
+    return target.name if isinstance(target, Name) else ""
 
 
 def targets_in(node: Node, in_functions: bool = False) -> Iterator[Node]:

@@ -97,6 +97,10 @@ def _for_column(t: Translator, frame: Code, value: Code) -> Code:
 
 def _set_item(t: Translator, owner: Code, root: Code, key: Code, value: Code) -> None:
     """x$name, and x[[i]]."""
+
+    def is_next() -> bool:
+        return t.require("k == len(x) + 1", x=owner, k=key)
+
     if value.literal is None and isinstance(value.node, ast.Constant):
         t.do("del x[k]", root, x=owner, k=key)
     elif owner.form == "frame":
@@ -106,14 +110,9 @@ def _set_item(t: Translator, owner: Code, root: Code, key: Code, value: Code) ->
             else t.py("x.columns[k]", x=owner, k=indexing.from_zero(t, key))
         )
         t.do("x[k] = v", root, x=owner, k=name, v=_for_column(t, owner, value))
-    elif (
-        owner.form == "dict"
-        and key.type == "text"
-        or owner.form == "dict"
-        and t.require("k == len(x) + 1", x=owner, k=key)
-    ):
+    elif owner.form == "dict" and (key.type == "text" or is_next()):
         t.do("x[k] = v", root, x=owner, k=key, v=value)
-    elif owner.form == "list" and t.require("k == len(x) + 1", x=owner, k=key):
+    elif owner.form == "list" and is_next():
         t.do("x.append(v)", root, x=owner, v=value)
     elif owner.form in ("list", "array") and key.type == "number":
         t.do("x[k] = v", root, x=owner, k=indexing.from_zero(t, key), v=value)
@@ -249,13 +248,9 @@ def _set_in_matrix(t: Translator, target: Any, root: Code, value: Code) -> None:
 
 def _labels(t: Translator, value: Code) -> Code:
     if value.type in ("text", "factor"):
-        return (
-            value
-            if value.form == "list"
-            else t.listed([value])
-            if value.is_scalar
-            else t.py("list(x)", x=value)
-        )
+        if value.is_scalar:
+            return t.listed([value])
+        return value if value.form == "list" else t.py("list(x)", x=value)
     if value.form == "null":
         raise Left("names are taken away")
     return t.py("[f'{v:.15g}' for v in np.atleast_1d(x)]", x=value)

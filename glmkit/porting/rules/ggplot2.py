@@ -48,28 +48,12 @@ _OTHERS = (
     "guide_legend theme arrow"
 )
 _THEMES = "bw minimal classic light gray grey void dark linedraw"
+_AXES = "continuous discrete log10 sqrt reverse"
+_LOOKS = "color colour fill shape linetype size alpha"
+_PALETTES = "manual discrete continuous brewer gradient gradient2 grey viridis_d viridis_c area"
 _SCALES = [
-    *(
-        f"scale_{axis}_{kind}"
-        for axis in "xy"
-        for kind in ("continuous", "discrete", "log10", "sqrt", "reverse")
-    ),
-    *(
-        f"scale_{look}_{kind}"
-        for look in ("color", "colour", "fill", "shape", "linetype", "size", "alpha")
-        for kind in (
-            "manual",
-            "discrete",
-            "continuous",
-            "brewer",
-            "gradient",
-            "gradient2",
-            "grey",
-            "viridis_d",
-            "viridis_c",
-            "area",
-        )
-    ),
+    *(f"scale_{axis}_{kind}" for axis in "xy" for kind in _AXES.split()),
+    *(f"scale_{look}_{kind}" for look in _LOOKS.split() for kind in _PALETTES.split()),
     "scale_size",
 ]
 _PLAIN_NAME = re.compile(r"[\w ]+(?:\.[^\W_][\w ]*)*")  # plotnine may read any other as Python
@@ -240,16 +224,9 @@ def _ggplot(t: Translator, dots: Dots) -> Code:
     )
     with t.setting(plot_data=data):
         mapping = t(found["mapping"]) if "mapping" in found else None
-    return (
-        _call(
-            t,
-            "ggplot",
-            *([data] if data else []),
-            **({"mapping": mapping} if mapping and not data else {}),
-        )
-        if not (data and mapping)
-        else _call(t, "ggplot", data, mapping)
-    )
+    if data is None:
+        return _call(t, "ggplot", **({"mapping": mapping} if mapping else {}))
+    return _call(t, "ggplot", *filter(None, (data, mapping)))
 
 
 def _colour(given: Any) -> str:

@@ -98,10 +98,8 @@ def _of_mask(t: Translator, mask: Code, size: int, owner: Code) -> Subscript:
 
 
 def subscript(t: Translator, node: Node, owner: Code, axis: int = 0) -> Subscript:
-    node, size = (
-        unbracketed(node),
-        np.shape(owner.value)[axis] if owner.form not in ("list", "dict") else len(owner.value),
-    )
+    node = unbracketed(node)
+    size = len(owner.value) if owner.form in ("list", "dict") else np.shape(owner.value)[axis]
     if node == NO_SUBSCRIPT:
         return _slice(t, None, None)
     if head_of(node) == ":" and (found := _of_range(t, node, size)):
@@ -217,13 +215,9 @@ def place_in_matrix(
     )
     if by_label and not (j.is_by_label and i.kind not in ("all", "mask") and not i.is_by_label):
         i, j = as_labels(t, i, x, 0), as_labels(t, j, x, 1)
-        template = (
-            "x[j]"
-            if i.kind == "all" and j.is_by_label
-            else "x.loc[i]"
-            if j.kind == "all"
-            else "x.loc[i, j]"
-        )
+        template = "x.loc[i]" if j.kind == "all" else "x.loc[i, j]"
+        if i.kind == "all" and j.is_by_label:
+            template = "x[j]"
     elif by_label:
         i, template = as_places(t, i, x), "x[j].iloc[i]"
     else:
@@ -366,8 +360,6 @@ def field_of(t: Translator, owner: Code, name: str) -> Code:
         or not hasattr(value, field)
         or (callable(getattr(value, field)) and field not in _FUNCTIONS_OF_A_FAMILY)
     ):
-        raise Left(f"the field ${name} is not kept here")
-    if hasattr(value, "FIELDS") and not any(x.startswith(field) for x in dir(value)):
         raise Left(f"the field ${name} is not kept here")
     return t.py(f"x.{field}", x=owner)
 

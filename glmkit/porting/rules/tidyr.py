@@ -7,7 +7,7 @@ from functools import partial
 from glmkit.formulas.syntax import Name, Node, Text
 from glmkit.porting.code import Code, Left
 from glmkit.porting.registry import Dots, call_of, rule
-from glmkit.porting.rules.dplyr import frame_of
+from glmkit.porting.rules.grouping import frame_of
 from glmkit.porting.rules.selecting import selected
 from glmkit.porting.rules.summaries import REDUCTIONS
 from glmkit.porting.translator import Translator

@@ -170,14 +170,8 @@ def _zeros(t: Translator, length: Code | None = None) -> Code:
 @rule("vector")
 def _vector(t: Translator, mode: str = "logical", length: Code | None = None) -> Code:
     count = whole(t, length) if length else 0
-    return t.py(
-        "[None] * n"
-        if mode == "list"
-        else "np.full(n, '', object)"
-        if mode == "character"
-        else "np.zeros(n)",
-        n=count,
-    )
+    empty = {"list": "[None] * n", "character": "np.full(n, '', object)"}
+    return t.py(empty.get(mode, "np.zeros(n)"), n=count)
 
 
 @rule("log", elementwise=True)
