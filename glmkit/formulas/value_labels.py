@@ -23,6 +23,7 @@ def note_labels(frame: pd.DataFrame, name: str, labels: Mapping[Any, str]) -> No
         "seen": counts.index.tolist(),
         "counts": counts.tolist(),
     }
+    frame[name] = frame[name]  # or pandas 2 hands out the column that it cached before the labels
 
 
 def labels_of_column(column: pd.Series, warn: Callable[[str], Any]) -> dict[Any, str]:
