@@ -14,6 +14,7 @@ import numpy as np
 from glmkit.base.errors import GlmkitError
 from glmkit.formulas.script import Parsed, ScriptParser, statements
 from glmkit.formulas.syntax import Node
+from glmkit.model.model import Model
 from glmkit.plots import current
 from glmkit.porting import (
     rules,  # noqa: F401  (they enter themselves)
@@ -221,6 +222,8 @@ class Porter:
     def port(self, statement: Statement) -> None:
         if statement.node and statement.is_run:
             self.t.waiting.hold_files(statement.node, statement.line)
+            for _, changed in self.t.since_fits.values():
+                changed.update(map(root_of, targets_in(statement.node)))
         try:
             self._attempts(statement)
         except Exception as error:
@@ -237,23 +240,17 @@ class Porter:
         if statement.node and statement.is_run:
             statement.holds = fingerprint_of(self.t, statement.node)
             self._note_randomness(statement)
+            self._note_fits()
 
-    def _called_by(self, node: Node) -> set[str]:
-        """With those that the lesson's own functions call."""
-        found, own = (
-            functions_in(node) | self.t.mentions(node) & set(self.t.top.functions),
-            self.t.top.functions,
-        )
-        while (
-            more := {x for name in found & set(own) for x in functions_in(own[name].node)} - found
-        ):
-            found |= more
-        return found
+    def _note_fits(self) -> None:
+        for value in self.namespace.values():
+            if isinstance(value, Model):
+                self.t.since_fits.setdefault(id(value), (value, set()))
 
     def _note_randomness(self, statement: Statement) -> None:
         t, node = self.t, statement.node
         assert node is not None
-        draws = bool(self._called_by(node) & DRAWS) and not t.waiting.is_seeded
+        draws = t.may_draw(node) and not t.waiting.is_seeded
         statement.is_random = draws or bool(t.mentions(node) & t.unrepeatable)
         names = set(map(root_of, targets_in(node)))
         t.unrepeatable = t.unrepeatable | names if statement.is_random else t.unrepeatable - names
@@ -267,7 +264,7 @@ class Porter:
             waiting.variables |= dict.fromkeys(names, line)
             waiting.stream = line
             return
-        called = self._called_by(node)
+        called = t.called_by(node)
         own = [t.top.functions[name].node for name in called & set(t.top.functions)]
         waiting.hold((target for each in (node, *own) for target in targets_in(each)), line)
         if (name := assigned_name(node)) and not t.knows(name):  # it may have been a function
@@ -301,7 +298,7 @@ class Porter:
             *first, last = statement.tree
             displayed = filled(statement.display, {"x": vars(last)["value"]})
             statement.in_script = python_of([*first, displayed])
-            if not (statement.node and self._called_by(statement.node) & DRAWS):
+            if not (statement.node and self.t.may_draw(statement.node)):
                 statement.in_prose = python_of(first)
 
     def _without_values(self, function: Any) -> bool:

@@ -19,7 +19,7 @@ from glmkit.formulas.syntax import Call, Name, Node, Number, Operation, Sum, Tex
 from glmkit.porting.code import Code, Left, NeedsStatement, finished, literal_node
 from glmkit.porting.names import MASKED, Spellings, functions_in, is_identifier, root_of, targets_in
 from glmkit.porting.registry import ELEMENTWISE, RULES, STATEMENTS, Dots, apply_rule, pairs_of
-from glmkit.porting.waiting import DRAWS, Waiting
+from glmkit.porting.waiting import DRAWS, Waiting, draws_in
 
 Ending = Callable[[Code], None]  # what is done with a statement's value
 Mask = Callable[[str], Code | None]  # the columns that a name may stand for
@@ -29,6 +29,7 @@ _BUILT_IN = {"T": "True", "F": "False", "pi": "np.pi"}
 _BUILT_IN |= {"letters": "list('abcdefghijklmnopqrstuvwxyz')"}
 _BUILT_IN |= {"LETTERS": "list('ABCDEFGHIJKLMNOPQRSTUVWXYZ')"}
 _MOST_EXACT = 1e15
+_LONG = 60  # letters of an expression
 _GIVE_TEXT = ("as.character", "levels", "names", "rownames", "colnames", "paste", "gsub", "substr")
 
 
@@ -105,6 +106,7 @@ class Translator:
         self.from_plotnine: set[str] = set()
         self.unrepeatable: set[str] = set()  # variables that owe something to draws with no seed
         self.labels: set[Any] = set()  # of factors whose single elements have become plain text
+        self.since_fits: dict[int, tuple[Any, set[str]]] = {}  # each fit, and what was set after it
         self.waiting = Waiting()
         self.start()
 
@@ -164,6 +166,19 @@ class Translator:
         if is_text and self.labels.issuperset(np.ravel(code.sample).tolist()):
             raise Left(f"{self.calling}() may be given single elements of a factor")
 
+    def called_by(self, node: Node) -> set[str]:
+        """Its functions, with those that the lesson's own call."""
+        own = self.top.functions
+        found = functions_in(node) | (self.mentions(node) & own.keys())
+        while True:
+            inner = {x for name in found & own.keys() for x in functions_in(own[name].node)}
+            if inner <= found:
+                return found
+            found |= inner
+
+    def may_draw(self, node: Node) -> bool:
+        return bool(self.called_by(node) & DRAWS)
+
     def knows(self, function: str) -> bool:
         with suppress(Left):
             return function in STATEMENTS or bool(self.rule_for(function))
@@ -208,11 +223,9 @@ class Translator:
         """What draws random numbers must not be written twice, and what is long had better not."""
         used = [x.id for x in ast.walk(_parsed(template)) if isinstance(x, ast.Name)]
         for name, part in parts.items():
-            if used.count(name) > 1 and isinstance(part, Code):
-                inner = list(ast.walk(part.node))
-                may_draw = any(getattr(x, "id", "") in DRAWS or hasattr(x, "tried") for x in inner)
-                if may_draw or (self.can_emit and len(part.text) > 60):
-                    parts[name] = self.named(part, "values")
+            is_repeated = used.count(name) > 1 and isinstance(part, Code)
+            if is_repeated and (draws_in(part) or (self.can_emit and len(part.text) > _LONG)):
+                parts[name] = self.named(part, "values")
         return {name: part for name, part in parts.items() if name in used}
 
     def py(self, template: str, /, **parts: Any) -> Code:
@@ -389,6 +402,8 @@ class Translator:
     def _called(self, function: str, given: Dots) -> Code:
         name = function.split("::")[-1]
         looks_across = name not in ELEMENTWISE or name == "as.factor"
+        if self.grouped and self.may_draw(Call(function, (), ())):
+            raise Left("R draws group by group. Draw in a step of its own, without groups")
         if self.grouped and name == "%in%" and any(map(self.column, self.mentions(given[1][1]))):
             raise Left("%in% looks in a column within groups")
         if self.grouped and looks_across and (found := self.grouped(name, given)):

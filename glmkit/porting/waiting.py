@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 import os
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
 from glmkit.formulas.syntax import Call, Name, Node, Operation, Text, walk
-from glmkit.porting.code import Left
+from glmkit.porting.code import Code, Left
 from glmkit.porting.names import root_of
 
 DRAWS = {
@@ -31,6 +32,11 @@ def _column_of(target: Node) -> str | None:
         case Call(operands=(Call() | Operation() as inner, *_)):
             return _column_of(inner)
     return None
+
+
+def draws_in(code: Code) -> bool:
+    """Whether it may draw random numbers, as any of the lesson's own functions may."""
+    return any(getattr(x, "id", "") in DRAWS or hasattr(x, "tried") for x in ast.walk(code.node))
 
 
 @dataclass

@@ -133,6 +133,16 @@ def test_the_check_misses_no_number_and_minds_no_rounding():
             [5, 7],
         ),
         ("f <- plogis; f(0)", 0.5),
+        (
+            "d <- data.frame(y = c(1, 2, 6)); m <- lm(y ~ 1, d[3:1, , drop = FALSE])\n"
+            "r <- d$y - fitted(m); r['1']",
+            3,
+        ),
+        (
+            "library(tidyr); d <- expand.grid(a = factor(1:2), b = 'z', c = factor(1:2))\n"
+            "d$v <- 1:4; pivot_wider(d, names_from = b, values_from = v)$z",
+            [1, 2, 3, 4],
+        ),
         (f"{GROUPS} |> summarise(s = sum(v), .by = g) |> pull(s)", [4, 7]),
         (f"{GROUPS} |> group_by(g) |> slice_max(v) |> pull(v)", [5, 3]),
         (f"{GROUPS} |> summarise(across(v, list(a = min, b = max))) |> pull(v_b)", 5),
@@ -184,6 +194,12 @@ def test_values_are_rs(text, expected):
         "sapply(c(3, NA), function(z) z != 1)",
         "x <- c(1, NA); is.nan(x)",
         "tail(1:3, 0)",
+        "x <- 1:3; y <- c(1, 3, 4); m <- lm(y ~ x); y[1] <- 9; update(m)",
+        "k <- 1; m <- lm(Height ~ I(Girth^k), trees); k <- 2; predict(m, trees)",
+        f"{GROUPS} |> group_by(g) |> mutate(r = rnorm(1))",
+        f"{GROUPS} |> summarise(a = mean(rnorm(3)), b = 2 * a)",
+        "set.seed(1); glm(Height ~ 1, data = trees[sample(31, replace = TRUE), ])",
+        "ifelse(1:2 > 0, 1, runif(2))",
         "for (k in 1:2) print(substr('abc', 1, k))",
         "sapply(c(TRUE, FALSE), function(k) sort(1:2, decreasing = k)[1])",
         "x <- NA; if (x) 1 else 2",

@@ -141,6 +141,8 @@ def _bind(t: Translator, dots: Dots) -> Code:
     ]
     frame = next((x for x in codes if x.sample is not None and np.ndim(x.sample) == 2), None)
     if function == "cbind":
+        # A column has no names in R, so the rows take those of any other vector.
+        frame = frame or next((x for x in codes if x.form == "series" and not x.rows), None)
         codes = t.by_position(codes, frame if frame and frame.is_pandas else None)
         first = next((x for x in codes if x.is_pandas), None)
         codes = [

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import inspect
+import re
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -276,7 +277,25 @@ def _data_of(
     return None, None
 
 
+def _require_same_workspace(t: Translator, own: str, codes: list[Code]) -> None:
+    """R looks a fit's loose variables up afresh, where glmkit keeps those that it was fitted to."""
+    model, changed = t.since_fits.get(id(codes[0].sample), (None, set()))
+    if model is None:
+        return
+    frames = [x.sample for x in codes[1:] if x.form == "frame"]
+    if own == "predict" and not frames:
+        return
+    text = str(model.formula).partition("~")[2] if own == "predict" else str(model.call)
+    columns = {name for frame in (*frames, model.data) for name in getattr(frame, "columns", ())}
+    words = set(re.findall(r"[\w.]+(?![\w.]| =)", text)) - columns
+    for name in sorted(x for x in changed if {x, x.replace(".", "_")} & words and t.owner_of(x)):
+        if t.variable(name, in_part=True).form not in ("frame", "other"):
+            raise Left(f"{name} has changed since the fit, and R uses its new value. Fit again")
+
+
 def _check_meaning(t: Translator, own: str, codes: list[Code]) -> None:
+    if own in ("update", "predict") and codes:
+        _require_same_workspace(t, own, codes)
     if own in _FITTERS:
         t.waiting.check_fits()
     has_tests = own in ("summary", "anova", "step", "drop1", "tidy") and "lmerTest" in t.packages
@@ -350,6 +369,8 @@ def _ours(own: str, t: Translator, dots: Dots) -> Code:
         given.append(("data", t.formula_data))
     places = _places(function, given)
     data, data_node = _data_of(t, own, given, places)
+    if own in _FITTERS - {"lm"} and data_node and t.waiting.is_seeded and t.may_draw(data_node):
+        raise Left("R draws these data twice. Give the sample a name before the fit")
 
     # A plot of a formula finds its other arguments in the data too.
     own_masks = [mask_of(t, data)] if is_drawing and data and data.form == "frame" else []

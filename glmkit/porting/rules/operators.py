@@ -66,6 +66,8 @@ def met(t: Translator, a: Code, b: Code) -> tuple[Code, Code]:
         short, long = (a, b) if sizes[0] < sizes[1] else (b, a)
         stretched = t.py("np.resize(x, len(y))", x=short, y=long)
         a, b = (stretched, b) if short is a else (a, stretched)
+    elif a.rows and not b.rows:  # a column has no names in R, so those of the other are kept
+        b, a = t.by_position([b, a])
     else:
         a, b = t.by_position([a, b])
     return a, b

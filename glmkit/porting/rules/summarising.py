@@ -6,7 +6,7 @@ import ast
 from typing import Any
 
 from glmkit.formulas.syntax import Name, Node, Operation, Verbatim, walk
-from glmkit.porting.code import Code
+from glmkit.porting.code import Code, Left
 from glmkit.porting.registry import (
     ELEMENTWISE,
     Dots,
@@ -72,6 +72,8 @@ def _row_of_summaries(t: Translator, given: Dots) -> Code:
     """Each sees those before it, which are therefore written into it."""
     earlier: dict[str, Node] = {}
     for name, node in given:
+        if any(t.may_draw(earlier[x]) for x in t.mentions(node) & earlier.keys()):
+            raise Left(f"{name} uses a summary that is drawn at random. Add it by mutate()")
         earlier[name] = Operation("(", (substituted(node, earlier),))
     codes = {name: t(node) for name, node in earlier.items()}
     return t.mapping(

@@ -11,6 +11,7 @@ from glmkit.porting.rules.grouping import frame_of
 from glmkit.porting.rules.selecting import selected
 from glmkit.porting.rules.summaries import REDUCTIONS
 from glmkit.porting.translator import Translator
+from glmkit.porting.waiting import draws_in
 
 verb = partial(rule, package="tidyr")
 
@@ -73,6 +74,7 @@ def _pivot_wider(
 ) -> Code:
     """Rows and columns come in the order in which they first occur."""
     frame = frame_of(t, data)
+    frame = t.named(frame, "long") if draws_in(frame) else frame
     names, values = (list(selected(t, frame, [("", node)])) for node in (names_from, values_from))
     keys = (
         list(selected(t, frame, [("", id_cols)]))
@@ -101,6 +103,9 @@ def _pivot_wider(
         observed=True,
         **filling,
     )
+    if len(keys) > 1:
+        order = t.py("pd.MultiIndex.from_frame(x[k].drop_duplicates())", x=frame, k=keys)
+        wide = t.method(wide, "reindex", order)
     return t.py("x.rename(columns=str).rename_axis(columns=None).reset_index()", x=wide)
 
 

@@ -15,6 +15,7 @@ from glmkit.porting.rules.assigning import unshared
 from glmkit.porting.rules.indexing import flattened, whole
 from glmkit.porting.rules.operators import as_number, condition, met
 from glmkit.porting.translator import Translator, head_of
+from glmkit.porting.waiting import draws_in
 
 _SAME_IN_NUMPY = "exp sqrt abs log2 log10 log1p expm1 sin cos tan tanh sinh cosh floor sign trunc"
 _UFUNCS = {name: name for name in _SAME_IN_NUMPY.split()} | {
@@ -219,6 +220,9 @@ def _ifelse(t: Translator, test: Code, yes: Code, no: Code) -> Code:
         return t.py("a if c else b", c=test, a=yes, b=no)
     if test.is_scalar:
         return t.py("np.ravel(a if c else b)[0]", c=test, a=yes, b=no)
+    for branch, is_needed in ((yes, np.any), (no, lambda value: not np.all(value))):
+        if draws_in(branch) and not test.always(is_needed):
+            raise Left("R makes no draws for a branch that no element takes")
     if test.is_2d:
         return t.py("np.where(c, a, b)", c=test, a=yes, b=no)
     if t.calling == "if_else" and "factor" in (yes.type, no.type):
