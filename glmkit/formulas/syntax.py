@@ -130,10 +130,17 @@ def names_in(node: Node) -> list[str]:
     return list(dict.fromkeys(part.name for part in parts))
 
 
+def with_operands(node: Node, change: Callable[[Node], Node]) -> Node:
+    """With each of its operands changed, if it has any."""
+    if isinstance(node, Call | Operation | Sum):
+        return replace(node, operands=tuple(map(change, node.operands)))
+    return node
+
+
 def rewritten(
     node: Node, rule: Callable[[Node, Node | None], Node], parent: Node | None = None
 ) -> Node:
     """The tree with `rule(leaf, parent)` in place of each leaf."""
     if isinstance(node, Call | Operation | Sum):
-        return replace(node, operands=tuple(rewritten(x, rule, node) for x in node.operands))
+        return with_operands(node, lambda operand: rewritten(operand, rule, node))
     return rule(node, parent)

@@ -116,7 +116,7 @@ def _difference(statement: Any, printed: str, holds: list[list[float]]) -> str:
 def check(statements: Sequence[Any], files: Sequence[str]) -> int:
     """Mark those that differ, and return how many were compared. R sees copies of the files."""
     ported = [
-        x for x in statements if x.python is not None and x.is_run and not x.is_by_hand and x.node
+        x for x in statements if x.python is not None and x.is_run and not x.by_hand and x.node
     ]
     compared = 0
     with tempfile.TemporaryDirectory() as scratch:

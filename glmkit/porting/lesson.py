@@ -28,11 +28,9 @@ from glmkit.porting.registry import ELEMENTWISE
 from glmkit.porting.rules.orientation import OnItsSide, upright
 from glmkit.porting.rules.text import shown
 from glmkit.porting.translator import Translator, filled, head_of
-from glmkit.porting.waiting import CHANGES_ALL, DRAWS
+from glmkit.porting.waiting import CHANGES_ALL, DRAWS, NEVER
 from glmkit.porting.writing import one_line, python_of
 
-_NEVER = {"system", "system2", "shell", "unlink", "file.remove", "setwd", "install.packages"}
-_NEVER |= {"download.file"}
 _NEW_PLOTS = {"plot", "hist", "boxplot", "barplot", "matplot", "qqnorm", "contour", "image"}
 _NEW_PLOTS |= {"curve", "qqplot", "binnedplot", "mosaicplot", "interaction.plot"}
 _FOR_THE_EYE = ("class", "names", "which", "which.max", "which.min")
@@ -60,15 +58,33 @@ class Statement:
     printed: str = field(default="", repr=False)
     shows: bool = field(default=False, repr=False)  # whether its last line is a value to be seen
     display: str = field(default="", repr=False)  # how a script shows that value
-    in_script: str = field(default="", repr=False)
-    in_prose: str = field(default="", repr=False)  # what an inline value needs in a cell
+    moves_stream: bool = field(default=False, repr=False)
     draws: bool = field(default=False, repr=False)  # whether it starts a plot, or adds to one
     adds: bool = field(default=False, repr=False)
     is_run: bool = field(default=True, repr=False)
-    is_by_hand: bool = field(default=False, repr=False)
     is_random: bool = field(default=False, repr=False)  # with no seed
     holds: list[float] = field(default_factory=list, repr=False)  # what it assigned, in brief
     tree: list[ast.stmt] = field(default_factory=list, repr=False)
+
+    @property
+    def by_hand(self) -> list[str]:
+        """The teacher's own lines of Python, from the comments above it."""
+        return _BY_HAND.findall(self.above)
+
+    @property
+    def in_script(self) -> str | None:
+        """With its value printed."""
+        if not (self.python and self.display):
+            return self.python
+        *first, last = self.tree
+        return python_of([*first, filled(self.display, {"x": vars(last)["value"]})])
+
+    @property
+    def in_prose(self) -> str | None:
+        """What an inline value needs in a cell."""
+        if self.python and self.display and not self.moves_stream:
+            return python_of(self.tree[:-1])
+        return self.python
 
 
 def statements_of(chunk: Chunk) -> Iterator[Statement]:
@@ -151,12 +167,12 @@ class Porter:
     def _translated(self, statement: Statement, plain_looks: bool) -> list[ast.stmt]:
         t = self.t
         t.start(plain_looks)
-        if by_hand := _BY_HAND.findall(statement.above):
+        if by_hand := statement.by_hand:
             return self._by_hand(statement, "\n".join(by_hand))
         if statement.node is None:
             raise Left(statement.reason)
         t.waiting.check_all()
-        if never := sorted(functions_in(statement.node).intersection(_NEVER)):
+        if never := sorted(functions_in(statement.node).intersection(NEVER)):
             raise Left(f"{never[0]}() is never ported")
         node: Any = statement.node
         node = node.operands[0] if head_of(node) == "print" and len(node.operands) == 1 else node
@@ -169,7 +185,7 @@ class Porter:
     def _by_hand(self, statement: Statement, python: str) -> list[ast.stmt]:
         """The names that R's statement assigns to are taken to be set by it."""
         tree = ast.parse(python).body
-        statement.is_by_hand, statement.shows = True, True
+        statement.shows = True
         for name in map(root_of, targets_in(statement.node) if statement.node else ()):
             self.t.top.names[name] = self.t.spellings[name]
             self.t.waiting.variables.pop(name, None)
@@ -231,7 +247,7 @@ class Porter:
                 _reason(error),
                 getattr(error, "waits_for", None),
             )
-            if _BY_HAND.search(statement.above):
+            if statement.by_hand:
                 statement.reason = f"the '# python:' line above it failed: {statement.reason}"
             if statement.is_run:
                 self._hold(statement)
@@ -271,7 +287,7 @@ class Porter:
             waiting.functions[name] = line
         if head_of(node) == "data":
             waiting.variables |= dict.fromkeys(t.mentions(node), line)
-        if called & DRAWS or not all(map(t.knows, called - set(t.top.functions) - set(_NEVER))):
+        if called & DRAWS or not all(map(t.knows, called - set(t.top.functions) - NEVER)):
             waiting.stream = line
         if "set.seed" in called:
             waiting.stream, waiting.is_seeded = line, True
@@ -291,15 +307,9 @@ class Porter:
                 failure = function.failure or Left("it is never called, so its types are not known")
                 statement.python, statement.reason = None, _reason(failure)
                 return
-        by_hand = _BY_HAND.findall(statement.above)
+        by_hand = statement.by_hand
         statement.python = "\n".join(by_hand) if by_hand else python_of(statement.tree)
-        statement.in_script = statement.in_prose = statement.python
-        if statement.display:
-            *first, last = statement.tree
-            displayed = filled(statement.display, {"x": vars(last)["value"]})
-            statement.in_script = python_of([*first, displayed])
-            if not (statement.node and self.t.may_draw(statement.node)):
-                statement.in_prose = python_of(first)
+        statement.moves_stream = bool(statement.node and self.t.may_draw(statement.node))
 
     def _without_values(self, function: Any) -> bool:
         """Plain arithmetic is the same for a number and for a vector, and so needs no call."""

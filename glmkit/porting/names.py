@@ -7,10 +7,18 @@ import keyword
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import replace
 
 from glmkit.formulas.deparse import deparse
-from glmkit.formulas.syntax import Call, Member, Name, Node, Operation, Sum, Text, walk
+from glmkit.formulas.syntax import (
+    Call,
+    Member,
+    Name,
+    Node,
+    Operation,
+    Text,
+    walk,
+    with_operands,
+)
 
 ASSIGNMENTS = ("<-", "=", "<<-", "->", "->>", "%<>%")
 
@@ -57,6 +65,13 @@ BRINGS = {
 }
 
 
+def word_of(node: Node | None) -> str:
+    """A name, with quotes or without, as R takes that of a function. Empty for anything else."""
+    if isinstance(node, Text):
+        return node.value
+    return node.name if isinstance(node, Name) else ""
+
+
 def target_and_value(node: Operation) -> tuple[Node, Node]:
     first, second = node.operands
     return (second, first) if node.operator in ("->", "->>") else (first, second)
@@ -66,9 +81,7 @@ def root_of(target: Node) -> str:
     """x, in x, x$a[2] or names(x)."""
     while isinstance(target, Call | Operation) and target.operands:
         target = target.operands[0]
-    if isinstance(target, Text):
-        return target.value
-    return target.name if isinstance(target, Name) else ""
+    return word_of(target)
 
 
 def targets_in(node: Node, in_functions: bool = False) -> Iterator[Node]:
@@ -94,9 +107,7 @@ def as_in_formula(node: Node) -> Node:
     if isinstance(node, Operation) and node.operator == "$":
         owner, column = map(as_in_formula, node.operands)
         return Member(deparse(owner), getattr(column, "name", ""))
-    if isinstance(node, Call | Operation | Sum):
-        return replace(node, operands=tuple(map(as_in_formula, node.operands)))
-    return node
+    return with_operands(node, as_in_formula)
 
 
 def is_identifier(name: str) -> bool:

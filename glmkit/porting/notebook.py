@@ -78,7 +78,7 @@ def _code_cells(chunk: Chunk) -> Iterator[Cell]:
 
 def _printing(chunk: Chunk) -> Chunk:
     """A script shows only what it prints."""
-    statements = [replace(x, python=x.python and x.in_script) for x in chunk.statements]
+    statements = [replace(x, python=x.in_script) for x in chunk.statements]
     return replace(chunk, statements=statements)
 
 
@@ -88,7 +88,7 @@ def cells_of(chunks: Sequence[Chunk], imports: str, for_script: bool = False) ->
     for chunk in [*chunks, Chunk("raw", "")]:
         if chunk.kind in ("markdown", "inline"):
             prose += chunk.text
-            needed += [x.in_prose for x in chunk.statements if x.in_prose]
+            needed += filter(None, (x.in_prose for x in chunk.statements))
             continue
         cells += [Cell("markdown", prose.strip("\n"))] if prose.strip() else []
         cells += [Cell("code", "\n".join(needed))] if needed else []

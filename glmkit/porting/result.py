@@ -112,8 +112,8 @@ def _inline_text(porter: Porter, chunk: Chunk) -> str:
     return ", ".join(map(_in_prose, values))
 
 
-def _run_python(porter: Porter, chunk: Chunk) -> None:
-    """A chunk of Python is the teacher's own, and is kept as it is."""
+def _reserve_names(porter: Porter, chunk: Chunk) -> None:
+    """A chunk of Python is the teacher's own, so no variable of R's may take its names."""
     with contextlib.suppress(SyntaxError):
         names = {
             x.id
@@ -143,7 +143,7 @@ def ported(
             porter = Porter(statements, variables)
             porter.t.packages = list(packages)
             for chunk in (x for x in chunks if x.kind == "python"):
-                _run_python(porter, chunk)
+                _reserve_names(porter, chunk)
             for chunk in chunks:
                 for statement in chunk.statements:
                     porter.port(statement)

@@ -15,7 +15,17 @@ from typing import Any
 import numpy as np
 
 from glmkit.base.substitutes import substitute_for
-from glmkit.formulas.syntax import Call, Name, Node, Number, Operation, Sum, Text, Verbatim, walk
+from glmkit.formulas.syntax import (
+    Call,
+    Name,
+    Node,
+    Number,
+    Operation,
+    Sum,
+    Text,
+    Verbatim,
+    names_in,
+)
 from glmkit.porting.code import Code, Left, NeedsStatement, finished, literal_node
 from glmkit.porting.names import MASKED, Spellings, functions_in, is_identifier, root_of, targets_in
 from glmkit.porting.registry import ELEMENTWISE, RULES, STATEMENTS, Dots, apply_rule, pairs_of
@@ -498,7 +508,7 @@ class Translator:
             return [*self.block, ast.Pass()] if is_empty else self.block
 
     def mentions(self, node: Node) -> set[str]:
-        return {part.name for part in walk(node) if isinstance(part, Name)}
+        return set(names_in(node))
 
 
 def comment(text: str) -> ast.stmt:

@@ -17,6 +17,8 @@ DRAWS = {
     *("rnbinom", "rnegbin", "mvrnorm", "sample", "simulate", "jitter", "qresid", "cv.glm"),
     *("cv_glm", "qres.binom", "sample_n", "sample_frac", "slice_sample"),
 }
+NEVER = {"system", "system2", "shell", "unlink", "file.remove", "setwd", "install.packages"}
+NEVER |= {"download.file"}
 _WRITERS = re.compile(r"(?:^|::)(?:write|save|cat$|download)")
 # After one of these nothing can be relied on, since it may have changed any name or any fit.
 CHANGES_ALL = {"source", "load", "attach", "assign", "eval", "list2env", "RNGkind", "sys.source"}

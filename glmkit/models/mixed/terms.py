@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
 from glmkit.base.errors import GlmkitError
 from glmkit.data.source import Reading
 from glmkit.formulas.deparse import deparse, frame_name
-from glmkit.formulas.syntax import Call, Node, Number, Operation, Sum, call, total
+from glmkit.formulas.syntax import Call, Node, Number, Operation, Sum, call, total, with_operands
 from glmkit.formulas.terms import Formula, expand
 
 _STRUCTURES = ("cs", "ar1", "diag", "us", "toep", "rr")
@@ -77,7 +77,7 @@ def uncorrelated_spelled_out(node: Node) -> Node:
             ]
             return Operation("(", (total(bars),))
         case Sum() | Operation("(", _):
-            return replace(node, operands=tuple(map(uncorrelated_spelled_out, node.operands)))
+            return with_operands(node, uncorrelated_spelled_out)
     return node
 
 

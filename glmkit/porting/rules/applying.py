@@ -10,6 +10,7 @@ import pandas as pd
 
 from glmkit.formulas.syntax import NO_SUBSCRIPT, Call, Name, Node, Verbatim
 from glmkit.porting.code import Code, Left, NeedsStatement, form_of
+from glmkit.porting.names import word_of
 from glmkit.porting.registry import Dots, Raw, call_of, pairs_of, rule
 from glmkit.porting.rules.control import elements, first_of
 from glmkit.porting.rules.functions import applied, callback, within
@@ -204,7 +205,7 @@ def _apply(t: Translator, X: Code, MARGIN: Raw, FUN: Node, dots: Dots) -> Code:
 
 def summary_function(t: Translator, function: Node, sample: Any, extra: Dots) -> dict[str, Code]:
     """The FUN of tapply() and aggregate(), with any na_rm."""
-    name = getattr(function, "name", getattr(function, "value", ""))
+    name = word_of(function)
     if (
         name in ("mean", "sum", "median", "sd", "var", "min", "max", "length")
         and not t.function_named(name)
@@ -233,7 +234,7 @@ def _outer(t: Translator, X: Code, Y: Code, FUN: Node | None = None) -> Code:
 
 @rule("do.call")
 def _do_call(t: Translator, what: Node, args: Node) -> Code:
-    name = getattr(what, "name", getattr(what, "value", ""))
+    name = word_of(what)
     if head_of(unbracketed(args)) == "list":
         return t(call_of(name, pairs_of(unbracketed(args))))
     items = t(args)

@@ -10,7 +10,7 @@ from typing import Any
 
 from glmkit.formulas.syntax import NO_SUBSCRIPT, Call, Name, Node, walk
 from glmkit.porting.code import Code, Left, finished
-from glmkit.porting.names import ASSIGNMENTS, root_of, targets_in
+from glmkit.porting.names import ASSIGNMENTS, root_of, targets_in, word_of
 from glmkit.porting.registry import STATEMENTS, Dots, call_of, matched, rule
 from glmkit.porting.translator import Scope, Translator, filled, head_of, name_node, unbracketed
 
@@ -200,8 +200,8 @@ def applied(
         name = t.spellings.unused(f"of_{function.names[0]}")
         define(t, name, function)
         function = Name(name)
-    name = getattr(function, "name", "") or getattr(function, "value", "")
-    if not name or not isinstance(name, str):
+    name = word_of(function)
+    if not name:
         raise Left("the function to apply is worked out")
     taken = {part for _, node in extra for part in t.mentions(node)}
     names = [

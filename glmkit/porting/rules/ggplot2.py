@@ -15,7 +15,7 @@ from glmkit.formulas.deparse import deparse
 from glmkit.formulas.syntax import Name, Node, Sum, Text, Verbatim
 from glmkit.plots.colours import colours_of, hex_of
 from glmkit.porting.code import Code, Left, finished
-from glmkit.porting.names import as_in_formula, is_identifier
+from glmkit.porting.names import as_in_formula, is_identifier, word_of
 from glmkit.porting.registry import (
     RULES,
     Dots,
@@ -268,11 +268,8 @@ def _setting(t: Translator, function: str, name: str, node: Any) -> Code:
         return t.py("x.tex", x=t(call_of("expression", pairs_of(node))))
     if name == "fun" and function in ("stat_function", "geom_function"):
         return callback(t, node, [np.linspace(0.1, 0.9, 9)])
-    if name in ("fun", "fun_y") and getattr(node, "name", getattr(node, "value", "")) in (
-        "mean",
-        "median",
-    ):
-        return t.py(f"np.{getattr(node, 'name', None) or node.value}")
+    if name in ("fun", "fun_y") and word_of(node) in ("mean", "median"):
+        return t.py(f"np.{word_of(node)}")
     code = t(node)
     if code.form == "null" and function in ("labs", "xlab", "ylab", "ggtitle"):
         return t.code_of("")

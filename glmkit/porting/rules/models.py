@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import inspect
 import re
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -20,8 +19,8 @@ from glmkit.formulas.syntax import (
     Name,
     Node,
     Operation,
-    Sum,
     walk,
+    with_operands,
 )
 from glmkit.models.mixed.model import Mixed
 from glmkit.porting.code import Code, Left
@@ -154,9 +153,7 @@ def _with_results_named(t: Translator, node: Node) -> Node:
         name = t.named(t.plain(t(node)), f"{head_of(node)}_values").text
         t.scope.names[name] = name
         return Name(name)
-    if isinstance(node, Call | Operation | Sum):
-        return replace(node, operands=tuple(_with_results_named(t, x) for x in node.operands))
-    return node
+    return with_operands(node, partial(_with_results_named, t))
 
 
 def _needed_outside(t: Translator, nodes: list[Node], data: Code | None) -> dict[str, Code]:
@@ -309,18 +306,15 @@ def _as_called(
     t: Translator, own: str, given: Dots, places: list[str], codes: list[Code], env: dict[str, Code]
 ) -> Code:
     unnamed = [code for (name, _), code in zip(given, codes, strict=True) if not name]
+    parameters = inspect.signature(getattr(exports, own, None) or getattr(graphics, own)).parameters
+    keeps_names = "named" in parameters  # its keywords are the user's own, as in a table
     named = {
-        place: code for (name, _), place, code in zip(given, places, codes, strict=True) if name
+        name if keeps_names and place not in ("useNA", "dnn", "exclude") else place: code
+        for (name, _), place, code in zip(given, places, codes, strict=True)
+        if name
     }
-    function = getattr(exports, own, None) or getattr(graphics, own)
-    if any(p.name == "named" for p in inspect.signature(function).parameters.values()):
-        named = {
-            (place if place in ("useNA", "dnn", "exclude") else name): code
-            for (name, _), place, code in zip(given, places, codes, strict=True)
-            if name
-        }
     if env:
-        if "env" not in inspect.signature(function).parameters and own != "update":
+        if "env" not in parameters and own != "update":
             if "data" in named or len(unnamed) > 1:
                 raise Left(f"the formula's {next(iter(env))} has another name in Python")
             return t.call(own, *unnamed, **named, data=t.mapping(env))
@@ -447,9 +441,7 @@ def _as_mathematics(node: Node) -> Node:
     if head_of(node) == "()":
         first, *others = map(_as_mathematics, node.operands)  # type: ignore[union-attr]
         return Operation("*", (first, Operation("(", (others[0],))))
-    if isinstance(node, Call | Operation | Sum):
-        return replace(node, operands=tuple(map(_as_mathematics, node.operands)))
-    return node
+    return with_operands(node, _as_mathematics)
 
 
 @rule("poly ns bs")

@@ -7,10 +7,9 @@ from __future__ import annotations
 
 import ast
 import re
-from dataclasses import replace
 from typing import Any
 
-from glmkit.formulas.syntax import Call, Node, Operation, Sum
+from glmkit.formulas.syntax import Call, Node, Sum, with_operands
 from glmkit.porting.code import Left, type_of
 from glmkit.porting.names import functions_in
 from glmkit.porting.translator import Translator, head_of
@@ -75,9 +74,7 @@ def _turned_call(node: Call) -> Call:
 
 
 def _turned(node: Node) -> Node:
-    if isinstance(node, Operation | Sum):
-        return replace(node, operands=tuple(map(_turned, node.operands)))
-    return _turned_call(node) if isinstance(node, Call) else node
+    return _turned_call(node) if isinstance(node, Call) else with_operands(node, _turned)
 
 
 def upright(node: Node | None) -> Node:

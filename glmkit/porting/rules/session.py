@@ -9,11 +9,12 @@ from typing import Any
 from glmkit.formulas.syntax import Name, Node, Text, Verbatim
 from glmkit.porting import r_process
 from glmkit.porting.code import Code, Left
-from glmkit.porting.names import BRINGS
+from glmkit.porting.names import BRINGS, word_of
 from glmkit.porting.registry import RULES, Dots, pairs_of, rule, statement_rule
 from glmkit.porting.rules.assigning import store
 from glmkit.porting.rules.indexing import column_of
 from glmkit.porting.translator import Ending, Translator, head_of
+from glmkit.porting.waiting import NEVER
 
 # Our own copies, where they are known to be R's.
 _SAME_AS_RS = "airquality esoph infert InsectSprays iris trees warpbreaks"
@@ -24,7 +25,7 @@ _OPTIONS_OF_FITS = ("na.action", "OutDec", "stringsAsFactors")
 def _word(node: Node) -> str:
     if not isinstance(node, Name | Text):
         raise Left("a name is worked out")
-    return node.name if isinstance(node, Name) else node.value
+    return word_of(node)
 
 
 @statement_rule("library require p_load")
@@ -171,6 +172,6 @@ def _options(t: Translator, node: Any, ending: Ending | None) -> None:
         t.emit(ast.Expr(t.call("options", **own).node))
 
 
-@rule("system system2 shell unlink file.remove setwd install.packages download.file source sink")
+@rule(" ".join([*NEVER, "source", "sink"]))
 def _never(t: Translator, dots: Dots) -> Code:
     raise Left(f"{t.calling}() is never ported")

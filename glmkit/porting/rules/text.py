@@ -96,7 +96,6 @@ def _pasted(t: Translator, codes: Sequence[Code], sep: str, digits: int) -> Code
     return t.closed(ast.ListComp(words.node, [ast.comprehension(target, over.node, [], 0)]))
 
 
-@rule("(text)")
 def as_text(t: Translator, x: Raw) -> Code:
     return _pasted(t, [x], "", _PASTE_DIGITS)
 

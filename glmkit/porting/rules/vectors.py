@@ -14,6 +14,7 @@ from glmkit.porting.registry import Dots, Raw, call_of, rule, templates
 from glmkit.porting.rules.assigning import unshared
 from glmkit.porting.rules.indexing import flattened, whole
 from glmkit.porting.rules.operators import as_number, condition, met
+from glmkit.porting.rules.text import as_text
 from glmkit.porting.translator import Translator, head_of
 from glmkit.porting.waiting import draws_in
 
@@ -135,7 +136,7 @@ def _of_singles(t: Translator, items: list[tuple[str, Code]]) -> Code:
     names, codes = zip(*items, strict=True)
     if any(x.type == "text" for x in codes):
         codes = tuple(
-            x if x.type == "text" else t.code_of(None) if x.has_gaps else t.rule_for("(text)")(t, x)
+            x if x.type == "text" else t.code_of(None) if x.has_gaps else as_text(t, x)
             for x in codes
         )
     if all(names) and len(set(names)) == len(names):
