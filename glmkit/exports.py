@@ -57,6 +57,7 @@ from glmkit.generics.checks.influence import (
 )
 from glmkit.generics.checks.measures import influence_measures
 from glmkit.generics.checks.outliers import outlierTest
+from glmkit.generics.checks.overdispersion import check_overdispersion
 from glmkit.generics.checks.quantile_residuals import qres_binom, qresid
 from glmkit.generics.checks.small_tests import (
     gamma_dispersion,
@@ -111,14 +112,18 @@ from glmkit.models.gam.fitting import gam
 from glmkit.models.gam.model import Gam as Gam
 from glmkit.models.glm.fitting import glm
 from glmkit.models.glm.model import Glm as Glm
+from glmkit.models.grouped.bootstrap import bootMer, refit
+from glmkit.models.grouped.dotplot import dotplot
+from glmkit.models.grouped.extractors import REMLcrit, VarCorr, fixef, isSingular, ngrps, ranef
+from glmkit.models.grouped.shares import icc, r2_nakagawa
 from glmkit.models.irls.summary import Summary as Summary
 from glmkit.models.lm.fitting import lm
 from glmkit.models.lm.model import Lm as Lm
 from glmkit.models.loglinear.model import loglm
-from glmkit.models.mixed.dotplot import dotplot
-from glmkit.models.mixed.extractors import REMLcrit, VarCorr, fixef, getME, isSingular, ngrps, ranef
+from glmkit.models.mixed.components import getME
 from glmkit.models.mixed.fitting import glmer, glmer_nb, glmerControl, lmer, lmerControl
 from glmkit.models.mixed.model import Mixed as Mixed
+from glmkit.models.mixed.reports.small_samples import ranova
 from glmkit.models.multinom.fitting import multinom
 from glmkit.models.multinom.model import Multinom as Multinom
 from glmkit.models.negbin.fitting import glm_nb
@@ -138,6 +143,7 @@ from glmkit.plots.quantiles import halfnorm, qqline, qqnorm
 from glmkit.plots.residual_plots import plot_residuals
 from glmkit.plots.rootogram import rootogram
 from glmkit.plots.simulated import (
+    plotResiduals,
     simulateResiduals,
     testDispersion,
     testUniformity,
@@ -264,10 +270,12 @@ __all__ = [
     "betareg",
     "binom_test",
     "binomial",
+    "bootMer",
     "breslow_day_test",
     "brier_score",
     "calibration",
     "cbind",
+    "check_overdispersion",
     "chisq_test",
     "classification_table",
     "coef",
@@ -351,6 +359,7 @@ __all__ = [
     "hatvalues",
     "hoslem_test",
     "hurdle",
+    "icc",
     "ifelse",
     "ilogit",
     "influencePlot",
@@ -402,6 +411,7 @@ __all__ = [
     "pgamma",
     "plogis",
     "plot",
+    "plotResiduals",
     "plot_fit",
     "plot_residuals",
     "pnbinom",
@@ -439,7 +449,9 @@ __all__ = [
     "quasi",
     "quasibinomial",
     "quasipoisson",
+    "r2_nakagawa",
     "ranef",
+    "ranova",
     "rate_ratios",
     "rbeta",
     "rbind",
@@ -452,6 +464,7 @@ __all__ = [
     "read_dta",
     "read_model",
     "read_table",
+    "refit",
     "regression_table",
     "regrid",
     "relevel",

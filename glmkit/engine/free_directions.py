@@ -28,6 +28,11 @@ class FreeDirections:
     def __len__(self) -> int:
         return self.directions.shape[1]
 
+    def with_fixed(self, count: int) -> FreeDirections:
+        """With more parameters at the end, which no direction moves."""
+        scale, centre = (np.pad(values, (0, count)) for values in (self.scale, self.centre))
+        return FreeDirections(np.pad(self.directions, ((0, count), (0, 0))), scale, centre)
+
     def move(self, combinations: Array) -> Array:
         """Which combinations of the raw coefficients, a row for each, change along some d."""
         combinations = combinations - np.outer(combinations[:, 0], self.centre)

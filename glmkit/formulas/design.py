@@ -56,7 +56,7 @@ class Design:
         return codes, columns
 
 
-def _codings(terms: Terms, variables: tuple[Variable, ...]) -> list[dict[int, Coding]]:
+def term_codings(terms: Terms, variables: tuple[Variable, ...]) -> list[dict[int, Coding]]:
     """A factor gets contrasts where the rest of its term is already in, else every level.
 
     Without an intercept, the first factor of all gets every level too.
@@ -123,7 +123,7 @@ def _pieces(
 
 @lru_cache(maxsize=32)
 def build_design(terms: Terms, variables: tuple[Variable, ...]) -> Design:
-    codings = _codings(terms, variables)
+    codings = term_codings(terms, variables)
     suffixes = [
         [_suffixes(variables[v], coded.get(v)) for v in term]
         for term, coded in zip(terms.terms, codings, strict=True)

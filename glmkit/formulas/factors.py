@@ -30,6 +30,8 @@ def _learned_levels(learn: Learner, x: Value, keep_unused: bool = False) -> Fact
         order += [level for level in present if level not in set(x.levels)]
     elif isinstance(x, Factor | Logical):
         order = collated(present)
+    elif tuple(present) == local.levels:  # as on one table, and these are in order already
+        order = list(local.levels)
     else:
         order = values.in_numerical_order(present)
     known = learn.state.setdefault((learn.key, "order"), order)

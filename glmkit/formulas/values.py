@@ -156,6 +156,8 @@ def number_labels(distinct: Array, gaps: bool) -> list[str]:
     Whole numbers with gaps are taken for integers, since pandas has to hold those as doubles.
     """
     numbers = distinct.tolist()
+    if distinct.dtype.kind == "i":
+        return list(map(str, numbers))
     names = [label_of(number) for number in numbers]
     whole = all(isinstance(number, int) or number.is_integer() for number in numbers)
     if whole and (gaps or len(set(names)) < len(names)):

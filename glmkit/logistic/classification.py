@@ -41,6 +41,7 @@ class Classification(Report):
     false_positive_rate: float
     false_negative_rate: float
     event: str
+    _note: str
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame([{name: getattr(self, name) for name in ("cutoff", *_RATES)}])
@@ -52,7 +53,7 @@ class Classification(Report):
             f"Classification table: positive when p > {format_number(self.cutoff, fewer_digits(3))}"
         )
         lines = [heading, *([self.event] if self.event else []), "", frame_text(self.table), ""]
-        return "\n".join([*lines, named_vector(names, rates)])
+        return "\n".join([*lines, named_vector(names, rates), self._note]).rstrip("\n")
 
 
 def _cheapest(trials: Tally, costs: Any) -> int:
@@ -129,7 +130,7 @@ def classification_table(
         false_positives,
         false_negatives,
     )
-    return Classification(table, cutoff, *rates, trials.event)
+    return Classification(table, cutoff, *rates, trials.event, trials.groups_note)
 
 
 class BestCutoff(NamedTuple):
@@ -183,7 +184,7 @@ class Roc(Report):
         lines.append(
             f"best cutoff (Youden) = {cutoff}: sensitivity {sensitivity}, specificity {specificity}"
         )
-        return "\n".join(line for line in lines if line) + "\n"
+        return "\n".join(line for line in [*lines, *self._trials.interval_notes] if line) + "\n"
 
 
 def _delong(trials: Tally) -> tuple[float, float]:

@@ -61,6 +61,7 @@ def hoslem_test(y: Any, p: Any = None, g: int = 10) -> HosmerLemeshow:
     4.3855
     """
     if isinstance(y, Model):
+        require(y, IndependentRows, "hoslem_test()")
         require_binomial(y, "hoslem_test()", quasi=False)
     trials, g = tally(y, p, "hoslem_test()"), checks.whole("g", g, 3)
     trials.require_probabilities()

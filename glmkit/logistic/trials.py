@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from glmkit.formulas.columns import as_value
 from glmkit.formulas.table import DataTable
 from glmkit.formulas.values import Columns, Factor, is_missing, numbers
 from glmkit.generics.effects.outcome_tables import event_line, event_of
-from glmkit.model.capabilities import HasFamily, IndependentRows
+from glmkit.model.capabilities import HasFamily, Predicts, RandomEffects
 from glmkit.model.model import Model, require
 
 # Scores this close, relative to their size, differ only by rounding.
@@ -40,10 +40,17 @@ def require_binomial(model: Model, purpose: str, quasi: bool = True) -> HasFamil
     )
 
 
+def _as_judged(model: Model, purpose: str) -> Predicts:
+    """A mixed model's own effects were fitted to the outcomes, so it is judged as a population."""
+    if isinstance(model, RandomEffects) and model.counts_trials:
+        return model.population()
+    return require_binomial(model, purpose)
+
+
 def counts_of(model: Model, purpose: str, newdata: Any = None) -> tuple[Array, Array, Array]:
     """Each row's fitted probability, successes and failures."""
-    model = require_binomial(model, purpose)
-    if newdata is None and not IndependentRows.is_held_by(model):
+    model = _as_judged(model, purpose)
+    if newdata is None and model.has_group_effects:
         raise GlmkitError(
             f"{purpose} needs independent rows, and this model's group effects were fitted to the "
             "very outcomes that it would judge. Judge it on other rows, by their outcomes and "
@@ -65,7 +72,8 @@ def counts_of(model: Model, purpose: str, newdata: Any = None) -> tuple[Array, A
             "Give whole counts, or proportions with their totals as weights."
         )
     successes, trials = np.rint(successes), np.rint(trials)
-    return MemoryRows(block).gather(model.predictor.mean), successes, trials - successes
+    chances = MemoryRows(block).gather(model.quantity("response").single)
+    return chances, successes, trials - successes
 
 
 @dataclass(frozen=True)
@@ -76,6 +84,7 @@ class Tally:
     successes: Array
     failures: Array
     event: str
+    groups_note: str = ""
 
     @classmethod
     def of(cls, scores: Array, successes: Array, failures: Array, event: str) -> Tally:
@@ -85,6 +94,12 @@ class Tally:
         starts = np.flatnonzero(np.diff(ranked, prepend=-np.inf) > _TIE * np.abs(ranked))
         sums = (np.add.reduceat(counts[order], starts) for counts in (successes, failures))
         return cls(ranked[starts], next(sums), next(sums), event)
+
+    @property
+    def interval_notes(self) -> list[str]:
+        """For a result with intervals, from a model with groups."""
+        caveat = "The intervals assume independent rows, so with groups they are too narrow."
+        return [caveat, self.groups_note] if self.groups_note else []
 
     @property
     def trials(self) -> Array:
@@ -146,9 +161,9 @@ def _outcomes(y: Any) -> tuple[Array, Array, str]:
 def tally(y: Any, p: Any, purpose: str, newdata: Any = None) -> Tally:
     """From a model, or from outcomes and scores. Incomplete pairs are left out."""
     if isinstance(y, Model) and p is None:
-        return Tally.of(
-            *counts_of(y, purpose, newdata), event_of(require_binomial(y, purpose).design)
-        )
+        model = _as_judged(y, purpose)
+        trials = Tally.of(*counts_of(y, purpose, newdata), event_of(model.design))
+        return replace(trials, groups_note=model.groups_note)
     if p is None or isinstance(y, Model) or newdata is not None:
         raise GlmkitError(f"{purpose} takes a model alone, or outcomes y and scores p.")
     labelled = isinstance(y, pd.Series | pd.DataFrame) and isinstance(p, pd.Series)

@@ -18,12 +18,18 @@ from glmkit.draws.stream import Stream
 from glmkit.engine.block import Block
 from glmkit.families.family import Family
 from glmkit.model.formula_model import EquationLabel, FromFormula
-from glmkit.model.model import Model
+from glmkit.model.freedom import Freedom
+from glmkit.model.model import Model, refusal
 from glmkit.model.predictor import RESIDUAL_TYPES, Predictor, Residuals
-from glmkit.model.quantity import OfPredictor, Quantity
+from glmkit.model.quantity import Equations, OfPredictor, Quantity
 from glmkit.model.submodels import Changes, Profile, Refitter
 from glmkit.printing.numbers import format_number
 from glmkit.printing.reports import AnovaTable
+
+# Which groups a result speaks of, where a model has random effects.
+AS_ESTIMATED = "as estimated"
+TYPICAL = "zero (a typical group)"
+AVERAGED = "averaged over the population"
 
 
 class LogLik(float):
@@ -107,10 +113,26 @@ class Predicts(FromFormula):
         """The degrees of freedom that emmeans gives this kind."""
         return np.inf
 
+    def freedom(self, method: str | None = None) -> Freedom:
+        """The degrees of freedom of its means, by one of emmeans' `lmer_df` methods if any."""
+        if method is not None:
+            raise GlmkitError(f"lmer_df is for a fit of lmer(), not {self.title}. Leave it out.")
+        return Freedom(self.means_df)
+
     @property
     def models_proportion(self) -> bool:
         """Whether the mean is a probability or a share, and so has odds."""
         return False
+
+    @property
+    def counts_trials(self) -> bool:
+        """Whether the response is the share of successes among the prior weights."""
+        return False
+
+    @property
+    def fitted_model(self) -> Predicts:
+        """The fit itself, of which this may be only a way to predict."""
+        return self
 
     @property
     def has_group_effects(self) -> bool:
@@ -124,6 +146,26 @@ class Predicts(FromFormula):
     def typical(self) -> Self:
         """The model as it predicts on a grid: with any random effects of groups at zero."""
         return self
+
+    def population(self) -> Predicts:
+        """The model as it is compared with data: averaged over any random effects, if it can be."""
+        return self.typical()
+
+    def for_groups(self, re_form: Any = None, marginal: bool = False) -> Predicts:
+        """The model as it predicts with some of its random terms, or averaged over them all."""
+        if re_form is None and not marginal:
+            return self
+        raise refusal(self, RandomEffects.supplies, "marginal=True" if marginal else "re_form")
+
+    @property
+    def groups_meant(self) -> str:
+        """What its predictions take any random effects to be."""
+        return AS_ESTIMATED if self.has_group_effects else ""
+
+    @property
+    def groups_note(self) -> str:
+        """The last line of a report."""
+        return self.groups_meant and f"Random effects: {self.groups_meant}"
 
 
 class IndependentRows(Predicts):
@@ -212,6 +254,10 @@ class HasFamily(OnePredictor):
     def models_proportion(self) -> bool:
         return self.family.models_proportion
 
+    @property
+    def counts_trials(self) -> bool:
+        return self.family.models_proportion
+
     def residual_types(self) -> dict[str, PerRow]:
         return {name: getattr(self.row_residuals, name) for name in RESIDUAL_TYPES}
 
@@ -296,6 +342,29 @@ class Draws(FromFormula):
     @abstractmethod
     def centre_of_draws(self) -> Array:
         """For each row, what simulated residuals are plotted against."""
+
+
+class RandomEffects(Predicts, Draws):
+    """Normal effects of groups add to its linear predictors. `integrated.py` averages over them."""
+
+    supplies = "random effects"
+
+    @property
+    @abstractmethod
+    def linear_equations(self) -> Equations:
+        """Its linear predictors, in the order in which `log_mass` takes them."""
+
+    @abstractmethod
+    def log_mass(self, y: Array, eta: Sequence[Array]) -> Array:
+        """The log probability of a count for each row, given its linear predictors."""
+
+    @abstractmethod
+    def given_one_draw(self, stream: Stream) -> Self:
+        """With its effects drawn once from their distribution given the data."""
+
+    @abstractmethod
+    def sets_for_groups(self, count: int, stream: Stream, purpose: str, re_form: Any) -> Array:
+        """As `draw_sets`, but that the terms in `re_form` keep their effects."""
 
 
 class LeadsComparisons(FromFormula):

@@ -45,6 +45,10 @@ class Quantity(ABC):
         """Outcomes by rows by parameters."""
 
     @abstractmethod
+    def slopes(self, block: Block) -> list[Array]:
+        """For each equation, the derivative of the last outcome in its predictor."""
+
+    @abstractmethod
     def weighted_sums(self, block: Block) -> Array:
         """For each outcome, its sum with `block.y` as weights, followed by the sum's gradient."""
 
@@ -115,6 +119,9 @@ class OfEquations(Quantity):
             above, below = ([*eta[:k], eta[k] + h, *eta[k + 1 :]] for h in (step, -step))
             yield design_of(part, block), (self.of(above) - self.of(below)) / (2 * step)
 
+    def slopes(self, block: Block) -> list[Array]:
+        return [slopes[-1] for _, slopes in self._slopes(block)]
+
     def jacobian(self, block: Block) -> Array:
         parts = [slopes[:, :, None] * rows.matrix().T for rows, slopes in self._slopes(block)]
         return np.concatenate(parts, axis=2) @ self.equations.per_parameter
@@ -151,8 +158,11 @@ class OfPredictor(Quantity):
             return self.predictor.eta(block)
         return block.predictor(self.coefficients, centred=False)  # as for a row of averages
 
+    def slopes(self, block: Block) -> list[Array]:
+        return [self.band_link.slope(self._eta(block))]
+
     def jacobian(self, block: Block) -> Array:
-        return (self.band_link.slope(self._eta(block))[:, None] * block.matrix().T)[None]
+        return (self.slopes(block)[0][:, None] * block.matrix().T)[None]
 
     def shifted_sums(self, shifts: Array, block: Block) -> Array:
         """A row for each shift t, with `block.y` as s: s'h(eta + t), s'h'(eta + t), X's h'."""

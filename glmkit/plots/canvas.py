@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -17,6 +18,10 @@ POINTS, CURVE, GUIDE = "0.25", "tab:red", {"color": "0.6", "linestyle": ":", "li
 NO_TEX = {"usetex": False}  # TeX would read a user's names as commands
 ROOM_FOR_A_LETTER = 0.016  # of a plot's side
 _MOST_POINTS, _MOST_SMOOTHED = 4000, 20_000
+
+
+_FOOTNOTE = "footnote"
+_FOOTNOTE_LETTERS_AN_INCH, _NARROWEST_FOOTNOTE = 17, 46
 
 
 def plain(text: object) -> str:
@@ -221,3 +226,16 @@ def legend(ax: Any, entries: dict[str, Any], **placing: Any) -> None:
     )
     for text, label in zip(shown.get_texts(), entries, strict=True):
         text.set_text(plain(label))  # afterwards: matplotlib may drop one that starts with _
+
+
+def footnote(axes: Sequence[Any], notes: Iterable[str]) -> None:
+    """Small print under the lowest panel on the left. It replaces any that is there."""
+    ax = min(axes, key=lambda panel: (round(panel.get_position().y0, 2), panel.get_position().x0))
+    for earlier in [text for text in ax.texts if text.get_gid() == _FOOTNOTE]:
+        earlier.remove()
+    inches = ax.get_position().width * ax.figure.figure.get_figwidth()
+    width = max(int(inches * _FOOTNOTE_LETTERS_AN_INCH), _NARROWEST_FOOTNOTE)
+    if lines := [textwrap.fill(note, width) for note in notes if note]:
+        place = {"xycoords": (ax.transAxes, ax.xaxis.label), "textcoords": "offset points"}
+        look = {"va": "top", "fontsize": 8, "color": "0.3", "gid": _FOOTNOTE}
+        ax.annotate(plain("\n".join(lines)), (0, 0), (0, -4), **place, **look)

@@ -148,6 +148,9 @@ def visreg(
             if first.setdefault(name, panel) is not panel:
                 panel.sharey(first[name])
             along = Axis.of(model, name)
-            picture = Picture(fit, along, held, "link" if on_link else "response", 0.95, None)
+            picture = Picture(
+                fit, model, along, held, "link" if on_link else "response", 0.95, None
+            )
             _draw_panel(panel, picture, part, partial)
+        canvas.footnote(axes, [model.groups_note])
     return canvas.returned(axes)

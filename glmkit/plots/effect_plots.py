@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from glmkit.base import checks
-from glmkit.base.calls import method_of, public
+from glmkit.base.calls import method_of, public, unwarned
 from glmkit.base.errors import GlmkitError
 from glmkit.base.keywords import passes_on
 from glmkit.base.types import Array
@@ -100,14 +100,9 @@ def _smoothed(effect: EffectDisplay) -> tuple[EffectDisplay, str]:
     x = next((name for name in levels if predictors.is_number(name)), next(iter(levels)))
     if predictors.is_number(x) and predictors.seen[x].dtype.kind != "M":
         levels[x] = np.linspace(min(levels[x]), max(levels[x]), _CURVE_POINTS).tolist()
-    return Effect(
-        list(levels),
-        predictors.model,
-        levels,
-        effect.confidence_level,
-        effect.offset,
-        effect._covariance,
-    ), x
+    given = effect.confidence_level, effect.offset, effect._covariance
+    with unwarned():  # it has said once which groups it is for
+        return Effect(list(levels), predictors.model, levels, *given), x
 
 
 @method_of(plot, EffectDisplay, EffectList)
@@ -150,6 +145,7 @@ def _of_effects(
         for (effect, *_), panel in zip(wanted, axes, strict=True):
             if scale == "rescale" and effect._link.name != "identity" and not effect._outcomes:
                 _in_response_units(panel, effect)
+        canvas.footnote(axes, [wanted[0][0]._predictors.model.groups_note])
     return canvas.returned(axes)
 
 
@@ -183,12 +179,13 @@ def _of_means(x: Means | MeansList, *, ax: Any = None, **choices: Any) -> Any:
                 ylabel=canvas.plain(":".join(own)),
             )
             panel.set_title(canvas.plain(_title(table, means._by, rows[0])), fontsize=10)
+        canvas.footnote(axes, [means._model.groups_note])
     return canvas.returned(axes)
 
 
 @styled
 @public
-@passes_on(("at", "weights", "offset", "regrid", "vcov", "type", "level", "mode"))
+@passes_on(("at", "weights", "offset", "regrid", "vcov", "type", "level", "mode", "marginal"))
 def emmip(model: Model, formula: str, CIs: bool = False, ax: Any = None, **arguments: Any) -> Any:
     """An interaction plot of marginal means.
 
@@ -215,7 +212,8 @@ def emmip(model: Model, formula: str, CIs: bool = False, ax: Any = None, **argum
     apart = [name for part in rest for name in names_in(part.right)]
     if len(across) != 1:
         raise GlmkitError('The formula needs one variable to go across, as in "a ~ b".')
-    table, columns = _with_intervals(emmeans(model, [*across, *trace, *apart], **arguments))
+    means = emmeans(model, [*across, *trace, *apart], **arguments)
+    table, columns = _with_intervals(means)
     groups = _panel_rows(table, apart)
     predictors = Predictors(model, "emmip()")
     as_levels = across[0] not in predictors.names or not predictors.is_number(across[0])
@@ -233,4 +231,5 @@ def emmip(model: Model, formula: str, CIs: bool = False, ax: Any = None, **argum
             )
             panel.set_ylabel(canvas.plain(columns[0]))
             panel.set_title(canvas.plain(_title(table, apart, rows[0])), fontsize=10)
+        canvas.footnote(axes, [means._model.groups_note])
     return canvas.returned(axes)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from operator import methodcaller
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from glmkit.base.errors import GlmkitError, quoted
 from glmkit.base.types import Array
 from glmkit.formulas.syntax import Name, Node, Number, Operation, Sum, call, names_in
 from glmkit.formulas.terms import Formula
-from glmkit.model.capabilities import HasFamily, Predicts
+from glmkit.model.capabilities import TYPICAL, HasFamily, Predicts, RandomEffects
 from glmkit.model.model import Model, require
 from glmkit.plots import canvas
 from glmkit.plots.picture import Picture, is_of_chances
@@ -53,7 +54,7 @@ def _spline_model(model: Predicts, x: Axis, by: Axis | None) -> Predicts:
     holding_x = [node for node in nodes if x.name in names_in(node)]
     change = Sum((Name("."), *holding_x, term), (*"-" * len(holding_x), "+"))
     with unwarned():  # the smooth is only a guide, and its troubles are not the model's
-        return model.refit(model.edited(Formula(None, change)), same_rows=True).typical()
+        return model.refit(model.edited(Formula(None, change)), same_rows=True)
 
 
 def _held_values(model: Predicts, varying: list[str], at: Mapping[str, Any]) -> dict[str, Any]:
@@ -104,8 +105,7 @@ def _label(ax: Any, picture: Picture, coloured: str | None) -> None:
     picture.x.label(ax)
     unshown = [coloured, *(_exposures(picture.model) if picture.per_unit else [])]
     held = _title_of_held({k: v for k, v in picture.held.items() if k not in unshown})
-    group = "in a typical group" if picture.fit.has_group_effects else ""
-    ax.set_title(", ".join(filter(None, [held, group])), fontsize=9)
+    ax.set_title(held, fontsize=9)
 
 
 def _legend(ax: Any, entries: dict[str, Any], title: str | None) -> None:
@@ -133,10 +133,10 @@ def _groups_of_curves(model: Predicts, by: str | None, x: str) -> Axis | None:
 def _is_per_unit(model: Predicts, chosen: list[str]) -> bool:
     """Whether to draw a rate: there is an exposure, and the user has not set or plotted it."""
     has_exposure = (
-        isinstance(model, HasFamily)
+        isinstance(model, HasFamily | RandomEffects)
         and model.rows.info.has_offset
-        and model.family.link_function.name == "log"
-        and not model.family.models_proportion
+        and model.equation_labels[0].link == "log"
+        and not model.models_proportion
     )
     return has_exposure and set(_exposures(model)).isdisjoint(chosen)
 
@@ -201,6 +201,7 @@ def plot_fit(
     ax: Any = None,
     color: Any = None,
     label: str | None = None,
+    marginal: bool = True,
 ) -> Any:
     """The fitted curve with its confidence band, over the observed data.
 
@@ -227,6 +228,9 @@ def plot_fit(
     ax : Axes, optional
     color, label : optional
         For the curve, so that several fits can share one `ax`.
+    marginal : bool
+        For a mixed model: whether the curve is the population's. If not it is a typical group's,
+        which the data do not follow, and so has no points.
 
     Returns
     -------
@@ -239,18 +243,21 @@ def plot_fit(
     4
     """
     fit = require(model, Predicts, "plot_fit()")
-    model = fit.typical()
+    view = methodcaller("population" if marginal else "typical")
+    model = view(fit)
+    points = points if marginal or not fit.has_group_effects else None
     scale = checks.choice("type", type, ["response", "link"])
     marks = checks.choice("points", points or "none", ["binned", "jitter", "none"])
     along = Axis.of(model, x)
     groups = _groups_of_curves(model, by, x)
     bins = None if bins is None else checks.whole("bins", bins, 1)
-    picture = Picture(fit, along, _held_values(model, [x, by or x], at or {}), scale, level, bins)
-    picture.per_unit = _is_per_unit(model, [*(at or {}), x])
-    spline = _spline_model(model, along, groups) if smooth else None
+    held = _held_values(model, [x, by or x], at or {})
+    picture = Picture(fit, model, along, held, scale, level, bins)
+    picture.per_unit = _is_per_unit(fit.typical(), [*(at or {}), x])
+    spline = view(_spline_model(fit, along, groups)) if smooth else None
     outcomes = picture.quantity.levels
     panels = _by_panel(_by_group(picture, groups, label), outcomes)
-    is_adjusted = fit.has_group_effects or bool(set(picture.held) - set(_exposures(model)))
+    is_adjusted = model.groups_meant == TYPICAL or bool(set(picture.held) - set(_exposures(model)))
     with canvas.panels(len(panels), ax) as axes:
         for panel, curves in zip(axes, panels, strict=True):
             entries = _draw(panel, curves, marks, spline, color)
@@ -258,4 +265,5 @@ def plot_fit(
             if panel is not axes[0]:
                 panel.sharey(axes[0])
         _legend(axes[-1], entries | _keys(marks, smooth, is_adjusted), None if outcomes else by)
+        canvas.footnote(axes, [model.groups_note])
     return canvas.returned(axes)

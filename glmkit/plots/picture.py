@@ -16,7 +16,7 @@ from glmkit.engine.block import Block
 from glmkit.formulas.deparse import deparse
 from glmkit.formulas.syntax import Call
 from glmkit.generics.effects.bands import Bands, where_fixed
-from glmkit.model.capabilities import HasFamily, OfCounts, Predicts
+from glmkit.model.capabilities import AVERAGED, HasFamily, OfCounts, Predicts
 from glmkit.model.quantity import Quantity
 from glmkit.plots import canvas
 from glmkit.plots.predictors import Axis, jitter
@@ -38,14 +38,13 @@ class _Observed(NamedTuple):
 
 def is_of_chances(model: Predicts) -> bool:
     """Whether the response counts the trials that had some outcome."""
-    if isinstance(model, HasFamily):
-        return model.family.models_proportion
-    return bool(model.quantity("response").levels)
+    return model.counts_trials or bool(model.quantity("response").levels)
 
 
 @dataclass
 class Picture:
     fit: Predicts
+    model: Predicts  # what the curve shows: the fit for a typical group, or for the population
     x: Axis
     held: dict[str, Any]
     scale: str  # "response" or "link"
@@ -53,11 +52,6 @@ class Picture:
     bins: int | None
     per_unit: bool = False  # whether the offset is left out, so that counts become rates
     outcome: int = 0  # among the categories
-
-    @cached_property
-    def model(self) -> Predicts:
-        """What the curve shows."""
-        return self.fit.typical()
 
     @cached_property
     def quantity(self) -> Quantity:
@@ -123,8 +117,9 @@ class Picture:
         return line
 
     def observed(self, rows: Array) -> _Observed:
-        """Each row's fit has its group's effect, so the points too are moved to a typical group."""
-        data = self.fit.in_memory("plot_fit()")
+        """Beside a typical group's curve, each row's fit has its own group's effect."""
+        is_population = self.model.groups_meant == AVERAGED
+        data = (self.model if is_population else self.fit).in_memory("plot_fit()")
         y = self.fit.observed(data.block)[:, self.outcome]
         fitted = data.gather(self._mean)
         y, weights, fitted = (data.block.counted(v)[rows] for v in (y, data.block.prior, fitted))
@@ -140,7 +135,7 @@ class Picture:
 
         Crude means would lie off an adjusted curve even where the model is true.
         """
-        model, link, y = self.model, self.quantity.band_link, seen.y
+        model, link, y = self.fit, self.quantity.band_link, seen.y
         low, high = self.quantity.band_domain
         if isinstance(model, HasFamily):
             is_counted, possible = model.family.variance.counts, model.family.variance.means

@@ -34,6 +34,7 @@ def roc_curve(result: Roc, ax: Any = None) -> Any:
         axes.legend(loc="lower right", frameon=False, fontsize=9)
         axes.set(title="ROC curve", xlabel="1 - Specificity", ylabel="Sensitivity", aspect="equal")
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+        canvas.footnote([axes], result._trials.interval_notes)
     return axes
 
 

@@ -13,7 +13,7 @@ from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.generics.checks.frequencies import count_chances
-from glmkit.model.formula_model import FromFormula
+from glmkit.model.capabilities import Predicts, RandomEffects
 from glmkit.model.model import Model, require
 from glmkit.plots import canvas
 from glmkit.plots.restyling import styled
@@ -28,12 +28,13 @@ class Rootogram(Report):
     observed: Vector
     expected: Vector
     ax: Any
+    _note: str
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame({"observed": self.observed, "expected": self.expected})
 
     def _text(self) -> str:
-        return frame_text(self.to_frame().round(2))
+        return f"{frame_text(self.to_frame().round(2))}\n{self._note}".rstrip()
 
 
 def _draw(ax: Any, observed: Array, expected: Array, style: str, is_root: bool) -> None:
@@ -66,7 +67,8 @@ def rootogram(
     Parameters
     ----------
     model : Model
-        A Poisson or negative binomial fit. Prior weights multiply the frequencies.
+        A Poisson or negative binomial fit. Prior weights multiply the frequencies. A mixed
+        model's are those of the population.
     max : int, optional
         By default, the largest count seen.
     style : {"hanging", "standing", "suspended"}
@@ -87,8 +89,9 @@ def rootogram(
     0       62    13.98
     1       16    31.21
     """
+    model = require(model, Predicts, "rootogram()")
+    model = model.population() if isinstance(model, RandomEffects) else model
     log_chance = count_chances(model, "rootogram()")
-    model = require(model, FromFormula, "rootogram()")
     block = model.in_memory("rootogram()").block
     y, weights = block.y, block.prior
     top = int(y.max()) if max is None else checks.whole("max", max)
@@ -109,4 +112,5 @@ def rootogram(
                 checks.choice("scale", scale, ("sqrt", "raw")) == "sqrt",
             )
             ax.set_xlabel(canvas.plain(model.terms.frame_names[0]))
-    return Rootogram(Vector(observed), Vector(expected), ax)
+            canvas.footnote([ax], [model.groups_note])
+    return Rootogram(Vector(observed), Vector(expected), ax, model.groups_note)

@@ -86,6 +86,8 @@ def format_number(
 
 def as_character(value: float) -> str:
     """A number as R spells it in code and in factor levels."""
+    if abs(value) < 1e15 and value % 1 == 0 and value % 1e5:  # no power of ten is shorter
+        return str(int(value))
     return format_numbers([value], 15, scipen=0)[0]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,6 +31,7 @@ class Calibration(Report):
     table: RFrame
     intercept: float
     slope: float
+    _notes: Sequence[str]
 
     def to_frame(self) -> pd.DataFrame:
         return self.table.to_frame()
@@ -37,9 +39,8 @@ class Calibration(Report):
     def _text(self) -> str:
         intercept, slope = (format_number(x, fewer_digits(3)) for x in (self.intercept, self.slope))
         table = frame_text(self.table, fewer_digits(4))
-        return (
-            f"Calibration: intercept {intercept} (ideally 0), slope {slope} (ideally 1)\n\n{table}"
-        )
+        heading = f"Calibration: intercept {intercept} (ideally 0), slope {slope} (ideally 1)"
+        return "\n".join([heading, "", table, *self._notes])
 
 
 def _line(trials: Tally) -> tuple[float, float]:
@@ -90,7 +91,7 @@ def calibration(
         columns[name] = np.array(
             [wilson_limit(k / m, m, 0, sign, area) for k, m in zip(seen, n, strict=True)]
         )
-    return Calibration(RFrame(columns, numbered(len(n))), *_line(trials))
+    return Calibration(RFrame(columns, numbered(len(n))), *_line(trials), trials.interval_notes)
 
 
 @method_of(plot, Calibration)
@@ -103,4 +104,5 @@ def _draw(x: Calibration, *, ax: Any = None) -> Any:
         )
         axes.set(xlabel="Mean predicted probability", ylabel="Observed proportion", aspect="equal")
         axes.set_title(f"Calibration: intercept {x.intercept:z.2f}, slope {x.slope:.2f}")
+        canvas.footnote([axes], x._notes)
     return axes

@@ -1,7 +1,7 @@
 # Times one of R's fitters on one workload, for run.py. Prints seconds, megabytes and the values.
 arguments <- commandArgs(trailingOnly = TRUE)
 frame <- read.csv(arguments[1], stringsAsFactors = TRUE)
-family <- if (nzchar(arguments[3])) get(arguments[3])()
+family <- if (nzchar(arguments[3]) && exists(arguments[3])) get(arguments[3])()
 if (arguments[5] %in% c("fastglm", "fixest")) suppressMessages(library(arguments[5], character.only = TRUE))
 
 # Each gives its fit, and then the estimates that can be compared.
@@ -13,6 +13,11 @@ others <- list(
   betareg = list(function(f) betareg::betareg(f, frame), coef),
   gam = list(function(f) mgcv::gam(f, family, frame, method = "REML"), function(m) coef(m)[1:m$nsdf]),
   bam = list(function(f) mgcv::bam(f, family, frame, discrete = TRUE), function(m) coef(m)[2:m$nsdf]),
+  lmer = list(function(f) lme4::lmer(f, frame), function(m) lme4::fixef(m)),
+  glmmTMB = list(function(f) glmmTMB::glmmTMB(f, frame, glmmTMB::nbinom2, ziformula = ~x2),
+                 function(m) glmmTMB::fixef(m)$cond),
+  geeglm = list(function(f) geepack::geeglm(f, family, frame, id = id, corstr = "exchangeable"), coef),
+  clogit = list(function(f) { library(survival); clogit(f, frame) }, coef),
   glmer = list(function(f) lme4::glmer(f, frame, family), function(m) lme4::fixef(m)))
 
 job <- function() {

@@ -67,8 +67,18 @@ def sklearn_job(workload, frame, formula):
     return (model.coef_[1:] - model.coef_[0]).ravel()
 
 
+def mixedlm_job(workload, frame, formula):
+    import mixedlm
+
+    family = {"family": mixedlm.families.Binomial()} if workload.family else {}
+    model = getattr(mixedlm, workload.fitter)(formula, frame, **family)
+    str(model.summary())
+    return list(model.fixef().values())
+
+
 PYTHON_JOBS = {
     "glmkit": glmkit_job,
+    "mixedlm": mixedlm_job,
     "glum": glum_job,
     "statsmodels": statsmodels_job,
     "sklearn": sklearn_job,
@@ -80,7 +90,11 @@ PEERS = {
     "zeroinfl": ("zeroinfl",),
     "betareg": ("betareg",),
     "gam": ("gam", "bam"),
-    "glmer": ("glmer",),
+    "glmer": ("glmer", "mixedlm"),
+    "lmer": ("lmer", "mixedlm"),
+    "glmmTMB": ("glmmTMB",),
+    "geeglm": ("geeglm",),
+    "clogit": ("clogit",),
 }
 
 

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 import glmkit as g
-from glmkit.models.mixed.descent import minimise
-from glmkit.models.mixed.effects import EffectsInfo
+from glmkit.engine.mixed.descent import minimise
+from glmkit.engine.mixed.objective import OfTheta
+from glmkit.models.grouped.effects import EffectsInfo
 from glmkit.models.mixed.estimation import criterion_for
-from glmkit.models.mixed.objectives import OfTheta
 from glmkit.models.mixed.problem import MixedProblem
 
 pytestmark = pytest.mark.usefixtures("quietly")

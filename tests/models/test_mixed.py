@@ -10,15 +10,16 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import sparse, stats
 from scipy.special import expit
 
 import glmkit as g
-from glmkit.models.mixed import structure
+from glmkit.engine.mixed import factor as factoring
+from glmkit.engine.mixed import structure
+from glmkit.engine.mixed.objective import OfTheta
+from glmkit.engine.mixed.structure import Structure, TermShape, largest_chain
 from glmkit.models.mixed.estimation import criterion_for
-from glmkit.models.mixed.objectives import OfTheta
 from glmkit.models.mixed.problem import MixedProblem
-from glmkit.models.mixed.structure import BlockedFactor, Structure
 
 
 def table(n=240, seed=0):
@@ -42,26 +43,32 @@ CROSSED = " ~ x + (x | a) + (1 | b)"
 
 @given(
     seed=st.integers(0, 99),
-    widths=st.lists(st.integers(1, 3), min_size=1, max_size=4),
+    widths=st.lists(st.integers(1, 3), min_size=1, max_size=6),
     dense=st.booleans(),
 )
 def test_the_blocked_factor_is_the_dense_one(seed, widths, dense):
     rng, n = np.random.default_rng(seed), 30
-    sizes = [7, 4, 7, 3][: len(widths)]
-    groups = [rng.integers(size, size=n) for size in sizes]
-    groups[2:3] = groups[:1] * (len(groups) > 2)  # a second term of the leading grouping
+    pupil = rng.integers(12, size=n)
+    nested = [(pupil, 13), (pupil // 3, 4), (pupil, 13), (pupil // 6, 2)]  # one pupil has no rows
+    groupings = [*nested, (rng.integers(4, size=n), 4), (rng.integers(3, size=n), 3)]
+    chosen = rng.permutation(len(groupings))
+    terms = [TermShape(*groupings[j], width) for j, width in zip(chosen, widths, strict=False)]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(structure, "_DENSE_ENTRIES", 10**6 if dense else 9)
-        layout = Structure(groups, sizes, widths, [size == 7 for size in sizes])
+        for module in (structure, factoring):
+            patch.setattr(module, "DENSE_ENTRIES", 10**6 if dense else 9)
+        layout = Structure(terms, largest_chain(terms), n)
         entries, w = rng.normal(size=layout.effects.shape), rng.random(n)
-        factor = BlockedFactor(layout, entries, w)
+        factor = factoring.BlockedFactor(layout, entries, w)
         solutions = factor.row_solutions()
+        new = rng.normal(size=(5, layout.size)) * (rng.random((5, layout.size)) < 0.3)
+        forms = factor.quadratic_forms(sparse.csr_array(new))
     u = layout.times(entries, np.eye(layout.size))
     whole = u.T * w @ u + np.eye(layout.size)
     inverse = np.linalg.inv(whole)
     assert factor.log_determinant == pytest.approx(np.linalg.slogdet(whole)[1])
     np.testing.assert_allclose(factor.solve(u.T), inverse @ u.T, atol=1e-10)
     np.testing.assert_allclose(solutions, (inverse @ u.T)[layout.effects, np.arange(n)], atol=1e-10)
+    np.testing.assert_allclose(forms, np.diagonal(new @ inverse @ new.T), atol=1e-10)
     for term, span in enumerate(layout.spans):
         variances = np.einsum("kkg->kg", factor.within_groups(term)).ravel()
         np.testing.assert_allclose(variances, np.diagonal(inverse)[span])

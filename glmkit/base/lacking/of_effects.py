@@ -16,7 +16,7 @@ TABLE: Table = [
     (_MEANS, "side", only_default("tests are two-sided.", "two-sided", "=", "!=", 0)),
     (_MEANS, "delta", only_default("for equivalence, read a 90% interval.", 0)),
     (_MEANS, "cross_adjust", only_default("give by=None to make one family.", "none")),
-    (_MEANS, "df lmer_df", Lacking("the degrees of freedom are the model's.")),
+    (_MEANS, "df", Lacking("the degrees of freedom are the model's.")),
     (_MEANS, "calc", Lacking("add columns to to_frame().")),
     (_MEANS, "frequentist", IDLE),
     (

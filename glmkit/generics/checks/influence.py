@@ -165,7 +165,7 @@ def rstandard(model: Model, type: str = "deviance") -> Vector:
     )
 
 
-@public
+@generic
 def rstudent(model: Model) -> Vector:
     """Studentised residuals: each row judged against a fit without it.
 

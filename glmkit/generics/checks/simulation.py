@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -11,14 +12,23 @@ from glmkit.base import checks
 from glmkit.base.calls import generic, warn
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
-from glmkit.data.memory import RowsInMemory
 from glmkit.draws.stream import Stream, drawing
+from glmkit.engine.block import Block
 from glmkit.families.distributions import Distribution
 from glmkit.formulas.values import column_headings
 from glmkit.model.capabilities import Draws, HasFamily
 from glmkit.model.formula_model import FromFormula
 from glmkit.model.model import Model, require
 from glmkit.printing.arrays import Matrix
+
+
+class DrawnRows(Protocol):
+    """Those for which responses were drawn."""
+
+    @property
+    def block(self) -> Block: ...
+
+    def labelled(self, values: Array, columns: Sequence[str] | None = None) -> Any: ...
 
 
 def distribution_of(model: HasFamily, purpose: str) -> Distribution:
@@ -52,9 +62,7 @@ def simulated_sets(model: Draws | HasFamily, count: int, stream: Stream, purpose
     return distribution.draw_sets(stream, mu, weights, dispersion, count)
 
 
-def as_counts(
-    rows: RowsInMemory, counts: Array, names: list[str], headings: Sequence[str]
-) -> Matrix:
+def as_counts(rows: DrawnRows, counts: Array, names: list[str], headings: Sequence[str]) -> Matrix:
     """From an array of rows by sets by outcomes."""
     counts = counts.reshape(len(counts), -1)
     table = _whole_where_known(rows.labelled(counts, list(map(str, range(counts.shape[1])))))
@@ -70,7 +78,7 @@ def set_names(nsim: int) -> list[str]:
 
 
 def as_factors(
-    rows: RowsInMemory, codes: Array, names: list[str], dtype: pd.CategoricalDtype
+    rows: DrawnRows, codes: Array, names: list[str], dtype: pd.CategoricalDtype
 ) -> Matrix:
     table = rows.labelled(codes, names).fillna(-1).astype(int)
     return Matrix(
@@ -96,6 +104,10 @@ def simulate(model: Model, nsim: int = 1, seed: int | None = None) -> Matrix:
         For a mixed model: whether the groups keep their fitted effects.
     re_form : str, optional
         For a mixed model: the terms that keep theirs. The others get new ones.
+    newdata : table, optional
+        For a mixed model: other rows to draw for, with their own trials or weights.
+    allow_new_levels : bool
+        Whether those may have groups that the fit did not see.
 
     Returns
     -------
@@ -129,9 +141,11 @@ def _is_binary(model: FromFormula) -> bool:
     return response.kind == "factor" and len(response.levels) == 2
 
 
-def in_own_form(model: FromFormula, draws: Array, names: list[str]) -> Matrix:
+def in_own_form(
+    model: FromFormula, draws: Array, names: list[str], rows: DrawnRows | None = None
+) -> Matrix:
     """Sets of draws as the response was given: labels, two columns of counts, or numbers."""
-    rows, response = model.in_memory("simulate()"), model.design.variables[0]
+    rows, response = rows or model.in_memory("simulate()"), model.design.variables[0]
     if _is_binary(model) and np.isin(draws, (0, 1)).all():
         return as_factors(rows, draws, names, pd.CategoricalDtype(response.levels))
     if response.kind == "nmatrix":

@@ -116,7 +116,7 @@ def _report(
     event = "" if population.quantity.levels else event_of(model.design)
     notes = [f"Type: {given['type']}", event, "Tested against 1" if null else ""]
     notes += [] if covariance is None else [f"Standard errors: {covariance_name(given['vcov'])}"]
-    return Standardised(table, headings, [note for note in notes if note])
+    return Standardised(table, headings, [note for note in [*notes, model.groups_note] if note])
 
 
 @public
@@ -130,6 +130,8 @@ def avg_predictions(
     vcov: Covariance | None = None,
     conf_level: float = 0.95,
     df: float = np.inf,
+    re_form: Any = None,
+    marginal: bool = False,
 ) -> Standardised:
     """The mean prediction, with some variables set to the same values in every row.
 
@@ -149,6 +151,8 @@ def avg_predictions(
         Another covariance, as in `coeftest`.
     conf_level, df : float
         Tests are z unless `df` is given.
+    re_form, marginal
+        For a mixed model, as in `predict`. By default each row has its own group's effect.
 
     Examples
     --------
@@ -268,6 +272,8 @@ def avg_comparisons(
     df: float = np.inf,
     comparison: str = "difference",
     transform: Callable[[Array], Array] | None = None,
+    re_form: Any = None,
+    marginal: bool = False,
 ) -> Standardised:
     """Compare two mean predictions: each level with the first, 1 with 0, or x + 1 with x.
 
@@ -291,6 +297,8 @@ def avg_comparisons(
         Of the two means. A plain ratio is tested against 1.
     transform : function, optional
         Applied to the estimate and its ends: with `np.exp`, "lnratioavg" gives a risk ratio.
+    re_form, marginal
+        As in `avg_predictions`.
 
     Examples
     --------
@@ -321,12 +329,14 @@ def avg_slopes(
     vcov: Covariance | None = None,
     conf_level: float = 0.95,
     df: float = np.inf,
+    re_form: Any = None,
+    marginal: bool = False,
 ) -> Standardised:
     """The mean derivative in each number. A factor or a 0/1 column is compared instead.
 
     Parameters
     ----------
-    model, variables, by, newdata, wts, type, vcov, conf_level, df
+    model, variables, by, newdata, wts, type, vcov, conf_level, df, re_form, marginal
         As in `avg_comparisons`.
 
     Examples

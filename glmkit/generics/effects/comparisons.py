@@ -21,7 +21,7 @@ from glmkit.generics.effects.grid import refuse_columns_of_groups
 from glmkit.generics.effects.outcome_tables import event_of
 from glmkit.generics.wald.chosen import chosen_covariance
 from glmkit.generics.wald.delta import delta_method
-from glmkit.model.capabilities import HasFamily, Predicts
+from glmkit.model.capabilities import HasFamily, Predicts, RandomEffects
 from glmkit.model.model import Model, require
 from glmkit.model.quantity import Quantity
 from glmkit.printing.numbers import format_numbers
@@ -41,6 +41,7 @@ class Comparison(Report):
     level: float
     means: tuple[float, float]
     event: str
+    _note: str
 
     def to_frame(self) -> pd.DataFrame:
         fields = ("estimate", "lower", "upper", "p_value")
@@ -53,7 +54,7 @@ class Comparison(Report):
         lines += estimate_lines(
             self.measure, self.estimate, (self.lower, self.upper), self.level, self.p_value
         )
-        return "\n".join(line for line in lines if line) + "\n"
+        return "\n".join(line for line in [*lines, self._note] if line) + "\n"
 
 
 def _setting(model: Predicts, given: Any, name: str) -> Block:
@@ -61,8 +62,7 @@ def _setting(model: Predicts, given: Any, name: str) -> Block:
     if len(data) != 1:
         raise GlmkitError(f"'{name}' must be one setting: one row, not {len(data)}.")
     refuse_columns_of_groups(model, data.names, name)
-    info = (model.typical() if model.columns_of_groups else model).rows.info
-    block, _ = info.new_block(data)
+    block, _ = model.rows.info.new_block(data)
     if not len(block):
         raise GlmkitError(f"'{name}' has a missing value. Give a value for every predictor.")
     return block
@@ -85,6 +85,7 @@ def compare(
     measure: str = "odds ratio",
     level: float = 0.95,
     vcov: Covariance | None = None,
+    marginal: bool = False,
 ) -> Comparison:
     """Compare the fitted means of two settings, whatever the link and the interactions.
 
@@ -98,6 +99,8 @@ def compare(
     level : float
     vcov : matrix, function or str, optional
         Another covariance, as in `coeftest`.
+    marginal : bool
+        For a mixed model: whether to compare the population's means, and not a typical group's.
 
     Returns
     -------
@@ -112,7 +115,8 @@ def compare(
     >>> round(compare(m, treated, untreated, measure="ratio").estimate, 3)
     0.564
     """
-    model = require(model, Predicts, "compare()")
+    model = require(model, Predicts, "compare()").for_groups(marginal=marginal)
+    model = model.typical() if isinstance(model, RandomEffects) else model
     measure = checks.choice("measure", measure, list(_SCALES))
     quantity = model.quantity("response")
     if quantity.levels:
@@ -142,5 +146,7 @@ def compare(
     estimate, lower, upper = (ends if measure == "difference" else np.exp(ends)).tolist()
     p_value = float(two_sided_p(change / error, model.wald_df))
     return Comparison(
-        measure, estimate, lower, upper, p_value, level, (mu[0], mu[1]), event_of(model.design)
+        *(measure, estimate, lower, upper, p_value, level, (mu[0], mu[1])),
+        event=event_of(model.design),
+        _note=model.groups_note,
     )

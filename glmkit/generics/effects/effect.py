@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from glmkit.base import checks
-from glmkit.base.calls import method_of, public
+from glmkit.base.calls import message, method_of, public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.keywords import passes_on
 from glmkit.base.types import Array, Covariance, Names
@@ -240,6 +240,8 @@ def Effect(
     if not levels:
         raise GlmkitError("Effect() needs the name of a predictor.")
     block = _averaged_block(predictors, levels, offset)
+    if model.groups_note:  # the print is R's
+        message(model.groups_note)
     quantity = model.quantity("response")
     eta, gradients = quantity.on_band_scale().with_gradients(block)
     covariance = chosen_covariance(model, vcov)

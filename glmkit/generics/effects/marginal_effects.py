@@ -144,5 +144,6 @@ def marginal_effects(
     )
     table = MarginalEffects(wald_columns(values, errors, model.wald_df), labels)
     table.event = "" if quantity.levels else event_of(model.design)
+    table.notes = [model.groups_note]
     table.p_values = dict(table.iloc[:, 3].items())
     return table

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from glmkit.formulas.design import Design
 from glmkit.printing.arrays import Matrix, frame_text
+from glmkit.printing.reports import paragraph
 
 
 def event_line(name: str, levels: tuple[str, ...]) -> str:
@@ -25,8 +28,9 @@ def event_of(design: Design) -> str:
 class Effects(Matrix):
     """A matrix of effects that says, above its rows, which outcome they are on."""
 
-    _metadata = ["event"]
+    _metadata = ["event", "notes"]
     event = ""
+    notes: Sequence[str] = ()
 
     @property
     def _constructor(self) -> type[Effects]:
@@ -36,4 +40,5 @@ class Effects(Matrix):
         return frame_text(self)
 
     def __repr__(self) -> str:
-        return f"{self.event}\n{self._body()}" if self.event else self._body()
+        notes = (paragraph(note) for note in self.notes)
+        return "\n".join(filter(None, [self.event, self._body(), *notes]))

@@ -26,7 +26,9 @@ _MOST_OUTCOMES = 1001
 
 class Population:
     def __init__(self, model: Model, given: Mapping[str, Any], purpose: str) -> None:
-        self.model = require(model, Predicts, purpose)
+        self.model = require(model, Predicts, purpose).for_groups(
+            given["re_form"], given["marginal"]
+        )
         self.purpose = purpose
         self.predictors = Predictors(self.model, purpose)
         by = given["by"]
@@ -108,6 +110,6 @@ class Population:
 
     def wanted(self, variables: Any) -> dict[str, Any]:
         """Each variable, with what was said of it, or None."""
+        refuse_columns_of_groups(self.model, checks.one_or_more(variables), "variables")
         names = self.predictors.known(variables, "variables")
-        refuse_columns_of_groups(self.model, names, "variables")
         return {name: variables[name] if isinstance(variables, Mapping) else None for name in names}

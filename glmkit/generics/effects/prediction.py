@@ -260,6 +260,8 @@ def predict(
         For a mixed model: the random terms to use. NaN is none, and the default is all.
     allow_new_levels : bool
         For a mixed model: whether a group that the fit did not see gets an effect of zero.
+    marginal : bool
+        For a mixed model: whether to average over the random effects of the whole population.
 
     Returns
     -------

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -53,32 +54,43 @@ class Adjustment:
 
     method: str
     size: int
-    df: float
+    df: Array  # of each member
 
-    def _area(self, t: Any) -> Array:
+    def _area(self, df: float, t: Any) -> Array:
         if self.method == "tukey":
-            return tukey_area(t, _means_behind(self.size), self.df)
-        return dunnett_area(t, self.size, self.df)
+            return tukey_area(t, _means_behind(self.size), df)
+        return dunnett_area(t, self.size, df)
+
+    def _for_each_df(self, function: Callable[[float, Array], Any]) -> Array:
+        """From a number of degrees of freedom, and marks on the members that have it."""
+        found = np.full(len(self.df), np.nan)
+        for df in np.unique(self.df[self.df > 0]):
+            found[self.df == df] = function(df, self.df == df)
+        return found
 
     def p_values(self, t: Array) -> Array:
-        plain = two_sided_p(t, self.df)
+        plain = self._for_each_df(lambda df, own: two_sided_p(t[own], df))
         if self.size < 2:
             return plain
         if self.method in ("tukey", "dunnett"):  # far out, the bounds are finer than the integral
-            return np.clip(self._area(t), plain, self.size * plain)
+            areas = self._for_each_df(lambda df, own: self._area(df, t[own]))
+            return np.clip(areas, plain, self.size * plain)
         return (
             -np.expm1(self.size * np.log1p(-plain))
             if self.method == "sidak"
             else p_adjust(plain, self.method)
         )
 
-    def multiple(self, level: float) -> float:
-        """How many standard errors an interval reaches to each side."""
+    def multiple(self, level: float) -> Array:
+        """How many standard errors each interval reaches to each side."""
+        return self._for_each_df(lambda df, _: self._multiple(level, df))
+
+    def _multiple(self, level: float, df: float) -> float:
         size = 1 if self.method == "none" else max(self.size, 1)
         if size > 1 and self.method in ("tukey", "dunnett"):
-            return critical_value(self._area, level, size, self.df)
+            return critical_value(partial(self._area, df), level, size, df)
         outside = 1 - level ** (1 / size) if self.method == "sidak" else (1 - level) / size
-        return -float(quantile(outside / 2, self.df))
+        return -float(quantile(outside / 2, df))
 
 
 def adjustment_note(method: str, sizes: Sequence[int], of_intervals: bool) -> list[str]:

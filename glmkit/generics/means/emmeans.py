@@ -113,6 +113,8 @@ def emmeans(
     regrid: str | None = None,
     vcov: Covariance | None = None,
     mode: str | None = None,
+    lmer_df: str | None = None,
+    marginal: bool = False,
     **choices: Any,
 ) -> Any:
     """Estimated marginal means: predictions over a grid, averaged on the scale of the link.
@@ -137,6 +139,10 @@ def emmeans(
         What to average of a `multinom` ("prob", "latent"), a `polr` ("latent", "prob",
         "linear.predictor", "cum.prob", "exc.prob", "mean.class") or a two-part model ("response",
         "count", "zero", "prob0"). The first is the default.
+    lmer_df : {"satterthwaite", "asymptotic"}, optional
+        For an `lmer`: the degrees of freedom. The first is the default.
+    marginal : bool
+        For a mixed model: whether the means are the population's, and not a typical group's.
     **choices
         `type`, `infer`, `level`, `adjust`, `null` and `by`, as `summary` of the result takes them.
 
@@ -150,7 +156,7 @@ def emmeans(
     Confidence level used: 0.95
     """
     shift = None if offset is None else checks.number("offset", offset)
-    reference = Reference(model, "emmeans()", at, weights, vcov, mode)
+    reference = Reference(model, "emmeans()", at, weights, vcov, mode, lmer_df, marginal)
     means_over = partial(reference.means, offset=shift, regrid=regrid)
     return _answer(reference, means_over, specs, "emmeans", choices, shift is not None)
 
@@ -165,13 +171,15 @@ def emtrends(
     weights: str = "equal",
     vcov: Covariance | None = None,
     mode: str | None = None,
+    lmer_df: str | None = None,
+    marginal: bool = False,
     **choices: Any,
 ) -> Any:
     """Marginal means of the slope in one variable, on the scale of the link.
 
     Parameters
     ----------
-    model, specs, at, weights, vcov, **choices
+    model, specs, at, weights, vcov, mode, lmer_df, marginal, **choices
         As in `emmeans`.
     var : str
         A numeric predictor.
@@ -182,7 +190,7 @@ def emtrends(
     >>> emtrends(m, "~ 1", var="Girth").to_frame()["Girth.trend"].round(2).tolist()
     [5.07]
     """
-    reference = Reference(model, "emtrends()", at, weights, vcov, mode)
+    reference = Reference(model, "emtrends()", at, weights, vcov, mode, lmer_df, marginal)
     predictors = reference.predictors
     if not predictors.is_number(predictors.known(var, "var")[0]):
         raise GlmkitError(f"'var' must be a number, and {var} is a factor. Use emmeans() for it.")

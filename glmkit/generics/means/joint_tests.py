@@ -83,7 +83,8 @@ def _test(reference: Reference, rows: Array, label: str) -> dict[str, float]:
     null: Any = 0.0
     if not reference.quantity.is_linear:  # where the tangent g'beta is, when the contrast is zero
         null = basis @ model.parameters.values - (values @ mixing / spread)[is_independent]
-    df1, df2 = len(basis), model.means_df
+    df1, df2 = len(basis), reference.freedom.of_all(basis) if len(basis) else np.nan
+    df2 = round(df2, 2)
     f = np.divide(wald_statistic(model, basis, null, reference.covariance), df1)
     found = {"df1": df1, "df2": df2, "F.ratio": round(f, 3)}
     if np.isinf(df2):
@@ -124,6 +125,7 @@ def joint_tests(
     mode: str | None = None,
     at: Mapping[str, Any] | None = None,
     weights: str = "equal",
+    lmer_df: str | None = None,
 ) -> JointTests:
     """Wald tests of each term, on equally weighted means. A number is at its mean -1 and +1.
 
@@ -136,7 +138,7 @@ def joint_tests(
         Another covariance, as in `coeftest`.
     mode : str, optional
         As in `emmeans`. Where it has several outcomes, each term is also crossed with them.
-    at, weights : optional
+    at, weights, lmer_df : optional
         As in `emmeans`.
 
     Examples
@@ -145,7 +147,7 @@ def joint_tests(
      model term df1 df2 F.ratio p.value
      wool         1  52   2.668  0.1084
     """
-    reference = Reference(model, "joint_tests()", at, weights, vcov, mode)
+    reference = Reference(model, "joint_tests()", at, weights, vcov, mode, lmer_df)
     groups = reference.known(by, "by")
     tested = [name for name in reference.predictors.covariates if name not in groups]
     _widen_numbers(reference, tested)

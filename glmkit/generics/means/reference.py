@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from glmkit.base import checks
+from glmkit.base.calls import message
+from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.engine.block import Block
 from glmkit.formulas.syntax import names_in
@@ -20,7 +22,7 @@ from glmkit.generics.means.contrasts import regrid as regridded
 from glmkit.generics.means.result import Means
 from glmkit.generics.means.scales import scale_of
 from glmkit.generics.wald.chosen import chosen_covariance
-from glmkit.model.capabilities import Predicts
+from glmkit.model.capabilities import TYPICAL, Predicts
 from glmkit.model.model import Model, require
 
 
@@ -38,10 +40,21 @@ class Reference:
         weights: str = "equal",
         vcov: Any = None,
         mode: str | None = None,
+        lmer_df: str | None = None,
+        marginal: bool = False,
     ) -> None:
-        self.model = require(model, Predicts, purpose).typical()
+        self.model = require(model, Predicts, purpose).for_groups(marginal=marginal).typical()
+        self.freedom = self.model.freedom(lmer_df)
+        if vcov is not None and self.freedom.varies:
+            if lmer_df is not None:
+                raise GlmkitError(
+                    f"lmer_df={lmer_df!r} is for the fit's own covariance, not 'vcov'."
+                )
+            self.freedom = self.model.freedom("asymptotic")
+        if self.model.groups_meant == TYPICAL:  # the print is R's
+            message(self.model.groups_note)
         self.predictors = Predictors(self.model, purpose)
-        self.covariance = chosen_covariance(model, vcov)
+        self.covariance = chosen_covariance(self.model, vcov)
         at = checks.mapping("at", at, '{"dose": [1, 2]}')
         self.predictors.known(at, "at")
         levels = {name: self._levels_of(name, at) for name in self.predictors.names}
@@ -90,9 +103,9 @@ class Reference:
             _values=values,
             _gradients=gradients,
             _covariance=self.covariance,
-            _df=self.model.means_df,
+            _freedom=self.freedom,
             _name=self.quantity.heading,
-            _scale=scale_of(self.model, self.quantity),
+            _scale=scale_of(self.model.fitted_model, self.quantity),
         )
         return means if regrid is None else regridded(means, regrid)
 

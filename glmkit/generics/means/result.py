@@ -22,7 +22,8 @@ from glmkit.generics.means.adjustment import Adjustment, adjustment_note, method
 from glmkit.generics.means.layout import grouped_text, groups_of
 from glmkit.generics.summary import summary
 from glmkit.generics.wald.delta import Estimates, delta_method, of_combinations
-from glmkit.model.capabilities import Predicts
+from glmkit.model.capabilities import AVERAGED, Predicts
+from glmkit.model.freedom import Freedom
 from glmkit.printing.arrays import RList
 from glmkit.printing.numbers import format_number
 from glmkit.printing.reports import Report, TableReport
@@ -58,7 +59,7 @@ class Means(TableReport):
     _values: Array
     _gradients: Array
     _covariance: Array | None
-    _df: float
+    _freedom: Freedom
     _name: str
     _scale: Scale | None
     _multipliers: Any = None  # contrasts by means
@@ -121,6 +122,12 @@ class Means(TableReport):
             self._model, self._multipliers, self._values, self._gradients, self._covariance
         )
 
+    @cached_property
+    def _df(self) -> Array:
+        if not self._freedom.varies:
+            return np.full(len(self._labels), self._freedom.usual)
+        return self._freedom.of_each(self.written_out()._gradients)
+
     def resolved(self) -> Estimates:
         """NaN where the data do not fix a value, and infinite where an estimate in it is."""
         return self._estimates
@@ -139,7 +146,7 @@ class Means(TableReport):
         method = "sidak" if self._adjust == "tukey" and not is_one_set else self._adjust
         groups = groups_of(self._labels, self._by)
         return [
-            (rows, Adjustment(method, int(np.isfinite(errors[rows]).sum()), self._df))
+            (rows, Adjustment(method, int(np.isfinite(errors[rows]).sum()), self._df[rows]))
             for rows in groups
         ]
 
@@ -156,7 +163,7 @@ class Means(TableReport):
         for rows, adjustment in self._families(errors):
             margins[rows] *= adjustment.multiple(self._level) if self._infer[0] else 0
             p[rows] = adjustment.p_values(t[rows]) if self._infer[1] else 0
-        is_z, columns = np.isinf(self._df), dict[str, Any]()
+        is_z, columns = np.isinf(self._freedom.usual), dict[str, Any]()
         if self._infer[0]:
             ends = np.array([values - margins, values + margins])
             if self.back:
@@ -191,6 +198,8 @@ class Means(TableReport):
         method = families[0].method
         sizes = [family.size for family in families]
         yield from self._notes
+        if self._freedom.method:
+            yield f"Degrees-of-freedom method: {self._freedom.method}"
         if self._scale and not self.back:
             yield f"Results are given on the {self._scale.title} (not the response) scale."
         if self._infer[0]:
@@ -202,6 +211,8 @@ class Means(TableReport):
             yield from adjustment_note(method, sizes, of_intervals=False)
             if self.back:
                 yield f"Tests are performed on the {self.back.title} scale"
+        if self._model.groups_meant == AVERAGED:
+            yield self._model.groups_note
 
     def _text(self) -> str:
         table = grouped_text(self.to_frame(), self._by, self.heading, self._labels.shape[1])

@@ -13,6 +13,7 @@ from glmkit.formulas.terms import Formula
 from glmkit.generics.wald.clusters import vcovCL
 from glmkit.generics.wald.covariance import vanishes
 from glmkit.generics.wald.sandwich import sandwich, vcovHC
+from glmkit.model.capabilities import AVERAGED, Predicts
 from glmkit.model.model import Model
 
 
@@ -52,6 +53,11 @@ def white_adjusted(vcov: Any, white_adjust: bool | str) -> Any:
 
 def supplied_covariance(model: Model, given: Any) -> Array:
     """A covariance over all the coefficients."""
+    if isinstance(model, Predicts) and model.groups_meant == AVERAGED:
+        raise GlmkitError(
+            "A mean over the population depends on the variances too, which 'vcov' does not "
+            "cover. Give one of vcov and marginal=True."
+        )
     given = made_covariance(model, given)
     parameters, size = model.parameters, len(model.parameters)
     names, kept = list(parameters.names), parameters.kept

@@ -18,6 +18,7 @@ from glmkit.generics.comparison.likelihood import AIC
 from glmkit.generics.comparison.same_rows import require_same_rows
 from glmkit.generics.wald.covariance import coefficient_matrix
 from glmkit.model.capabilities import (
+    TYPICAL,
     IndependentRows,
     LeadsComparisons,
     Leverage,
@@ -106,6 +107,11 @@ class Gam(FamilyFields, Likelihood, LeadsComparisons, IndependentRows):
     @property
     def has_group_effects(self) -> bool:
         return any(x.basis is None and not x.is_at_zero for x in self.design.smooths)
+
+    @property
+    def groups_meant(self) -> str:
+        is_typical = any(x.basis is None and x.is_at_zero for x in self.design.smooths)
+        return TYPICAL if is_typical else super().groups_meant
 
     def typical(self) -> Self:
         if not self.has_group_effects:

@@ -6,7 +6,7 @@ The notation is that of Bates, Maechler, Bolker and Walker 2015, JSS 67:
 
 and s_i is row i's score: minus half the derivative of its deviance in eta_i. A prime transposes.
 
-Row i of U is zero except in its slots (see `structure.py`), where a term's entries are
+Row i of U is zero except in its slots (see `engine/mixed/structure.py`), where a term's entries are
 U_i = Lambda'z_i. So if G_i is the gradient of a criterion in those entries, its gradient in that
 term's Lambda is sum_i z_i G_i'. Each criterion below derives its G. They need M^-1 only where M is
 not zero, so a gradient costs about as much as a value.
@@ -16,39 +16,69 @@ A name `by_x` is the derivative of the criterion in x. `by_entries` is G: slots 
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
+from glmkit.base.merging import Span
 from glmkit.base.types import Array
-from glmkit.models.mixed.modes import MixedRows, Mode, conditional_mode, linear_mode
+from glmkit.engine.mixed.factor import BlockedFactor
+from glmkit.engine.mixed.modes import (
+    Linearised,
+    MixedRows,
+    Mode,
+    RowTerms,
+    adjoint_moves,
+    conditional_mode,
+)
+from glmkit.engine.mixed.objective import CriterionValue, MixedCriterion
+from glmkit.families.family import Family
 
 
-class CriterionValue(NamedTuple):
-    value: float
-    by_factor: list[Array]  # for each term, a square like its Lambda
-    by_others: Array  # the criterion's other parameters
-    mode: Mode
+@dataclass(frozen=True, eq=False)
+class FamilyRows(MixedRows):
+    family: Family
+    y: Array
+    weights: Array
+
+    def working(self, eta: Array) -> tuple[Array, Array, Array]:
+        """Each row's deviance, score and expected weight."""
+        deviances, scores, w = self.family.working(self.y, eta)
+        return self.weights * deviances, self.weights * scores, self.weights * w
+
+    def terms(self, eta: Array) -> RowTerms:
+        deviances, scores, w = self.working(eta)
+        if not self.family.is_canonical:
+            w = self.weights * self.family.observed_weights(self.y, eta)
+        deviance = deviances.sum()
+        is_valid = np.isfinite(deviance) and self.family.allows(Span.of(eta))
+        return RowTerms(deviance if is_valid else np.inf, scores, w)
 
 
-class MixedCriterion(ABC):
-    rows: MixedRows
+class FamilyCriterion(MixedCriterion):
+    rows: FamilyRows
 
-    @abstractmethod
-    def at(self, factors: Sequence[Array], others: Array) -> CriterionValue | None:
-        """At each term's Lambda and some other parameters. None if they give no valid means."""
+    @cached_property
+    def masks(self) -> list[Array]:
+        return [np.tri(slots.stop - slots.start, dtype=bool) for slots in self.rows.structure.slots]
 
-    def _by_factor(self, by_entries: Array) -> list[Array]:
-        """sum_i z_i G_i', for each term."""
-        return [self.rows.z[slots] @ by_entries[slots].T for slots in self.rows.structure.slots]
+
+def _linear_mode(rows: FamilyRows, u_rows: Array) -> Mode:
+    """For a normal response, one step is exact."""
+    equations = Linearised(rows, u_rows, rows.weights, with_beta=True)
+    target = rows.y - rows.offset
+    u, beta, fit = equations.solve(rows.weights * target, 0.0)
+    residuals = target - fit
+    scores = rows.weights * residuals
+    return Mode(u, beta, rows.offset + fit, scores @ residuals + u @ u, scores, equations)
 
 
 @dataclass
-class NormalCriterion(MixedCriterion):
+class NormalCriterion(FamilyCriterion):
     """log|M| + log|RX'RX| + nu log(2 pi sigma^2) + r^2 / sigma^2 - sum log w.
 
     For REML nu is n - p. For ML it is n, and the second term is left out. log sigma is the one
@@ -64,37 +94,30 @@ class NormalCriterion(MixedCriterion):
     to first order: r^2 = min sum w (y - eta)^2 + |u|^2, and RX'RX = min (X - U B)'W(X - U B) + B'B.
     """
 
-    rows: MixedRows
+    rows: FamilyRows
     is_restricted: bool
-    log_units: float = 0.0  # what log|RX'RX| lost when the columns were made orthonormal
-
-    @property
-    def df(self) -> int:
-        """nu."""
-        rows, columns = self.rows.x.shape
-        return rows - columns if self.is_restricted else rows
+    df: int  # nu
+    constant: float  # - sum log w, and what log|RX'RX| lost when X was made orthonormal
 
     def at(self, factors: Sequence[Array], others: Array) -> CriterionValue | None:
         rows, effects = self.rows, self.rows.structure.effects
-        mode = linear_mode(rows, rows.u_rows(factors))
-        equations, r_squared = mode.expected, mode.misfit
+        mode = _linear_mode(rows, rows.u_rows(factors))
+        equations, r_squared = mode.equations, mode.misfit
         variance = np.exp(2 * others[0]) if len(others) else np.float64(r_squared) / self.df
-
-        value = equations.factor.log_determinant - np.log(rows.weights).sum()
-        value += self.df * np.log(2 * np.pi * variance) + r_squared / variance
-        by_entries = 2 * rows.weights * equations.factor.row_solutions()
-        by_entries -= 2 * mode.scores * mode.u[effects] / variance
+        value = self.df * np.log(2 * np.pi * variance) + r_squared / variance
+        value += self.constant
         if self.is_restricted:
-            value += np.linalg.slogdet(equations.information)[1] + self.log_units
-            b_over_rx = equations.absorbed @ np.linalg.inv(equations.information)  # effects by p
-            products = [
-                np.einsum("np,np->n", b_over_rx[own], equations.left_of_x) for own in effects
-            ]
-            by_entries -= 2 * rows.weights * products
+            value += equations.log_determinant
+            solutions, _ = equations.row_solutions()
+        else:
+            value += equations.factor.log_determinant
+            solutions = equations.factor.row_solutions()
         if not np.isfinite(value):
             return None
+        by_entries = solutions * (2 * rows.weights)
+        by_entries -= mode.u[effects] * (2 * mode.scores / variance)
         by_log_sigma = np.full(len(others), 2 * (self.df - r_squared / variance))
-        return CriterionValue(value, self._by_factor(by_entries), by_log_sigma, mode)
+        return CriterionValue(value, rows.by_factor(by_entries), by_log_sigma, mode, equations)
 
 
 class _Integral(NamedTuple):
@@ -116,7 +139,7 @@ def _laplace(rows: MixedRows, mode: Mode) -> _Integral:
     return _Integral(mode.misfit, by_eta, by_eta * mode.u[rows.structure.effects], 0.0, 1.0)
 
 
-def _quadrature(rows: MixedRows, mode: Mode, points: int) -> _Integral:
+def _quadrature(rows: FamilyRows, factor: BlockedFactor, mode: Mode, points: int) -> _Integral:
     """Gauss-Hermite points about each group's mode (Liu and Pierce 1994, Biometrika 81, 624).
 
     There is one effect to a group. With the standard normal's nodes z_k and weights w_k, which sum
@@ -128,9 +151,9 @@ def _quadrature(rows: MixedRows, mode: Mode, points: int) -> _Integral:
     of that of g_j. In the mode it is sum_k p_kj g_j'(u_kj). In t_j it is sum_k p_kj g_j'(u_kj) z_k,
     and d t_j = -t_j d log M_jj / 2.
     """
-    group, groups = rows.structure.group, rows.structure.groups
-    entries = mode.expected.u_rows[0]
-    spread = np.sqrt(mode.expected.factor.a_inverse[0, 0])
+    group, groups = rows.structure.effects[0], rows.structure.size
+    entries = factor.u_rows[0]
+    spread = np.sqrt(factor.within_groups(0)[0, 0])
     nodes, weights = np.polynomial.hermite_e.hermegauss(points)
     u = mode.u + np.outer(nodes, spread)  # points by groups, as are g, p and p_times_slope
 
@@ -158,7 +181,7 @@ def _quadrature(rows: MixedRows, mode: Mode, points: int) -> _Integral:
 
 
 @dataclass
-class LaplaceCriterion(MixedCriterion):
+class LaplaceCriterion(FamilyCriterion):
     """deviance + |u|^2 + log|M| at the mode, or its refinement by quadrature.
 
     The other parameters are beta. With no points there are none, and beta is at the joint mode.
@@ -168,19 +191,12 @@ class LaplaceCriterion(MixedCriterion):
     1. On M directly. The gradient of log|M| in U_i is 2 w_i M^-1 U_i'.
     2. On M through the weights. The derivative of log|M| in eta_i is t_i = h_i dw_i / d eta_i,
        where h_i = U_i M^-1 U_i'.
-    3. On the mode, which solves U's = u. With the observed weights V and H = U'VU + I,
+    3. On the mode. `adjoint_moves` gives 2 and 3 together.
 
-           H du = dU's - U'V (dU u + X d beta).
-
-       The criterion moves by (U't + c)'du, where c is the integral's derivative in the mode. So one
-       solve, for the adjoint a = H^-1 (U't + c), serves every parameter: the move is
-
-           a'dU's - (V U a)'(dU u + X d beta).
-
-    Together, 2 and 3 give e = t - V U a for each eta_i, and G_i = e_i u + s_i a.
+    M has the expected weights, as in lme4.
     """
 
-    rows: MixedRows
+    rows: FamilyRows
     points: int
     constant: float  # -2 log likelihood of the saturated model
     beta: Array  # valid starts, which each evaluation renews
@@ -194,34 +210,46 @@ class LaplaceCriterion(MixedCriterion):
                 return mode
         return None
 
-    def _weight_slopes(self, mode: Mode) -> Array:
-        """dw / d eta, for w = mu'^2 / V(mu). Under a canonical link w is mu' itself."""
+    def _expected(self, mode: Mode) -> Linearised:
+        if self.rows.family.is_canonical:
+            return mode.equations
+        w = self.rows.working(mode.eta)[2]
+        return Linearised(self.rows, mode.equations.u_rows, w, with_beta=not self.points)
+
+    def _log_weight_slopes(self, eta: Array) -> Array:
+        """d log w / d eta, for w = mu'^2 / V(mu). Under a canonical link w is mu' itself."""
         family = self.rows.family
         link = family.link_function
         if family.is_canonical:
-            return mode.expected.w * link.bend(mode.eta)
-        through_variance = link.slope(mode.eta) * family.variance.log_slope(link.mean(mode.eta))
-        return mode.expected.w * (2 * link.bend(mode.eta) - through_variance)
+            return link.bend(eta)
+        return 2 * link.bend(eta) - link.slope(eta) * family.variance.log_slope(link.mean(eta))
 
     def at(self, factors: Sequence[Array], others: Array) -> CriterionValue | None:
-        rows, effects = self.rows, self.rows.structure.effects
+        rows = self.rows
         mode = self._mode(rows.u_rows(factors), others)
         if mode is None:
             return None
-        factor = mode.expected.factor
-        integral = _quadrature(rows, mode, self.points) if self.points > 1 else _laplace(rows, mode)
+        expected = self._expected(mode)
+        factor = expected.factor
+        is_laplace = self.points <= 1
+        integral = (
+            _laplace(rows, mode) if is_laplace else _quadrature(rows, factor, mode, self.points)
+        )
         value = integral.value + factor.log_determinant + self.constant
 
         # M^-1 U_i', scaled by what log|M| counts for, which under Laplace is 1.
         solutions = integral.by_log_determinant * factor.row_solutions()
         h = (solutions * factor.u_rows).sum(axis=0)
-        t = h * self._weight_slopes(mode)
-        adjoint = mode.observed.solve(t, integral.by_mode)
-        e = t - mode.observed.w * adjoint.eta
-
-        by_entries = integral.by_entries + 2 * mode.expected.w * solutions
-        by_entries += e * mode.u[effects] + mode.scores * adjoint.u[effects]
+        t = h * expected.w * self._log_weight_slopes(mode.eta)
+        adjoint, through_mode = adjoint_moves(mode, t, integral.by_mode)
+        by_entries = integral.by_entries + 2 * expected.w * solutions + through_mode
         if not np.isfinite(value + by_entries.sum()):
             return None
-        by_beta = (integral.by_eta + e) @ rows.x if self.points else np.zeros(0)
-        return CriterionValue(value, self._by_factor(by_entries), by_beta, mode)
+        by_eta = integral.by_eta + t - mode.equations.w * adjoint
+        by_beta = by_eta @ rows.x if self.points else np.zeros(0)
+        return CriterionValue(value, rows.by_factor(by_entries), by_beta, mode, expected)
+
+    def curvature(self, factors: Sequence[Array], others: Array) -> Array:
+        """That of beta is near 2 RX'RX."""
+        mode = self._mode(self.rows.u_rows(factors), others) if self.points else None
+        return 2 * self._expected(mode).information if mode else np.zeros((0, 0))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,22 +10,19 @@ import numpy as np
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.data.memory import RowsInMemory
+from glmkit.engine.blas import single_threaded_blas
+from glmkit.engine.mixed.descent import minimise
+from glmkit.engine.mixed.modes import Linearised, conditional_mode
+from glmkit.engine.mixed.objective import NO_WORSE, CriterionValue, OfTheta, root_of_inverse
 from glmkit.engine.separation import carried_to_limit
-from glmkit.engine.triangles import solve
-from glmkit.models.mixed.criteria import (
-    CriterionValue,
-    LaplaceCriterion,
-    MixedCriterion,
-    NormalCriterion,
-)
-from glmkit.models.mixed.descent import minimise
-from glmkit.models.mixed.effects import RandomTerm
-from glmkit.models.mixed.modes import conditional_mode
-from glmkit.models.mixed.objectives import OfTheta, WithShape
+from glmkit.models.grouped.effects import RandomTerm
+from glmkit.models.grouped.errors import EffectErrors
+from glmkit.models.mixed.condensing import condensed
+from glmkit.models.mixed.criteria import FamilyCriterion, LaplaceCriterion, NormalCriterion
 from glmkit.models.mixed.problem import MixedProblem
+from glmkit.models.mixed.shape import WithShape
 
 _FIRST_SPREAD, _SECOND_SPREAD = 0.7, 3.0
-_NEARLY_SINGULAR, _NO_WORSE = 1e-2, 1e-8
 _HESSIAN_BELOW_ROWS, _HESSIAN_BELOW_PARAMETERS = 10_000, 20  # lme4's rule
 _NEARLY_POISSON = 1e4  # a shape, as a multiple of the mean count
 
@@ -39,25 +36,13 @@ class Minimum:
 
     @cached_property
     def _snapped(self) -> tuple[list[Array], CriterionValue]:
-        """With the spreads that are zero but for the search's last digits set to exactly that."""
-        criterion = self.objective.criterion
-        factors, others = self.objective.unpacked(self.x)
-        best = criterion.at(factors, others)
+        best = self.objective.evaluated(self.x)
         if best is None:
             raise GlmkitError(
                 "The fit found no valid means, or fits every row exactly. Check the response, and "
                 "use the family's default link."
             )
-        for term, factor in enumerate(factors):
-            axes, spreads, _ = np.linalg.svd(factor)
-            for rank in range(np.sum(spreads > _NEARLY_SINGULAR), len(spreads)):
-                trial = list(factors)
-                trial[term] = axes * np.where(np.arange(len(spreads)) < rank, spreads, 0)
-                found = criterion.at(trial, others)
-                if found and found.value < best.value + _NO_WORSE:
-                    factors, best = trial, found
-                    break
-        return factors, best
+        return self.objective.snapped(self.x, best)
 
     @property
     def factors(self) -> list[Array]:
@@ -78,31 +63,11 @@ class Minimum:
             return 1.0
         return float(np.sqrt(self.evaluation.mode.misfit / criterion.df))
 
-    def _random_term(self, j: int) -> RandomTerm:
-        """In the data's units, where Z = Q R makes Lambda into R^-1 Lambda.
-
-        A group's effects are then b = Lambda u, with variance sigma^2 Lambda M^-1 Lambda'.
-        """
-        problem, mode, unitless = self.problem, self.evaluation.mode, self.factors[j]
-        factor = solve(problem.term_triangles[j], unitless)
-        u = mode.u[problem.rows.structure.spans[j]].reshape(len(factor), -1)  # columns by groups
-        modes = u.T @ factor.T + 0.0  # adding zero turns -0 into 0, here and below
-        variances = np.einsum(
-            "aj,jkg,ak->ga", factor, mode.expected.factor.within_groups(j), factor
-        )
-        deviations = self.sigma * np.sqrt(variances.clip(min=0))
-        # The lower triangle L with L L' = Lambda Lambda', which lme4 reports.
-        lower = np.linalg.qr(factor.T, mode="r").T
-        lower = lower * np.where(np.diagonal(lower) < 0, -1, 1) + 0.0
-        is_whole = unitless.any(axis=0).all()
-        least_spread = float(np.linalg.svd(unitless, compute_uv=False)[-1]) if is_whole else 0.0
-        term = problem.terms[j]
-        return RandomTerm(
-            term.part, term.grouping, term.columns, lower, least_spread, modes, deviations
-        )
-
     def random_terms(self) -> list[RandomTerm]:
-        return [self._random_term(j) for j in range(len(self.factors))]
+        found = self.evaluation
+        return self.problem.random.random_terms(
+            self.factors, found.mode.u, found.equations.factor, self.sigma
+        )
 
     def coefficients(self, rows: RowsInMemory) -> Array:
         problem, separation = self.problem, self.problem.pooled.separation
@@ -115,39 +80,79 @@ class Minimum:
     @property
     def effects(self) -> Array:
         """RX beta for each column of the design, whose squares anova() adds up."""
-        mode = self.evaluation.mode
-        return self.problem.fixed.widened(
-            np.linalg.cholesky(mode.expected.information).T @ mode.beta
-        )
+        rx = np.linalg.cholesky(self.evaluation.equations.information).T
+        return self.problem.fixed.widened(rx @ self.evaluation.mode.beta)
+
+    def as_coefficients(self, beta: Array) -> Array:
+        """Rows that belong to the orthonormal columns, as rows for the design's own."""
+        return self.problem.fixed.raw(self.problem.in_units(beta))
+
+    @cached_property
+    def _rx_root(self) -> Array:
+        information = self.evaluation.equations.information
+        return self.sigma * np.linalg.cholesky(np.linalg.inv(information))
+
+    def root_given_theta(self) -> Array:
+        return self.as_coefficients(self._rx_root)
 
     def covariance_root(self) -> Array:
         """From the Hessian in theta and beta where lme4 takes it, and else from RX."""
-        information, problem = self.evaluation.mode.expected.information, self.problem
-        covariance = self.sigma**2 * np.linalg.inv(information)
-        criterion = self.objective.criterion
-        is_small = (
-            len(problem.rows.y) < _HESSIAN_BELOW_ROWS and len(self.x) < _HESSIAN_BELOW_PARAMETERS
-        )
+        criterion, size = self.objective.criterion, len(self._rx_root)
+        rows = len(self.problem.rows.y)
+        is_small = rows < _HESSIAN_BELOW_ROWS and len(self.x) < _HESSIAN_BELOW_PARAMETERS
         searched_beta = isinstance(criterion, LaplaceCriterion) and criterion.points
-        if searched_beta and is_small and not self.is_singular and len(information):
+        if searched_beta and is_small and not self.is_singular and size:
             # The criterion is -2 log likelihood, so the covariance is twice its inverse Hessian.
             hessian = self.objective.hessian(self.x)
             if np.isfinite(hessian).all() and np.linalg.eigvalsh(hessian)[0] > 0:
-                covariance = 2 * np.linalg.inv(hessian)[-len(information) :, -len(information) :]
-        return problem.fixed.raw(problem.in_units(np.linalg.cholesky(covariance)))
+                covariance = 2 * np.linalg.inv(hessian)[-size:, -size:]
+                return self.as_coefficients(np.linalg.cholesky(covariance))
+        return self.root_given_theta()
+
+    def joint_root(self) -> Array:
+        """For beta and each Sigma, from Laplace's criterion if the fit's own has no beta in it."""
+        objective, x = self.objective, self.x
+        assert isinstance(objective.criterion, LaplaceCriterion)
+        with single_threaded_blas():
+            if not objective.criterion.points:
+                x = np.append(x, self.evaluation.mode.beta)
+                objective = OfTheta(replace(objective.criterion, points=1))
+            root = root_of_inverse(objective.hessian(x))
+        of_beta = root[len(x) - len(self._rx_root) :]
+        of_sigmas = self.problem.random.covariance_moves(objective, x, root)
+        return np.vstack([self.as_coefficients(of_beta), of_sigmas])
+
+    def effect_errors(self) -> EffectErrors:
+        """As in lme4, theta is held, and the modes move with beta by -B."""
+        equations, random = self.evaluation.equations, self.problem.random
+        moves = random.by_term(self.factors, -equations.absorbed @ self._rx_root)
+        factors = [self.sigma * factor for factor in random.in_units(self.factors)]
+        return EffectErrors(equations.factor, factors, moves, self.root_given_theta())
+
+    def leverages(self) -> Array:
+        """w a'P^-1 a, for each row a of [U X], where P is the information about u and beta."""
+        rows = self.problem.rows
+        w = rows.weights if rows.family.is_normal else self.evaluation.equations.w
+        _, h = Linearised(rows, rows.u_rows(self.factors), w, with_beta=True).row_solutions()
+        found = np.zeros(len(self.problem.used))
+        found[self.problem.used] = w * h
+        return found
 
 
-def criterion_for(problem: MixedProblem, is_restricted: bool, points: int) -> MixedCriterion:
+def criterion_for(problem: MixedProblem, is_restricted: bool, points: int) -> FamilyCriterion:
     rows = problem.rows
     if rows.family.is_normal:
-        return NormalCriterion(rows, is_restricted, 2 * np.log(np.diagonal(problem.triangle)).sum())
+        df, constant = len(rows.y), -np.log(rows.weights).sum()
+        if is_restricted:
+            df -= len(problem.triangle)
+            constant += 2 * np.log(np.diagonal(problem.triangle)).sum()
+        return NormalCriterion(condensed(rows), is_restricted, df, constant)
     constant = problem.constant if np.isfinite(problem.constant) else 0.0
     return LaplaceCriterion(rows, points, constant, problem.start, np.zeros(rows.structure.size))
 
 
-def _start(objective: OfTheta, spread: float) -> Array:
-    criterion = objective.criterion
-    rows = criterion.rows
+def _start(criterion: FamilyCriterion, spread: float) -> Array:
+    objective, rows = OfTheta(criterion), criterion.rows
     if rows.family.is_normal:  # where Lambda is relative to the error of a row of weight 1
         spread /= np.sqrt(rows.weights.mean())
     factors = [spread * np.eye(slots.stop - slots.start) for slots in rows.structure.slots]
@@ -159,15 +164,15 @@ def _start(objective: OfTheta, spread: float) -> Array:
     return objective.packed(factors, joint.beta if joint else criterion.beta)
 
 
-def minimum_of(problem: MixedProblem, criterion: MixedCriterion) -> Minimum:
+def minimum_of(problem: MixedProblem, criterion: FamilyCriterion) -> Minimum:
     """A singular minimum may be a local one, so the search is then made from further out too."""
     objective = OfTheta(criterion)
-    first, converged = minimise(objective, _start(objective, _FIRST_SPREAD))
+    first, converged = minimise(objective, _start(criterion, _FIRST_SPREAD))
     minimum = Minimum(problem, objective, first.x, converged)
     if converged and not minimum.is_singular:
         return minimum
-    second, converged = minimise(objective, _start(objective, _SECOND_SPREAD))
-    is_lower = second.value < first.value - _NO_WORSE
+    second, converged = minimise(objective, _start(criterion, _SECOND_SPREAD))
+    is_lower = second.value < first.value - NO_WORSE
     return Minimum(problem, objective, second.x, converged) if is_lower else minimum
 
 
@@ -179,9 +184,7 @@ def with_best_shape(poisson: Minimum) -> tuple[Minimum, float]:
     far = np.log(_NEARLY_POISSON * max(criterion.rows.y.mean(), 1))
     if objective.at_shape(far)(poisson.x).value >= poisson.objective(poisson.x).value:
         return poisson, np.inf
-    iterate, converged = minimise(
-        objective, np.append(1.0, _start(poisson.objective, _FIRST_SPREAD))
-    )
+    iterate, converged = minimise(objective, np.append(1.0, _start(criterion, _FIRST_SPREAD)))
     log_shape = iterate.x[0]
     minimum = Minimum(poisson.problem, objective.at_shape(log_shape), iterate.x[1:], converged)
     return minimum, float(np.exp(log_shape))

@@ -16,22 +16,20 @@ from glmkit.data.memory import RowsInMemory
 from glmkit.engine.blas import single_threaded_blas
 from glmkit.families.catalog import as_family, gaussian, poisson, with_shape
 from glmkit.families.family import Family
-from glmkit.formulas import messy
-from glmkit.formulas.deparse import deparse, frame_name
 from glmkit.formulas.libraries import is_lazy
 from glmkit.formulas.parse import parse
-from glmkit.formulas.syntax import Name
 from glmkit.formulas.terms import Formula
 from glmkit.model.response import FamilyResponse, warn_of_response
 from glmkit.model.settings import NA_OMIT, ControlList, Default, NaAction
 from glmkit.model.specification import Fitter, Specification
+from glmkit.models.grouped.effects import EffectsInfo
+from glmkit.models.grouped.setup import warn_of_messy_groups
+from glmkit.models.grouped.terms import reading_of, separated
 from glmkit.models.irls.estimation import parameters_of
-from glmkit.models.mixed.effects import EffectsInfo
 from glmkit.models.mixed.estimation import Minimum, criterion_for, minimum_of, with_best_shape
 from glmkit.models.mixed.model import ESTIMATED_FAMILY, Mixed
 from glmkit.models.mixed.printed import SINGULAR, dropped_columns
 from glmkit.models.mixed.problem import MixedProblem
-from glmkit.models.mixed.terms import reading_of, separated
 
 _MOST_POINTS = 100
 _UNBOUNDED = 1e3  # a standard deviation on the scale of a link
@@ -71,7 +69,7 @@ def _remarks(minimum: Minimum, shape: float | None) -> list[str]:
     problem, found = minimum.problem, []
     rows = problem.rows
     for term, slots, factor in zip(
-        problem.terms, rows.structure.slots, minimum.factors, strict=True
+        problem.random.terms, rows.structure.slots, minimum.factors, strict=True
     ):
         groups = rows.structure.effects[slots.start]
         means = np.bincount(groups, rows.weights * rows.y) / np.bincount(groups, rows.weights)
@@ -118,21 +116,12 @@ def _model(
         shape=shape,
         sigma=minimum.sigma,
         root=minimum.covariance_root(),
+        root_given_theta=minimum.root_given_theta(),
+        coordinates=minimum.x,
         effects=minimum.effects,
         converged=minimum.converged,
         remarks=_remarks(minimum, shape),
     )
-
-
-def _warn_of_messy_groups(rows: RowsInMemory) -> None:
-    """Labels of text get the warnings that they would as a fixed factor."""
-    scope = rows.source.scope()
-    for term in separated(rows.source.formula)[1]:
-        for node, variable in zip(term.factors, term.variables, strict=True):
-            if isinstance(node, Name) and getattr(scope.variable(node), "text", False):
-                levels = rows.info.variables[frame_name(variable)].levels
-                for warning in messy.level_warnings(deparse(node), levels):
-                    warn(warning)
 
 
 def _announce(model: Mixed) -> None:
@@ -153,7 +142,7 @@ def _fit(spec: Specification, family: Family, finds_shape: bool = False) -> Mixe
             "A mixed model needs all rows in memory, and not a Dask frame. Fit on data.compute()."
         )
     rows = RowsInMemory(spec.source, FamilyResponse(family))
-    _warn_of_messy_groups(rows)
+    warn_of_messy_groups(rows, separated(rows.source.formula)[1])
     shape = getattr(family.variance, "theta", None)
     with single_threaded_blas():
         problem = MixedProblem.of(rows, family)

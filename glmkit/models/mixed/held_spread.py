@@ -25,7 +25,7 @@ class HeldSpread:
         self.minimum, self.term = minimum, term
         self.is_correlation = len(own) == 2
         self.has_sigma = isinstance(minimum.objective.criterion, NormalCriterion)
-        triangle = minimum.problem.term_triangles[term]
+        triangle = minimum.problem.random.triangles[term]
         order = [*own, *(j for j in range(len(triangle)) if j not in own)]
         self.to_units = inverse_triangle(triangle)[order]
         # Steps are taken on the columns as they are made orthonormal in the new order.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, cast
@@ -14,21 +14,33 @@ from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.data.results import PerRow
 from glmkit.draws.stream import Stream
+from glmkit.engine.block import Block
+from glmkit.engine.mixed.objective import OfTheta
 from glmkit.families.family import Family
-from glmkit.formulas.syntax import names_in, total, walk
+from glmkit.families.links import Link
+from glmkit.formulas.syntax import total, walk
 from glmkit.formulas.terms import Formula, is_random, updated
 from glmkit.generics.checks.simulation import distribution_of
 from glmkit.generics.comparison.likelihood import AIC, BIC
-from glmkit.model.capabilities import Draws, LeadsComparisons, Likelihood, LogLik, Unpenalised
+from glmkit.model.capabilities import (
+    AVERAGED,
+    Predicts,
+)
+from glmkit.model.freedom import Freedom
 from glmkit.model.model import Conventions, Model
-from glmkit.model.parameters import Parameters
 from glmkit.model.predictor import Predictor
+from glmkit.model.quantity import Equations
+from glmkit.models.grouped.errors import EffectErrors
+from glmkit.models.grouped.model import Grouped
+from glmkit.models.grouped.shares import latent_variance_of_trials, no_latent_variance
+from glmkit.models.grouped.terms import bracketed, uncorrelated_spelled_out
+from glmkit.models.grouped.variances import Variances
 from glmkit.models.methods import FamilyFields
 from glmkit.models.mixed import printed
 from glmkit.models.mixed.comparison import compared
-from glmkit.models.mixed.effects import EffectsInfo, RandomTerm
-from glmkit.models.mixed.terms import bracketed, uncorrelated_spelled_out
-from glmkit.models.mixed.variances import Variances
+from glmkit.models.mixed.estimation import Minimum, criterion_for
+from glmkit.models.mixed.problem import MixedProblem
+from glmkit.models.mixed.satterthwaite import Satterthwaite, no_kenward_roger
 from glmkit.models.wording import limit_words
 from glmkit.printing.arrays import Vector
 from glmkit.printing.options import fewer_digits
@@ -38,7 +50,7 @@ ESTIMATED_FAMILY = "estimated_family"  # the setting that names the family that 
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Mixed(FamilyFields, Likelihood, Draws, LeadsComparisons, Unpenalised):
+class Mixed(FamilyFields, Grouped):
     """The result of `glmer`, `lmer` or `glmer_nb`.
 
     Examples
@@ -54,24 +66,19 @@ class Mixed(FamilyFields, Likelihood, Draws, LeadsComparisons, Unpenalised):
     )
     title = "a mixed model"
     advice = "Test terms by drop1(m) or anova(m1, m2), and check the fit by simulateResiduals(m)."
-    conventions = Conventions(lists_aliased=False, nested_test="Chisq")
+    conventions = Conventions(lists_aliased=False, nested_test="Chisq", prints_scale=False)
 
-    parameters: Parameters
-    nobs: int
     family: Family
     deviance: float  # of the rows, given their groups' effects
     null_deviance: float = np.nan
     df_null: int = 0
-    criterion: float
-    is_restricted: bool  # whether the criterion is REML's
     points: int  # nAGQ
     saturated: float  # -2 log likelihood of the saturated model
     shape: float | None  # a negative binomial's
     sigma: float
-    root: Array  # F, where F F' is the covariance of the fixed effects
+    root_given_theta: Array  # sigma RX^-1, which lme4's errors of predictions use
     effects: Array  # RX beta
-    converged: bool
-    remarks: Sequence[str]
+    is_population: bool = False  # for a normal response, that is the typical group by another name
 
     def __repr__(self) -> str:
         digits = fewer_digits(3)
@@ -79,15 +86,15 @@ class Mixed(FamilyFields, Likelihood, Draws, LeadsComparisons, Unpenalised):
         lines = [
             *self.opening_lines(with_control=False),
             printed.criteria_text(self.criteria, 4),
-            *printed.random_lines(spreads, self.nobs, self.group_counts),
+            *printed.random_lines(spreads, self.nobs, self.group_counts()),
             *printed.fixed_lines(self.coefficients, digits),
             *self.closing_lines(),
         ]
         return "\n".join(lines)
 
-    def opening_lines(self, with_control: bool = True) -> list[str]:
+    def opening_lines(self, with_control: bool = True, with_tests: bool = False) -> list[str]:
         if self.is_linear:
-            title = printed.linear_title(self.is_restricted)
+            title = printed.linear_title(self.is_restricted, with_tests)
         else:
             title = printed.generalised_title(self.family, self.points)
         return title + printed.call_lines(self.full_formula, self.call.arguments, with_control)
@@ -104,37 +111,68 @@ class Mixed(FamilyFields, Likelihood, Draws, LeadsComparisons, Unpenalised):
         values = [AIC(self), BIC(self), -self.criterion / 2, self.criterion, self.df_residual]
         return Vector(values, ["AIC", "BIC", "logLik", "-2*log(L)", "df.resid"])
 
-    @property
-    def group_counts(self) -> Vector:
-        return Vector({term.grouping.name: len(term.grouping) for term in self.random})
-
     def variances(self, *comp: str, digits: int | None = None) -> Variances:
         return Variances(self.random, self.sigma if self.is_linear else None, comp, digits)
-
-    @property
-    def random(self) -> Sequence[RandomTerm]:
-        return cast(EffectsInfo, self.rows.info).random
 
     @property
     def is_linear(self) -> bool:
         return self.family.is_normal
 
-    def is_singular(self, tolerance: float = 1e-4) -> bool:
-        return any(term.least_spread < tolerance for term in self.random)
-
     @property
     def npar(self) -> int:
-        theta = sum(len(term.columns) * (len(term.columns) + 1) // 2 for term in self.random)
+        theta = sum(term.free_parameters for term in self.random)
         return self.rank + theta + (self.is_linear or self.shape is not None)
-
-    @property
-    def df_residual(self) -> int:
-        """The rows less all the parameters."""
-        return self.nobs - self.npar
 
     @property
     def means_df(self) -> float:
         return np.inf
+
+    def freedom(self, method: str | None = None) -> Freedom:
+        if not self.is_linear:
+            return super().freedom(method)
+        methods = ["satterthwaite", "asymptotic", "kenward-roger"]
+        chosen = checks.choice("lmer_df", str(method or methods[0]).lower(), methods)
+        if chosen == "kenward-roger":
+            raise no_kenward_roger('lmer_df="satterthwaite"')
+        fit = cast(Mixed, self.fitted_model)
+        return fit.satterthwaite if chosen == methods[0] else Freedom(np.inf, chosen)
+
+    # What needs the criterion again, and so the rows.
+
+    def minimum(self, purpose: str) -> Minimum:
+        """The end of the fit's search, with the arrays that the model does not keep."""
+        problem = MixedProblem.of(self.rows_as_read(purpose), self.family)
+        criterion = criterion_for(problem, self.is_restricted, self.points)
+        assert self.coordinates is not None
+        return Minimum(problem, OfTheta(criterion), self.coordinates, self.converged)
+
+    @cached_property
+    def satterthwaite(self) -> Satterthwaite:
+        return Satterthwaite.of(self.minimum("Satterthwaite's method"))
+
+    @cached_property
+    def effect_errors(self) -> EffectErrors:
+        return self.minimum("The error of a prediction for a group").effect_errors()
+
+    @cached_property
+    def _joint_root(self) -> Array:
+        return self.minimum("The error of a mean over the population").joint_root()
+
+    def joint_root(self) -> Array:
+        return self._joint_root
+
+    @cached_property
+    def leverages(self) -> Array:
+        return self.minimum("Leverage").leverages()
+
+    def latent_variance(self, typical_count: Callable[[], float]) -> float:
+        if self.is_linear:
+            return self.sigma**2
+        if self.counts_trials:
+            return latent_variance_of_trials(self)
+        if self.mean_link.name != "log":
+            raise no_latent_variance(f"counts under the {self.mean_link.name} link")
+        return float(np.log1p(1 / typical_count() + 1 / (self.shape or np.inf)))
 
     @property
     def coefficients(self) -> Vector:
@@ -143,15 +181,6 @@ class Mixed(FamilyFields, Likelihood, Draws, LeadsComparisons, Unpenalised):
 
     def dispersion(self) -> float:
         return self.sigma**2
-
-    def covariance_root(self) -> Array:
-        return self.root
-
-    def covariance(self) -> Array:
-        return self.root @ self.root.T
-
-    def log_likelihood(self) -> LogLik:
-        return LogLik.of(-self.criterion / 2, self.npar, self.nobs)
 
     def criterion_by(self, restricted: bool) -> float:
         """The REML criterion or the deviance at the fit's theta, with sigma at its best for that.
@@ -172,13 +201,6 @@ class Mixed(FamilyFields, Likelihood, Draws, LeadsComparisons, Unpenalised):
         root = self.root[self.parameters.kept] / self.sigma
         log_det = -2 * np.log(np.abs(np.diagonal(np.linalg.qr(root.T, mode="r")))).sum()
         return float(self.criterion - own + other + (log_det if restricted else -log_det))
-
-    def selection_criterion(self, k: float, scale: float = 0) -> tuple[float, float]:
-        return Likelihood.selection_criterion(self.by_maximum_likelihood(), k, scale)
-
-    @property
-    def likelihood_of(self) -> Hashable:
-        return frozenset(self.parameters.names) if self.is_restricted else None
 
     @cached_property
     def predictor(self) -> Predictor:
@@ -221,14 +243,6 @@ class Mixed(FamilyFields, Likelihood, Draws, LeadsComparisons, Unpenalised):
         change = Formula(change.response, uncorrelated_spelled_out(change.right))
         return updated(formula, change, admits_random=True).simplified()
 
-    def by_maximum_likelihood(self) -> Self:
-        if not self.is_restricted:
-            return self
-        self.rows.verify()
-        source = replace(self.spec.source, learned=self.rows.info.learned)
-        spec = replace(self.spec, source=source, settings={**self.spec.settings, "REML": False})
-        return spec.fitter.fit(spec)
-
     def holding_shape(self) -> Self:
         """So that its refits keep the shape of a negative binomial."""
         settings = {k: v for k, v in self.spec.settings.items() if k != ESTIMATED_FAMILY}
@@ -244,45 +258,41 @@ class Mixed(FamilyFields, Likelihood, Draws, LeadsComparisons, Unpenalised):
 
     # Predictions and draws.
 
-    def with_terms(self, random: Sequence[RandomTerm], admits_new: bool = False) -> Self:
-        """As it predicts with only some of its random terms."""
-        info = EffectsInfo.including(self.rows.info, random, admits_new)
-        return replace(self, rows=self.rows.with_info(info))
+    @property
+    def mean_link(self) -> Link:
+        return self.family.link_function
 
     @property
-    def has_group_effects(self) -> bool:
-        return bool(self.random)
+    def has_possible_means(self) -> bool:
+        return bool(np.isinf(self.family.domain).all())
 
     @property
-    def columns_of_groups(self) -> set[str]:
-        info = self.rows.info
-        fixed = EffectsInfo.including(info, []).predictors.values()
-        everywhere = {name for node in info.predictors.values() for name in names_in(node)}
-        return everywhere - {name for node in fixed for name in names_in(node)}
+    def linear_equations(self) -> Equations:
+        size = len(self.parameters)
+        return Equations([0], [slice(0, size)], self.parameters.values, np.eye(size))
 
-    def typical(self) -> Self:
-        return self.with_terms([]) if self.random else self
+    def population(self) -> Predicts:
+        if not self.is_linear:
+            return super().population()
+        return replace(self.typical(), is_population=True)
 
-    def centre_of_draws(self) -> Array:
-        return self.typical().in_memory("simulateResiduals()").gather(self.predictor.mean)
+    @property
+    def groups_meant(self) -> str:
+        return AVERAGED if self.is_population else super().groups_meant
 
-    def draw_sets(
-        self, count: int, stream: Stream, purpose: str, kept: Sequence[RandomTerm] = ()
-    ) -> Array:
-        """Every set has new effects, but for the terms kept. Those are drawn first, as in lme4."""
-        rows = self.in_memory(purpose)
-        eta = np.tile(
-            self.with_terms(kept).in_memory(purpose).gather(self.predictor.eta), (count, 1)
-        )
-        drawn = [term for term in self.random if term not in kept]
-        ends = np.cumsum([0, *(term.modes.size for term in drawn)])
-        normals = stream.normals(count * ends[-1]).reshape(count, ends[-1])
-        for term, u in zip(drawn, np.split(normals, ends[1:-1], axis=1), strict=False):
-            effects = self.sigma * u.reshape(count, *term.modes.shape) @ term.factor.T
-            groups = term.grouping.groups_of(rows.frame.values)
-            for column, z in enumerate(rows.block.parts[term.part - 1].matrix()):
-                eta += effects[:, groups, column] * z
-        mu = self.family.link_function.mean(eta.ravel())
-        weights = np.tile(rows.block.prior, count)
-        draws = distribution_of(self, purpose).draw(stream, mu, weights, self.dispersion())
-        return draws.reshape(count, -1).T
+    @property
+    def effect_scale(self) -> float:
+        return self.sigma
+
+    def log_likelihoods(self, block: Block, eta: Sequence[Array]) -> Array:
+        low, high = self.family.domain
+        deviances = self.family.exact().deviances(block.y, eta[0])
+        deviances = np.where((low < eta[0]) & (eta[0] < high), deviances, np.inf)
+        return block.weighted(deviances) / (-2 * self.dispersion())
+
+    def log_mass(self, y: Array, eta: Sequence[Array]) -> Array:
+        return distribution_of(self, "This").log_mass(y, self.mean_link.mean(eta[0]))
+
+    def draw(self, stream: Stream, eta: Sequence[Array], weights: Array) -> Array:
+        mu = self.mean_link.mean(eta[0])
+        return distribution_of(self, "A draw").draw(stream, mu, weights, self.dispersion())

@@ -9,7 +9,7 @@ from glmkit.families.family import Family
 from glmkit.formulas.deparse import printed
 from glmkit.formulas.syntax import Node
 from glmkit.formulas.terms import Formula
-from glmkit.models.mixed.variances import Variances
+from glmkit.models.grouped.variances import Variances
 from glmkit.printing import grid
 from glmkit.printing.arrays import Vector
 from glmkit.printing.numbers import format_number, format_numbers
@@ -26,9 +26,14 @@ _ARGUMENTS = {
 }
 
 
-def linear_title(is_restricted: bool) -> list[str]:
-    method = "REML" if is_restricted else "maximum likelihood "
-    return [f"Linear mixed model fit by {method} ['lmerMod']"]
+def linear_title(is_restricted: bool, with_tests: bool) -> list[str]:
+    title = f"Linear mixed model fit by {'REML' if is_restricted else 'maximum likelihood '}"
+    if not with_tests:
+        return [f"{title} ['lmerMod']"]
+    title += ". t-tests use Satterthwaite's method ["
+    *lines, last = textwrap.wrap(title, settings.width - 1, subsequent_indent="  ")
+    name = "lmerModLmerTest]"
+    return [*lines, last, name] if len(last + name) > settings.width else [*lines, last + name]
 
 
 def generalised_title(family: Family, points: int) -> list[str]:

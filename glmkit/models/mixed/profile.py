@@ -16,12 +16,12 @@ import numpy as np
 
 from glmkit.base.types import Array
 from glmkit.data.memory import RowsInMemory
+from glmkit.engine.mixed.descent import Iterate, Objective, minimise
+from glmkit.engine.mixed.objective import MixedCriterion, OfTheta
 from glmkit.model.parameters import Parameters
-from glmkit.models.mixed.criteria import MixedCriterion, NormalCriterion
-from glmkit.models.mixed.descent import Iterate, Objective, minimise
+from glmkit.models.mixed.criteria import NormalCriterion
 from glmkit.models.mixed.estimation import Minimum, criterion_for, minimum_of
 from glmkit.models.mixed.held_spread import HeldSpread
-from glmkit.models.mixed.objectives import OfTheta
 from glmkit.models.mixed.problem import MixedProblem
 
 _DIFFERENCE = 1e-6
@@ -91,7 +91,7 @@ class MixedProfiles:
         combination = problem.fixed.raw(problem.in_units(np.eye(rows.x.shape[1])))[column]
         rest = np.linalg.qr(combination[:, None], mode="complete")[0][:, 1:]
         mode = self.minimum.evaluation.mode
-        along = np.linalg.solve(mode.expected.information, combination)
+        along = np.linalg.solve(self.minimum.evaluation.equations.information, combination)
         estimate = combination @ mode.beta
         variance = combination @ along
         x = rows.x @ rest

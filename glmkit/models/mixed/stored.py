@@ -9,7 +9,7 @@ import numpy as np
 from glmkit.data.design_info import DesignInfo
 from glmkit.formulas.deparse import frame_name
 from glmkit.formulas.terms import Formula
-from glmkit.models.mixed.effects import EffectsInfo, Grouping, RandomTerm
+from glmkit.models.grouped.effects import EffectsInfo, Grouping, RandomTerm
 from glmkit.models.mixed.fitting import GLMER, LMER
 from glmkit.models.mixed.model import Mixed
 from glmkit.storage.entries import Entry, Field, read_fields, written_fields
@@ -81,6 +81,7 @@ def _with_effects(entry: Entry, info: DesignInfo, formula: Formula) -> DesignInf
 def _written(model: Mixed) -> dict[str, Any]:
     return written_fields(_FIELDS, model) | {
         "covariance_root": model.root,
+        "covariance_root_given_theta": model.root_given_theta,
         "sequential_effects": model.effects,
         "random_terms": [_written_term(term) for term in model.random],
     }
@@ -89,7 +90,9 @@ def _written(model: Mixed) -> dict[str, Any]:
 def _read(entry: Entry, shared: Shared) -> Mixed:
     shared.require_names(shared.rows.info.design.names)
     size = len(shared.parameters)
+    given_theta = "covariance_root" + "_given_theta" * ("covariance_root_given_theta" in entry)
     return Mixed(
+        root_given_theta=entry[given_theta].matrix(size),
         **shared.fields(),
         **read_fields(_FIELDS, entry),
         root=entry["covariance_root"].matrix(size),

@@ -2,54 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
-
-import numpy as np
-import pandas as pd
 
 from glmkit.base import checks
 from glmkit.base.calls import method_of, warn
-from glmkit.base.errors import GlmkitError, listing
-from glmkit.draws.stream import drawing
-from glmkit.formulas.terms import Formula, as_formula, expand
+from glmkit.base.types import Array
+from glmkit.engine.block import Block
+from glmkit.generics.checks.influence import Influence, cooks_distance, hatvalues, rstudent
 from glmkit.generics.checks.residuals import residuals
-from glmkit.generics.checks.simulation import in_own_form, set_names, simulate
 from glmkit.generics.comparison.likelihood import logLik
 from glmkit.generics.effects.prediction import predict, predict_quantity
-from glmkit.generics.extractors import coef, deviance
+from glmkit.generics.extractors import deviance
 from glmkit.model.capabilities import LogLik
 from glmkit.model.predictor import RESIDUAL_TYPES
-from glmkit.models.mixed.effects import RandomTerm
-from glmkit.models.mixed.extractors import ByGroup, ranef
 from glmkit.models.mixed.model import Mixed
-from glmkit.models.mixed.terms import RandomSyntax, separated
 from glmkit.plots import canvas
 from glmkit.plots.dispatch import plot
-from glmkit.printing.arrays import Matrix, RFrame, Vector
-
-
-def _terms_in(model: Mixed, re_form: Any) -> Sequence[RandomTerm]:
-    if re_form is None:
-        return model.random
-    if re_form is pd.NA or re_form != re_form or re_form == "NA":
-        return []
-    own = {term.part: term for term in model.random}
-    known = dict(enumerate(separated(model.formula)[1], 1))
-    by_text = {_as_compared(syntax): own[part] for part, syntax in known.items()}
-    wanted = separated(as_formula(re_form, "re_form"))[1]
-    for syntax in wanted:
-        if _as_compared(syntax) not in by_text:
-            raise GlmkitError(
-                f"re_form has {syntax}, and the model's random terms are {listing(known.values())}."
-            )
-    return [by_text[_as_compared(syntax)] for syntax in wanted]
-
-
-def _as_compared(syntax: RandomSyntax) -> Hashable:
-    """(x | a:b) is (1 + x | b:a)."""
-    effects = expand(Formula(None, syntax.effects))
-    return frozenset(syntax.factors), effects.intercept, frozenset(effects.keys)
+from glmkit.printing.arrays import Vector
 
 
 @method_of(predict, Mixed)
@@ -60,17 +31,15 @@ def _predict(
     type: str = "link",
     allow_new_levels: bool = False,
     se_fit: bool = False,
-) -> Vector:
+    marginal: bool = False,
+    interval: str | None = None,
+    level: float = 0.95,
+) -> Any:
     kind = checks.choice("type", type, ["link", "response"])
-    if se_fit:
-        raise GlmkitError(
-            "se_fit is not offered for a mixed model, where it would leave out the uncertainty of "
-            "the variances. For a typical group use emmeans() or Effect(), and for new groups "
-            "simulate()."
-        )
-    if re_form is not None or allow_new_levels:
-        model = model.with_terms(_terms_in(model, re_form), allow_new_levels)
-    return predict_quantity(model, newdata, kind)
+    view = model.for_groups(re_form, marginal, allow_new_levels)
+    if isinstance(view, Mixed) and not view.random:
+        view = replace(view, root=model.root_given_theta)
+    return predict_quantity(view, newdata, kind, se_fit, interval=interval, level=level)
 
 
 @method_of(residuals, Mixed)
@@ -99,38 +68,36 @@ def _log_likelihood(model: Mixed, REML: bool | None = None) -> LogLik:
     return LogLik.of(-criterion / 2, model.npar, model.nobs)
 
 
-@method_of(simulate, Mixed)
-def _simulate(
-    model: Mixed, nsim: int = 1, seed: int | None = None, use_u: bool = False, re_form: Any = np.nan
-) -> Matrix:
-    """The terms in `re_form` keep their fitted effects, and the others get new ones."""
-    kept = _terms_in(model, re_form)
-    if use_u and 0 < len(kept) < len(model.random):
-        raise GlmkitError("use_u=True keeps every term, and re_form only some. Give one of them.")
-    names = set_names(nsim)
-    with drawing(seed) as stream:
-        draws = model.draw_sets(len(names), stream, "simulate()", model.random if use_u else kept)
-    return in_own_form(model, draws, names)
+@dataclass(frozen=True, eq=False)
+class _Influence(Influence):
+    """For all the rows at once. The leverages count the groups' effects too."""
+
+    leverages: Array
+
+    def hat(self, block: Block) -> Array:
+        return self.leverages
 
 
-class GroupCoefficients(ByGroup):
-    def _closing(self) -> str:
-        return 'attr(,"class")\n[1] "coef.mer"'
+def _of_each_row(model: Mixed, measure: Callable[[Influence, Block], Array]) -> Vector:
+    rows = model.in_memory("Leverage")
+    fit = model.row_residuals, model.working_weights, model.parameters, model.deviance
+    values = measure(_Influence(*fit, model.df_residual, model.leverages), rows.block)
+    return rows.labelled(values)
 
 
-@method_of(coef, Mixed)
-def _coef(model: Mixed) -> GroupCoefficients:
-    """Each group's own coefficients. A random slope with no fixed part comes first."""
-    random, fixed = ranef(model, condVar=False), model.coefficients
-    unmatched = dict.fromkeys(
-        name for frame in random.values() for name in frame if name not in fixed.index
-    )
-    common = pd.Series(dict.fromkeys(unmatched, 0.0) | dict(fixed))
-    found = GroupCoefficients()
-    for name, frame in random.items():
-        own = frame.T.groupby(level=0).sum().T  # two terms may have a column alike
-        found[name] = RFrame(own.reindex(columns=common.index, fill_value=0.0) + common)
-    return found
+@method_of(hatvalues, Mixed)
+def _leverages(model: Mixed) -> Vector:
+    return _of_each_row(model, lambda influence, block: influence.hat(block))
+
+
+@method_of(cooks_distance, Mixed)
+def _distances(model: Mixed) -> Vector:
+    return _of_each_row(model, lambda influence, block: influence.cook(block, model.dispersion()))
+
+
+@method_of(rstudent, Mixed)
+def _studentised(model: Mixed) -> Vector:
+    return _of_each_row(model, lambda influence, block: influence.jackknife(block) / model.sigma)
 
 
 @method_of(plot, Mixed)
@@ -144,4 +111,5 @@ def _of_residuals(x: Mixed, *, ax: Any = None) -> Any:
         canvas.points(axes, fit, left)
         axes.axhline(0, **canvas.GUIDE)
         axes.set(xlabel="Fitted values", ylabel="Pearson residuals")
+        canvas.footnote([axes], [x.groups_note])
     return axes

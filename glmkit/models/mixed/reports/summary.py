@@ -6,20 +6,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from glmkit.base import checks
 from glmkit.base.calls import method_of
-from glmkit.base.errors import GlmkitError
 from glmkit.generics.broom import closing_measures, coefficient_frame, glance, tidy
 from glmkit.generics.comparison.likelihood import AIC, logLik
 from glmkit.generics.summary import summary
 from glmkit.generics.wald.covariance import coefficient_matrix
+from glmkit.models.grouped.variances import COMPONENTS
 from glmkit.models.mixed.model import Mixed
 from glmkit.models.mixed.printed import (
     criteria_text,
     random_lines,
 )
-from glmkit.models.mixed.variances import COMPONENTS
+from glmkit.models.mixed.reports.small_samples import asks_for_satterthwaite
 from glmkit.models.wording import lower_triangle, quartile_lines, with_note_lines
 from glmkit.printing.abbreviate import abbreviate
 from glmkit.printing.arrays import Matrix
@@ -44,24 +45,31 @@ def _notes(model: Mixed) -> list[str]:
     return notes
 
 
+def _coefficients(model: Mixed, with_tests: bool) -> Matrix:
+    parameters = model.parameters
+    df = model.satterthwaite.of_each(np.eye(len(parameters))) if with_tests else np.inf
+    columns = wald_columns(parameters.estimates, model.standard_errors(), np.inf)
+    table = Matrix(columns, list(parameters.names))
+    if model.is_linear:
+        table = table.iloc[:, :3].rename(columns={"z value": "t value"})
+    if with_tests:
+        table.insert(2, "df", df)
+        table["Pr(>|t|)"] = 2 * special.stdtr(df, -np.abs(table["t value"].to_numpy()))
+    return table.iloc[parameters.kept]
+
+
 class MixedSummary(Report):
-    def __init__(self, model: Mixed, correlation: bool | None) -> None:
+    def __init__(self, model: Mixed, correlation: bool | None, with_tests: bool) -> None:
         parameters = model.parameters
-        table = Matrix(
-            wald_columns(parameters.estimates, model.standard_errors(), np.inf),
-            list(parameters.names),
-        )
-        if model.is_linear:
-            table = table.iloc[:, :3].rename(columns={"z value": "t value"})
-        self.coefficients = table.iloc[parameters.kept]
+        self.coefficients = _coefficients(model, with_tests)
         self.vcov = coefficient_matrix(parameters, model.covariance(), False)
         self.varcor = model.variances(*COMPONENTS, digits=fewer_digits(3))
         self.call = model.call
         self.sigma = model.sigma
-        self.ngrps = model.group_counts
+        self.ngrps = model.group_counts()
         self.AICtab, self.logLik = model.criteria, logLik(model)
         self.residuals, self._quartiles = model.residuals_with_quartiles()
-        self._opening = model.opening_lines()
+        self._opening = model.opening_lines(with_tests=with_tests)
         self._closing = model.closing_lines()
         self._notes = _notes(model)
         self._correlation = (
@@ -99,16 +107,7 @@ class MixedSummary(Report):
 
 @method_of(summary, Mixed)
 def _summary(model: Mixed, correlation: bool | None = None, ddf: str | None = None) -> MixedSummary:
-    if ddf not in (None, "lme4"):
-        raise no_small_sample_test()
-    return MixedSummary(model, correlation)
-
-
-def no_small_sample_test() -> GlmkitError:
-    return GlmkitError(
-        "Satterthwaite's and Kenward and Roger's degrees of freedom are not offered. Use "
-        'confint(m) for profile intervals, or drop1(m, test="Chisq") for likelihood-ratio tests.'
-    )
+    return MixedSummary(model, correlation, asks_for_satterthwaite(model, ddf))
 
 
 def _spread_rows(model: Mixed) -> pd.DataFrame:
@@ -120,6 +119,17 @@ def _spread_rows(model: Mixed) -> pd.DataFrame:
     )
 
 
+def _with_t_tests(model: Mixed, fixed: pd.DataFrame, level: float, exp: bool) -> pd.DataFrame:
+    estimate, error, df, _, p = _coefficients(model, with_tests=True).to_numpy().T
+    fixed.insert(4, "df", df)
+    fixed.insert(5, "p.value", p)
+    if "conf.low" in fixed:
+        for name, area in zip(("conf.low", "conf.high"), checks.tail_areas(level), strict=True):
+            ends = estimate + error * special.stdtrit(df, area)
+            fixed[name] = np.exp(ends) if exp else ends
+    return fixed
+
+
 @method_of(tidy, Mixed)
 def _tidy(
     model: Mixed,
@@ -127,6 +137,7 @@ def _tidy(
     conf_int: bool = False,
     conf_level: float = 0.95,
     exponentiate: bool = False,
+    ddf: str | None = None,
 ) -> pd.DataFrame:
     """The intervals are Wald's, and only the fixed effects are exponentiated."""
     wanted = [
@@ -136,6 +147,8 @@ def _tidy(
         model.parameters.kept
     ]
     fixed = fixed.drop(columns=["p.value"] if model.is_linear else []).assign(effect="fixed")
+    if asks_for_satterthwaite(model, ddf):
+        fixed = _with_t_tests(model, fixed, conf_level, exponentiate)
     tables = [fixed] if "fixed" in wanted else []
     if "ran_pars" in wanted:
         tables.append(_spread_rows(model))

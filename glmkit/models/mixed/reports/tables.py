@@ -26,13 +26,14 @@ from glmkit.generics.comparison.intervals import confint, wald_ends
 from glmkit.generics.comparison.single_terms import drop1
 from glmkit.model.model import Model
 from glmkit.model.parameters import positions_among
+from glmkit.models.grouped.bootstrap import bootstrap_ends, refuse_unless_boot
 from glmkit.models.mixed.comparison import compared
-from glmkit.models.mixed.effects import EffectsInfo
 from glmkit.models.mixed.estimation import criterion_for, minimum_of
 from glmkit.models.mixed.model import Mixed
 from glmkit.models.mixed.problem import MixedProblem
 from glmkit.models.mixed.profile import MixedProfiles, Profiled
-from glmkit.models.mixed.reports.summary import no_small_sample_test
+from glmkit.models.mixed.reports.small_samples import asks_for_satterthwaite, f_tests, type_named
+from glmkit.models.mixed.satterthwaite import no_kenward_roger
 from glmkit.printing.arrays import Matrix
 from glmkit.printing.numbers import percent_labels
 from glmkit.printing.reports import AnovaTable
@@ -60,23 +61,44 @@ def _sequential(model: Mixed) -> AnovaTable:
 
 @method_of(anova, Mixed)
 def _anova(
-    model: Mixed, *others: Model, refit: bool = True, test: Any = None, ddf: str | None = None
+    model: Mixed,
+    *others: Model,
+    refit: bool = True,
+    test: Any = None,
+    ddf: str | None = None,
+    type: int | str | None = None,
 ) -> AnovaTable:
-    if ddf not in (None, "lme4"):
-        raise no_small_sample_test()
-    if test is not None and checks.choice("test", test, ["Chisq", "LRT", "F"]) == "F" and others:
-        raise no_small_sample_test()
+    has_tests = asks_for_satterthwaite(model, ddf or (None if type is None else "Satterthwaite"))
+    is_f = test is not None and checks.choice("test", test, ["Chisq", "LRT", "F"]) == "F"
+    if others and (is_f or has_tests):
+        raise GlmkitError(
+            "Several mixed models are compared by likelihood. For F tests of one model's terms "
+            'use anova(m, ddf="Satterthwaite").'
+        )
     if others:
         return compared([model, *others], refit)
+    if has_tests:
+        kind = type_named(3 if type is None else type)
+        heading = f"Type {kind} Analysis of Variance Table with Satterthwaite's method"
+        return f_tests(model, kind, range(len(model.terms.terms)), heading)
+    if type is not None:
+        raise GlmkitError('lme4\'s table is sequential. Leave out type, or ddf="lme4".')
     model.parameters.require_finite("anova() of one mixed model")
     return _sequential(model)
 
 
 @method_of(drop1, Mixed)
-def _drop1(model: Mixed, scope: Any = None, test: str = "none", k: float = 2) -> AnovaTable:
+def _drop1(
+    model: Mixed, scope: Any = None, test: str = "none", k: float = 2, ddf: str | None = None
+) -> AnovaTable:
     test = checks.choice("test", test, ["none", "Chisq", "LRT"])
     k = checks.number("k", k)
     terms = single_terms.terms_to_drop(model, scope)
+    if asks_for_satterthwaite(model, ddf):
+        if test != "none":
+            raise GlmkitError("Satterthwaite's tests are F tests. Give either test or ddf.")
+        title = "Single term deletions using Satterthwaite's method:"
+        return f_tests(model, "II", terms, f"{title}\n\nModel:\n{model.full_formula}")
     whole = model.by_maximum_likelihood().holding_shape()
     fits = [whole, *(whole.refit(model.without(term), same_rows=True) for term in terms)]
     npar, criteria = np.array([(fit.npar, fit.criterion) for fit in fits]).T
@@ -90,7 +112,7 @@ def _drop1(model: Mixed, scope: Any = None, test: str = "none", k: float = 2) ->
 
 def _wald_tests(model: Mixed, third: bool, test: str | None) -> AnovaTable:
     if checks.choice("test_statistic", test or "Chisq", ["Chisq", "Wald", "F"]) == "F":
-        raise no_small_sample_test()
+        raise no_kenward_roger('anova(m, ddf="Satterthwaite", type=2) for the F tests of an lmer')
     pairs = comparisons(model, third, intercept=True)
     statistic, df = wald_changes(model, pairs.values())
     heading = marginal_heading("Analysis of Deviance Table", model, third).replace(
@@ -123,8 +145,7 @@ def _spreads(model: Mixed, signames: bool) -> dict[str, Profiled]:
 
 
 def _profile_ends(model: Mixed, wanted: Sequence[Profiled], level: float) -> list[list[float]]:
-    rows = model.in_memory("A profile")
-    rows = rows.with_info(EffectsInfo.without_effects(rows.info))
+    rows = model.rows_as_read("A profile")
     problem = MixedProblem.of(rows, model.family)
     cutoff = float(quantile(checks.tail_areas(level)[1]))
     with single_threaded_blas():
@@ -136,6 +157,17 @@ def _profile_ends(model: Mixed, wanted: Sequence[Profiled], level: float) -> lis
         ]
 
 
+def _estimates(wanted: Sequence[Profiled], fit: Mixed) -> list[float]:
+    def estimate(column: int | None, term: int | None, own: tuple[int, ...]) -> float:
+        if term is None:
+            return fit.sigma if column is None else fit.parameters.estimates[column]
+        covariance = fit.covariance_of(fit.random[term])
+        deviations = np.sqrt(np.diagonal(covariance))[list(own)]
+        return deviations[0] if len(own) == 1 else covariance[own] / deviations.prod()
+
+    return [estimate(*target) for target in wanted]
+
+
 @method_of(confint, Mixed)
 def _confint(
     model: Mixed,
@@ -145,12 +177,12 @@ def _confint(
     signames: bool = True,
     oldNames: bool | None = None,
     quiet: bool = False,
+    nsim: int | None = None,
+    boot_type: str | None = None,
+    seed: int | None = None,
 ) -> Matrix:
     method = checks.choice("method", method, ["profile", "Wald", "boot"])
-    if method == "boot":
-        raise GlmkitError(
-            'method="boot" is not offered. Use "profile", or refit to the columns of simulate(m).'
-        )
+    refuse_unless_boot(method, nsim=nsim, boot_type=boot_type, seed=seed)
     spreads = _spreads(model, signames if oldNames is None else oldNames)
     fixed = {model.parameters.names[j]: Profiled(column=j) for j in model.parameters.kept.tolist()}
     every = spreads | fixed
@@ -160,6 +192,8 @@ def _confint(
     wanted = [every[name] for name in names]
     if method == "profile":
         ends = _profile_ends(model, wanted, level)
+    elif method == "boot":
+        ends = bootstrap_ends(model, partial(_estimates, wanted), level, nsim, boot_type, seed)
     else:
         ends = [
             [np.nan] * 2 if x.column is None else wald_ends(model, [x.column], level)[0].tolist()

@@ -12,7 +12,7 @@ import pandas as pd
 
 from glmkit.base import checks
 from glmkit.base.types import Array
-from glmkit.models.mixed.effects import RandomTerm
+from glmkit.models.grouped.effects import RandomTerm
 from glmkit.printing import grid
 from glmkit.printing.arrays import Matrix, RList, Vector
 from glmkit.printing.numbers import UNDEFINED, format_numbers

@@ -10,7 +10,7 @@ import pandas as pd
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
-from glmkit.models.mixed.extractors import RandomEffects
+from glmkit.models.grouped.extractors import RandomEffects
 from glmkit.plots import canvas
 from glmkit.plots.restyling import styled
 

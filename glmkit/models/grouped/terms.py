@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 from glmkit.base.errors import GlmkitError
 from glmkit.data.source import Reading
@@ -20,6 +20,7 @@ class RandomSyntax:
 
     effects: Node
     factors: tuple[Node, ...]
+    is_diagonal: bool = False  # whether its effects are independent
 
     @property
     def name(self) -> str:
@@ -29,6 +30,10 @@ class RandomSyntax:
     def variables(self) -> tuple[Node, ...]:
         """Numbers and text are labels here."""
         return tuple(call("as.factor", factor) for factor in self.factors)
+
+    @property
+    def node(self) -> Node:
+        return _bar(self.effects, reduce(lambda a, b: Operation(":", (a, b)), self.factors))
 
     def __str__(self) -> str:
         return f"({deparse(self.effects)} | {self.name})"

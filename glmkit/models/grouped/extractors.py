@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from types import MappingProxyType
 from typing import Any
 
@@ -11,20 +11,20 @@ import numpy as np
 import pandas as pd
 
 from glmkit.base import checks
-from glmkit.base.calls import public
+from glmkit.base.calls import method_of, public
 from glmkit.base.errors import GlmkitError, quoted
-from glmkit.generics.design_matrix import model_matrix
-from glmkit.model.model import Model, refusal
-from glmkit.models.mixed.model import Mixed
-from glmkit.models.mixed.variances import COMPONENTS, Variances
+from glmkit.generics.extractors import coef
+from glmkit.model.model import Model, require
+from glmkit.models.grouped.effects import RandomTerm
+from glmkit.models.grouped.model import Grouped
+from glmkit.models.grouped.variances import COMPONENTS
 from glmkit.printing.arrays import RFrame, RList, Vector
 from glmkit.rbase.frames import numbered
+from glmkit.tables.margins import as_data_frame
 
 
-def mixed(model: object, purpose: str) -> Mixed:
-    if not isinstance(model, Mixed):
-        raise refusal(model, "random effects", purpose)
-    return model
+def grouped(model: object, purpose: str) -> Grouped:
+    return require(model, Grouped, purpose)
 
 
 class ByGroup(RList):
@@ -66,16 +66,52 @@ class RandomEffects(ByGroup):
         return table.set_axis(numbered(len(table)))
 
 
-def _by_factor(model: Mixed, field: str) -> dict[str, RFrame]:
+@method_of(as_data_frame, RandomEffects)
+def _as_frame(x: RandomEffects) -> RFrame:
+    return RFrame(x.to_frame())
+
+
+def _by_factor(terms: Sequence[RandomTerm], field: str) -> dict[str, RFrame]:
     frames: dict[str, list[pd.DataFrame]] = {}
-    for term in model.random:
+    for term in terms:
         own = pd.DataFrame(getattr(term, field).copy(), term.grouping.labels, list(term.columns))
         frames.setdefault(term.grouping.name, []).append(own)
     return {name: RFrame(pd.concat(own, axis=1)) for name, own in frames.items()}
 
 
+def effects_of(model: Grouped, with_deviations: bool, equation: int) -> RandomEffects:
+    effects = RandomEffects(_by_factor(model.terms_of(equation), "modes"))
+    if with_deviations:
+        effects.deviations = _by_factor(model.terms_of(equation), "deviations")
+    return effects
+
+
+class GroupCoefficients(ByGroup):
+    def _closing(self) -> str:
+        return 'attr(,"class")\n[1] "coef.mer"'
+
+
+def _coefficients_of_groups(model: Grouped, equation: int) -> GroupCoefficients:
+    """A random slope with no fixed part comes first."""
+    random, fixed = effects_of(model, False, equation), model.coefficients_of(equation)
+    unmatched = dict.fromkeys(
+        name for frame in random.values() for name in frame if name not in fixed.index
+    )
+    common = pd.Series(dict.fromkeys(unmatched, 0.0) | dict(fixed))
+    found = GroupCoefficients()
+    for name, frame in random.items():
+        own = frame.T.groupby(level=0).sum().T  # two terms may have a column alike
+        found[name] = RFrame(own.reindex(columns=common.index, fill_value=0.0) + common)
+    return found
+
+
+@method_of(coef, Grouped)
+def _coef(model: Grouped) -> Any:
+    return model.by_part(partial(_coefficients_of_groups, model))
+
+
 @public
-def fixef(model: Model) -> Vector:
+def fixef(model: Model) -> Any:
     """The fixed effects of a mixed model.
 
     Parameters
@@ -88,11 +124,11 @@ def fixef(model: Model) -> Vector:
     >>> fixef(m).round(2).tolist()
     [251.41, 10.47]
     """
-    return mixed(model, "fixef()").coefficients
+    return grouped(model, "fixef()").fixed_effects
 
 
 @public
-def ranef(model: Model, condVar: bool = True) -> RandomEffects:
+def ranef(model: Model, condVar: bool = True) -> Any:
     """The conditional modes of the random effects: a frame for each grouping factor.
 
     Parameters
@@ -107,15 +143,12 @@ def ranef(model: Model, condVar: bool = True) -> RandomEffects:
     >>> ranef(m).Subject.shape
     (18, 1)
     """
-    model = mixed(model, "ranef()")
-    effects = RandomEffects(_by_factor(model, "modes"))
-    if condVar:
-        effects.deviations = _by_factor(model, "deviations")
-    return effects
+    fit = grouped(model, "ranef()")
+    return fit.by_part(partial(effects_of, fit, condVar))
 
 
 @public
-def VarCorr(model: Model, comp: Any = "Std.Dev.", digits: int | None = None) -> Variances:
+def VarCorr(model: Model, comp: Any = "Std.Dev.", digits: int | None = None) -> Any:
     """The variances and correlations of the random effects.
 
     Parameters
@@ -141,7 +174,7 @@ def VarCorr(model: Model, comp: Any = "Std.Dev.", digits: int | None = None) -> 
     wanted = [checks.choice("comp", x, COMPONENTS) for x in checks.one_or_more(comp)]
     shown = (name for name in COMPONENTS if name in wanted)
     digits = None if digits is None else checks.whole("digits", digits, 1)
-    return mixed(model, "VarCorr()").variances(*shown, digits=digits)
+    return grouped(model, "VarCorr()").variances(*shown, digits=digits)
 
 
 @public
@@ -158,7 +191,7 @@ def ngrps(model: Model) -> Vector:
     >>> ngrps(m).tolist()
     [18]
     """
-    return mixed(model, "ngrps()").group_counts
+    return grouped(model, "ngrps()").group_counts()
 
 
 @public
@@ -175,7 +208,7 @@ def REMLcrit(model: Model) -> float:
     >>> round(REMLcrit(m), 1)
     1786.5
     """
-    model = mixed(model, "REMLcrit()")
+    model = grouped(model, "REMLcrit()")
     if not model.is_restricted:
         raise GlmkitError(
             "This model was not fitted by REML. Use logLik(m) or, for an lmer, update(m, "
@@ -200,41 +233,4 @@ def isSingular(model: Model, tol: float = 1e-4) -> bool:
     >>> isSingular(m)
     False
     """
-    return mixed(model, "isSingular()").is_singular(checks.number("tol", tol, 0, closed=True))
-
-
-def _theta(model: Mixed) -> Vector:
-    names, values = [], []
-    for term in model.random:
-        for column, row in itertools.combinations_with_replacement(range(len(term.columns)), 2):
-            own = dict.fromkeys([term.columns[row], term.columns[column]])
-            names.append(".".join([term.grouping.name, *own]))
-            values.append(term.factor[row, column])
-    return Vector(values, names)
-
-
-@public
-def getME(model: Model, name: str) -> Any:
-    """One of a mixed model's components.
-
-    Parameters
-    ----------
-    model : Mixed
-    name : {"theta", "beta", "b", "X", "glmer.nb.theta"}
-        `theta` has the lower Cholesky factor of each term, by columns and relative to sigma.
-
-    Examples
-    --------
-    >>> m = lmer("Reaction ~ Days + (1 | Subject)", datasets.load("sleepstudy"))
-    >>> getME(m, "theta").round(3).tolist()
-    [1.198]
-    """
-    fit = mixed(model, "getME()")
-    parts: dict[str, Callable[[], Any]] = {
-        "theta": lambda: _theta(fit),
-        "beta": fit.coefficients.to_numpy().copy,
-        "b": lambda: np.concatenate([term.modes.ravel() for term in fit.random]),
-        "X": lambda: model_matrix(fit).iloc[:, fit.parameters.kept],
-        "glmer.nb.theta": lambda: np.nan if fit.shape is None else fit.shape,
-    }
-    return parts[checks.choice("name", name, list(parts))]()
+    return grouped(model, "isSingular()").is_singular(checks.number("tol", tol, 0, closed=True))

@@ -12,18 +12,18 @@ du = M^-1 (U's - u) - B d beta.
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from glmkit.base.merging import Span
 from glmkit.base.types import Array
+from glmkit.engine.mixed.factor import BlockedFactor
+from glmkit.engine.mixed.structure import Structure
 from glmkit.engine.steps import halvings
-from glmkit.families.family import Family
-from glmkit.models.mixed.structure import BlockedFactor, Structure
 
 _MOST_STEPS, _MOST_HALVINGS = 100, 30
 _SETTLED = 1e-10  # the largest move of a linear predictor
@@ -31,17 +31,30 @@ _STALLED = 1e-7  # below this, a move that is no shorter than the last is only r
 _ROUNDING = 1e-12  # of the penalised deviance, relative to itself
 
 
-@dataclass(frozen=True, eq=False)
-class MixedRows:
-    """The rows that have weight. The columns of X, and of each term of Z, are orthonormal."""
+class RowTerms(NamedTuple):
+    """The deviance at some linear predictors, with minus half its derivatives in each."""
 
-    family: Family
-    y: Array
-    weights: Array
+    deviance: float  # infinite for invalid means
+    scores: Array
+    w: Array  # the observed weights, which may be negative
+
+
+@dataclass(frozen=True, eq=False)
+class MixedRows(ABC):
+    """The rows that have weight. The columns of X, and of each term of Z, have no units."""
+
     offset: Array
     x: Array  # rows by columns
     z: Array  # slots by rows
     structure: Structure
+
+    @abstractmethod
+    def terms(self, eta: Array) -> RowTerms: ...
+
+    @property
+    def unit(self) -> float:
+        """A move of eta that counts as large."""
+        return 1.0
 
     def u_rows(self, factors: Sequence[Array]) -> Array:
         """The entries of U = Z Lambda, slots by rows, from each term's Lambda."""
@@ -50,13 +63,9 @@ class MixedRows:
             found[slots] = factor.T @ self.z[slots]
         return found
 
-    def working(self, eta: Array) -> tuple[Array, Array, Array]:
-        """Each row's deviance, score and expected weight."""
-        deviances, scores, w = self.family.working(self.y, eta)
-        return self.weights * deviances, self.weights * scores, self.weights * w
-
-    def observed_weights(self, eta: Array) -> Array:
-        return self.weights * self.family.observed_weights(self.y, eta)
+    def by_factor(self, by_entries: Array) -> list[Array]:
+        """From a gradient G in U's entries to that in each term's Lambda: sum_i z_i G_i'."""
+        return [self.z[slots] @ by_entries[slots].T for slots in self.structure.slots]
 
 
 class Solution(NamedTuple):
@@ -89,6 +98,30 @@ class Linearised:
         """RX'RX = X'WX - X'WU M^-1 U'WX, as a sum of squares so that nothing cancels."""
         return self.left_of_x.T * self.w @ self.left_of_x + self.absorbed.T @ self.absorbed
 
+    @property
+    def log_determinant(self) -> float:
+        """Of the whole system, or NaN if it is not positive definite."""
+        if not self.with_beta or np.isnan(self.factor.log_determinant):
+            return self.factor.log_determinant
+        return self.factor.log_determinant + np.log(np.linalg.eigvalsh(self.information)).sum()
+
+    def row_solutions(self) -> tuple[Array, Array]:
+        """The inverse of the whole system times each row of it, [U_i X_i]'.
+
+        First the part at the row's own effects, slots by rows. With beta it is
+        M^-1 U_i' - B (RX'RX)^-1 (X - U B)_i'. Then the row's own product h_i with all of it.
+        """
+        solutions = self.factor.row_solutions()
+        h = np.einsum("jn,jn->n", solutions, self.u_rows)
+        if self.with_beta:
+            left = self.left_of_x.T
+            of_beta = np.linalg.inv(self.information) @ left
+            h += np.einsum("pn,pn->n", of_beta, left)
+            for slot, effects in enumerate(self.rows.structure.effects):
+                absorbed = self.absorbed.T.take(effects, axis=1)
+                solutions[slot] -= np.einsum("pn,pn->n", absorbed, of_beta)
+        return solutions, h
+
     def solve(self, v: Array, c: Array | float) -> Solution:
         """For the right-hand sides U'v + c and X'v."""
         rows, structure = self.rows, self.rows.structure
@@ -107,24 +140,7 @@ class Mode(NamedTuple):
     eta: Array
     misfit: float  # deviance + |u|^2
     scores: Array  # s
-    expected: Linearised  # with the expected weights, which give the M of the criterion
-    observed: Linearised  # with the observed weights, which say how the mode moves
-
-
-def _misfit(rows: MixedRows, eta: Array, u: Array) -> tuple[float, Array, Array]:
-    """deviance + |u|^2, which is infinite for invalid means; the scores; the expected weights."""
-    deviances, scores, w = rows.working(eta)
-    misfit = deviances.sum() + u @ u
-    is_valid = np.isfinite(misfit) and rows.family.allows(Span.of(eta))
-    return misfit if is_valid else np.inf, scores, w
-
-
-def linear_mode(rows: MixedRows, u_rows: Array) -> Mode:
-    """For a normal response, one step is exact."""
-    equations = Linearised(rows, u_rows, rows.weights, with_beta=True)
-    u, beta, fit = equations.solve(rows.weights * (rows.y - rows.offset), 0.0)
-    misfit, scores, _ = _misfit(rows, rows.offset + fit, u)
-    return Mode(u, beta, rows.offset + fit, misfit, scores, equations, equations)
+    equations: Linearised  # with the observed weights, which say how the mode moves
 
 
 def conditional_mode(
@@ -132,27 +148,43 @@ def conditional_mode(
 ) -> Mode | None:
     """By Newton's method from a start. None if no valid mode is reached."""
     eta = rows.offset + rows.x @ beta + rows.structure.times(u_rows, u)
-    misfit, scores, w = _misfit(rows, eta, u)
-    if np.isinf(misfit):
+    terms = rows.terms(eta)
+    misfit, last_move = terms.deviance + u @ u, np.inf
+    if not np.isfinite(misfit):
         return None
-    linearised = partial(Linearised, rows, u_rows, with_beta=with_beta)
-    last_move = np.inf
     for _ in range(_MOST_STEPS):
-        observed = w if rows.family.is_canonical else rows.observed_weights(eta)
-        equations = linearised(observed.clip(min=0))  # so that the step is downhill
-        step = equations.solve(scores, -u)
-        move = np.abs(step.eta).max()
+        equations = downhill = Linearised(rows, u_rows, terms.w, with_beta)
+        if terms.w.min() < 0 and np.isnan(equations.log_determinant):
+            downhill = Linearised(rows, u_rows, terms.w.clip(min=0), with_beta)
+        step = downhill.solve(terms.scores, -u)
+        move = np.abs(step.eta).max() / rows.unit
         if move < _SETTLED or last_move <= move < _STALLED:
-            expected = equations if rows.family.is_canonical else linearised(w)
-            unclipped = equations if observed.min() >= 0 else linearised(observed)
-            return Mode(u, beta, eta, misfit, scores, expected, unclipped)
+            return Mode(u, beta, eta, misfit, terms.scores, equations)
         for share in halvings(_MOST_HALVINGS):
             trial = Solution(u + share * step.u, beta + share * step.beta, eta + share * step.eta)
-            reached, scores, w = _misfit(rows, trial.eta, trial.u)
-            if reached <= misfit + _ROUNDING * (misfit + len(eta)):
+            terms = rows.terms(trial.eta)
+            reached = terms.deviance + trial.u @ trial.u
+            if reached <= misfit + _ROUNDING * (abs(misfit) + len(eta)):
                 break
         else:
             return None
         u, beta, eta = trial
         misfit, last_move = reached, move
     return None
+
+
+def adjoint_moves(mode: Mode, t: Array, by_mode: Array | float = 0.0) -> tuple[Array, Array]:
+    """What a criterion gains through the mode, given its derivatives t in eta and c in the mode.
+
+    The mode solves U's = u. With the observed weights V and H = U'VU + I,
+
+        H du = dU's - U'V (dU u + X d beta).
+
+    The criterion moves by (U't + c)'du. So one solve, for the adjoint a = H^-1 (U't + c), serves
+    every parameter: the move is a'dU's - (V U a)'(dU u + X d beta). Returned are U a, and the
+    gradient in U's entries, e_i u + s_i a with e = t - V U a.
+    """
+    effects = mode.equations.rows.structure.effects
+    adjoint = mode.equations.solve(t, by_mode)
+    e = t - mode.equations.w * adjoint.eta
+    return adjoint.eta, e * mode.u[effects] + mode.scores * adjoint.u[effects]
