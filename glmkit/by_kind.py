@@ -9,6 +9,7 @@ from glmkit.generics.checks.residuals import residuals as residuals
 from glmkit.generics.checks.simulation import simulate as simulate
 from glmkit.generics.comparison.anova import anova as anova
 from glmkit.generics.comparison.intervals import confint as confint
+from glmkit.generics.comparison.single_terms import drop1 as drop1
 from glmkit.generics.effects.prediction import predict as predict
 from glmkit.generics.extractors import coef as coef
 from glmkit.generics.extractors import deviance as deviance

@@ -20,12 +20,13 @@ from glmkit.models.firth.model import Firth
 from glmkit.models.gam.model import Gam
 from glmkit.models.gam.reports import GamAnova, GamSummary
 from glmkit.models.glm.model import Glm
+from glmkit.models.grouped.extractors import GroupCoefficients
+from glmkit.models.grouped.model import Grouped
 from glmkit.models.irls.summary import GlmSummary
 from glmkit.models.joint.in_parts import InParts
 from glmkit.models.lm.model import Lm
 from glmkit.models.lm.reports import LmSummary
 from glmkit.models.mixed.model import Mixed
-from glmkit.models.mixed.reports.methods import GroupCoefficients
 from glmkit.models.mixed.reports.summary import MixedSummary
 from glmkit.models.multinom.model import Multinom
 from glmkit.models.multinom.reports import MultinomSummary
@@ -85,12 +86,29 @@ def summary(
 ) -> Any: ...
 @overload
 def predict(
-    model: Mixed,
+    model: Grouped,
     newdata: Data | None = None,
     re_form: Any = None,
     type: str = "link",
     allow_new_levels: bool = False,
+    se_fit: Literal[False] = False,
+    marginal: bool = False,
+    interval: str | None = None,
+    level: float = 0.95,
 ) -> Vector: ...
+@overload
+def predict(
+    model: Grouped,
+    newdata: Data | None = None,
+    *,
+    se_fit: Literal[True],
+    re_form: Any = None,
+    type: str = "link",
+    allow_new_levels: bool = False,
+    marginal: bool = False,
+    interval: str | None = None,
+    level: float = 0.95,
+) -> Prediction: ...
 @overload
 def predict(
     model: Gam,
@@ -145,6 +163,7 @@ def anova(
     refit: bool = True,
     test: str | None = None,
     ddf: str | None = None,
+    type: int | str | None = None,
 ) -> AnovaTable: ...
 @overload
 def anova(
@@ -159,6 +178,9 @@ def confint(
     signames: bool = True,
     oldNames: bool | None = None,
     quiet: bool = False,
+    nsim: int | None = None,
+    boot_type: str | None = None,
+    seed: int | None = None,
 ) -> Matrix: ...
 @overload
 def confint(
@@ -192,7 +214,13 @@ resid = residuals
 
 @overload
 def simulate(
-    model: Mixed, nsim: int = 1, seed: int | None = None, use_u: bool = False, re_form: Any = ...
+    model: Grouped,
+    nsim: int = 1,
+    seed: int | None = None,
+    use_u: bool = False,
+    re_form: Any = ...,
+    newdata: Data | None = None,
+    allow_new_levels: bool = False,
 ) -> Matrix: ...
 @overload
 def simulate(model: Model, nsim: int = 1, seed: int | None = None) -> Matrix: ...
@@ -215,6 +243,7 @@ def tidy(
     conf_int: bool = False,
     conf_level: float = 0.95,
     exponentiate: bool = False,
+    ddf: str | None = None,
 ) -> pd.DataFrame: ...
 @overload
 def tidy(
@@ -225,3 +254,11 @@ def tidy(
     vcov: Covariance | None = None,
 ) -> pd.DataFrame: ...
 def plot(x: Any, *arguments: Any, **choices: Any) -> Any: ...
+@overload
+def drop1(
+    model: Mixed, scope: Any = None, test: str = "none", k: float = 2, ddf: str | None = None
+) -> AnovaTable: ...
+@overload
+def drop1(
+    model: Model, scope: Any = None, scale: float = 0, test: str | None = None, k: float = 2
+) -> AnovaTable: ...

@@ -7,6 +7,7 @@ from glmkit.by_kind import (
     coef,
     confint,
     deviance,
+    drop1,
     plot,
     predict,
     resid,
@@ -71,7 +72,7 @@ from glmkit.generics.comparison.intervals import confint_default
 from glmkit.generics.comparison.likelihood import AIC, BIC, extractAIC, logLik
 from glmkit.generics.comparison.likelihood_ratio import lrtest
 from glmkit.generics.comparison.mass_terms import addterm, dropterm
-from glmkit.generics.comparison.single_terms import add1, drop1
+from glmkit.generics.comparison.single_terms import add1
 from glmkit.generics.comparison.stepwise import step, stepAIC
 from glmkit.generics.comparison.vuong import vuong
 from glmkit.generics.design_matrix import model_frame, model_matrix, terms

@@ -55,6 +55,8 @@ def tidy(
         For a `gam`: whether to give the parametric terms, and not the smooths.
     effects : {"fixed", "ran_pars"} or list, optional
         For a mixed model: which rows to give.
+    ddf : {"lme4", "Satterthwaite"}, optional
+        For an `lmer`, as in `summary`.
 
     Examples
     --------

@@ -39,8 +39,8 @@ def summary(
         For `multinom`: whether to show each estimate over its error.
     type : str
         For `betareg`: the type of the residuals whose quartiles are shown.
-    ddf : {"lme4"}, optional
-        For a mixed model.
+    ddf : {"lme4", "Satterthwaite"}, optional
+        For an `lmer`: the second adds lmerTest's degrees of freedom and p-values.
 
     Returns
     -------

@@ -98,7 +98,7 @@ class Tally:
     @property
     def interval_notes(self) -> list[str]:
         """For a result with intervals, from a model with groups."""
-        caveat = "The intervals assume independent rows, so with groups they are too narrow."
+        caveat = "The intervals assume independent rows, so they may be too narrow."
         return [caveat, self.groups_note] if self.groups_note else []
 
     @property

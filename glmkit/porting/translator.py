@@ -111,6 +111,7 @@ class Translator:
         self.spellings = Spellings(called & namespace.keys())
         self.checks: list[Any] = namespace.setdefault("_checks", [])
         self.packages: list[str] = []  # the latest first
+        self.has_lmer_tests: dict[str, bool] = {}  # by formula: whether lmerTest made the fit
         self.attached: dict[str, str] = {}  # columns, and the frames that they came from
         self.files: set[str] = set()  # that are read
         self.from_plotnine: set[str] = set()

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.collections import PathCollection
+from scipy import stats
 from scipy.special import expit
 
 import glmkit as gk
@@ -45,18 +46,32 @@ def curve_at(ax, x):
 # Checks of a mixed model, on data that the model made
 
 
-@pytest.mark.parametrize("check", [gk.hoslem_test, gk.calibration, gk.roc])
-def test_a_glmer_is_not_judged_by_the_outcomes_that_its_effects_were_fitted_to(check):
+def test_a_glmer_is_not_judged_by_the_outcomes_that_its_effects_were_fitted_to():
+    m = true_binary_glmer(1)[0]
     with refused("needs independent rows"):
-        check(true_binary_glmer(1)[0])
+        gk.hoslem_test(m)
+    chances = gk.predict(m, type="response", marginal=True)
+    assert gk.roc(m).auc == gk.roc(m.y, chances).auc < gk.roc(m.y, gk.fitted(m)).auc
+    assert gk.calibration(m).slope == pytest.approx(1, abs=0.1)
 
 
 def test_chances_of_counts_are_not_taken_at_effects_fitted_to_those_counts():
     d = load("quine").assign(id=range(146))
     mixture, truth = gk.glmer("Days ~ Eth + (1 | id)", d, gk.poisson), gk.glm_nb("Days ~ Eth", d)
-    for check in (gk.rootogram, lambda m: gk.vuong(m, truth)):
-        with refused("needs independent rows"):
-            check(mixture)
+    with refused("needs independent rows"):
+        gk.vuong(mixture, truth)
+    spread, eta = gk.getME(mixture, "theta").iloc[0], gk.predict(mixture, re_form=np.nan)
+    for count in (0, 60):
+        chances = [
+            stats.norm.expect(
+                lambda z, x=x, k=count: stats.poisson.pmf(k, np.exp(x + spread * z)), lb=-8, ub=8
+            )
+            for x in eta.unique()
+        ]
+        expected = gk.rootogram(mixture, plot=False).expected.iloc[count]
+        assert expected == pytest.approx(
+            eta.value_counts()[eta.unique()].to_numpy() @ chances, 1e-6
+        )
 
 
 def test_plot_fit_of_a_true_glmer_passes_through_its_points():

@@ -96,7 +96,7 @@ def test_the_index_and_the_reference_list_every_public_name_once():
         "glmnet",
         "uniroot",
         "ci.exp",
-        "check_overdispersion",
+        "r.squaredGLMM",
         "margins",
         "stargazer",
         "ROCR",

@@ -25,6 +25,7 @@ from glmkit.model.capabilities import (
     OnePredictor,
     Predicts,
     Profiles,
+    RandomEffects,
     Scores,
     Submodels,
 )
@@ -639,7 +640,7 @@ def test_the_gamma_shape_maximises_the_likelihood(m):
 
 @check("simulateResiduals", HasFamily, where=has_distribution)
 def test_simulated_residuals_follow_pearsons(m):
-    assert np.corrcoef(g.residuals(g.simulateResiduals(m, 100)), pearson(m.typical()))[0, 1] > 0.5
+    assert np.corrcoef(g.residuals(g.simulateResiduals(m, 100)), pearson(m))[0, 1] > 0.5
 
 
 @check(
@@ -905,6 +906,33 @@ def test_the_fit_is_the_fixed_part_and_each_rows_effect(m):
 NEEDS["getME"] = ((g.Mixed,), ["theta"])
 
 
+@check("refit", RandomEffects, arguments=[[1]])
+def test_a_refit_is_the_fit_to_a_table_with_that_response(m):
+    y = g.simulate(m, seed=1)["sim_1"]
+    other = g.update(m, data=m.data.assign(**{m.terms.frame_names[0]: y}))
+    close(g.refit(m, y).parameters.estimates, other.parameters.estimates)
+    close(g.drop1(g.refit(m, y))["AIC"], g.drop1(other)["AIC"])
+
+
+@check("r2_nakagawa icc", RandomEffects, where=lambda m: isinstance(m, g.Mixed))
+def test_the_shares_of_variance_add_up(m):
+    shares = g.r2_nakagawa(m)
+    close(shares.R2_conditional - shares.R2_marginal, g.icc(m).ICC_unadjusted)
+
+
+@check("ranova", g.Mixed, where=lambda m: m.is_linear)
+def test_the_last_random_term_is_tested_against_least_squares(m):
+    close(g.ranova(m)["logLik"].iloc[1], g.logLik(g.lm("size" + TERMS, m.data)))
+
+
+@check("", RandomEffects)
+def test_the_populations_mean_is_that_of_draws_with_new_groups(m):
+    draws = g.simulate(m, 3000, seed=1, newdata=m.data.iloc[:3]).to_numpy(float)
+    errors = draws.std(axis=1) / np.sqrt(3000)
+    means = g.predict(m, m.data.iloc[:3].drop(columns="batch"), type="response", marginal=True)
+    assert (np.abs(draws.mean(axis=1) - means) < 4 * errors).all()
+
+
 # Binary data
 
 
@@ -974,7 +1002,7 @@ OWN_WAY = {
     g.Polr: f"{_JOINT} deviance",
     g.BetaReg: f"{_JOINT} hatvalues cooks_distance simulateResiduals",
     g.Gam: "anova plot",
-    g.Mixed: "anova plot drop1",
+    g.Mixed: "anova plot drop1 hatvalues cooks_distance rstudent",
     g.TwoPart: f"{_JOINT} rootogram simulateResiduals",
 }
 

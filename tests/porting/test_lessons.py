@@ -15,7 +15,6 @@ from glmkit.porting import r_process
 LESSONS = sorted(Path(__file__).with_name("lessons").iterdir())
 LINES_LEFT = {
     "traps_arithmetic": [39],
-    "traps_dplyr": [48],
     "traps_missing": [21],
     "traps_positions": [17, 18, 19, 22],
 }

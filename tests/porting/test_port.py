@@ -40,6 +40,15 @@ def last_value(text):
         return eval(ast.unparse(last), variables)
 
 
+@pytest.mark.parametrize(("fitter", "columns"), [("lmer", 5), ("lme4::lmer", 3)])
+def test_lmertests_fits_get_their_tests(fitter, columns):
+    fit = (
+        f"m <- {fitter}(weight ~ 1 + (1 | feed), data.frame(weight = sin(1:30) + 1:3, feed = 1:3))"
+    )
+    text = f"library(lmerTest); {fit}; coef(summary(update(m, REML = FALSE)))"
+    assert last_value(text).shape == (1, columns)
+
+
 def test_each_statement_fares_as_its_comment_says():
     before = set(Path().rglob("*"))
     statements = g.port("unportable.R").statements

@@ -32,14 +32,14 @@ def sums_by(places: Array, values: Array, count: int) -> Array:
 
 
 class Nesting(NamedTuple):
-    """Which of `count` things holds each of some others. None is for the very same things."""
+    """Which of `size` things holds each of some others. None is for the very same things."""
 
     parents: Array | None = None
-    count: int = 0
+    size: int = 0
 
     def summed(self, values: Array) -> Array:
         """Along the last axis, for each parent."""
-        return values if self.parents is None else sums_by(self.parents, values, self.count)
+        return values if self.parents is None else sums_by(self.parents, values, self.size)
 
     def inherited(self, values: Array) -> Array:
         """Along the last axis, each one's parent's value."""
@@ -72,16 +72,16 @@ class Level:
 
 class TermShape(NamedTuple):
     groups: Array  # of the rows
-    count: int  # of groups
+    levels: int  # the number of groups
     width: int  # the number of columns
 
     @property
     def size(self) -> int:
-        return self.count * self.width
+        return self.levels * self.width
 
     def parents_in(self, outer: TermShape) -> Array:
         """For each group, the outer group of one of its rows."""
-        parents = np.zeros(self.count, dtype=np.intp)
+        parents = np.zeros(self.levels, dtype=np.intp)
         parents[self.groups] = outer.groups
         return parents
 
@@ -99,7 +99,7 @@ def largest_chain(terms: Sequence[TermShape]) -> list[int]:
         return sum(terms[j].size for j in chain)
 
     chains: list[list[int]] = []  # the best one that ends at each term
-    for outer in sorted(range(len(terms)), key=lambda j: -terms[j].count):
+    for outer in sorted(range(len(terms)), key=lambda j: -terms[j].levels):
         inside = [chain for chain in chains if terms[chain[-1]].is_nested_in(terms[outer])]
         chains.append([*max(inside, key=effects_in, default=[]), outer])
     return max(chains, key=effects_in, default=[])
@@ -122,7 +122,7 @@ class Structure:
 
         by_slot = [terms[j] for j in chain for _ in range(terms[j].width)]
         self.depth = len(by_slot)
-        self.lead = sum(term.count for term in by_slot)  # the number of effects in the chain
+        self.lead = sum(term.levels for term in by_slot)  # the number of effects in the chain
         self.rest = self.size - self.lead
         self.others = self.effects[self.depth :] - self.lead  # slots by rows, among the rest
 
@@ -139,28 +139,30 @@ class Structure:
             if outer is not None and not np.array_equal(term.groups, outer.groups):
                 parents = term.parents_in(outer)
                 keys, places = np.unique(parents[group] * self.rest + other, return_inverse=True)
-                groups, pairs = Nesting(parents, outer.count), Nesting(places, len(keys))
-            levels.append(Level(slice(start, start + term.count), group, other, groups, pairs))
-            start += term.count
+                groups, pairs = Nesting(parents, outer.levels), Nesting(places, len(keys))
+            levels.append(Level(slice(start, start + term.levels), group, other, groups, pairs))
+            start += term.levels
         return levels
 
     def on_rows(self, rows: Array) -> Structure:
         """The same effects, for other rows that stand in the groups of these."""
         other = copy.copy(self)
-        other.effects, other.others = self.effects[:, rows], self.others[:, rows]
-        other.pair = self.pair[:, rows]
+        by_row = self.effects, self.others, self.pair
+        other.effects, other.others, other.pair = (x.take(rows, axis=1) for x in by_row)
         return other
 
     def times(self, u_rows: Array, u: Array) -> Array:
         """U u, for a vector or a matrix u. `u_rows` has U's entries, slots by rows."""
         total = np.zeros((*u.shape[1:], u_rows.shape[1]))
-        for entries, effects in zip(u_rows, self.effects, strict=True):
-            total += entries * u.T.take(effects, axis=-1)
+        for column, found in zip(np.atleast_2d(u.T), np.atleast_2d(total), strict=True):
+            for entries, effects in zip(u_rows, self.effects, strict=True):
+                found += entries * column.take(effects)
         return total.T
 
     def transposed_times(self, u_rows: Array, values: Array) -> Array:
         """U'v, for a vector or a matrix v."""
         total = np.zeros((*values.shape[1:], self.size))
-        for entries, effects in zip(u_rows, self.effects, strict=True):
-            total += sums_by(effects, entries * values.T, self.size)
+        for column, found in zip(np.atleast_2d(values.T), np.atleast_2d(total), strict=True):
+            for entries, effects in zip(u_rows, self.effects, strict=True):
+                np.add.at(found, effects, entries * column)
         return total.T

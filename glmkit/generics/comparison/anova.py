@@ -57,8 +57,10 @@ def anova(
     ----------------
     refit : bool
         For mixed models: whether REML fits are first refitted by maximum likelihood.
-    ddf : {"lme4"}, optional
-        For a mixed model.
+    ddf : {"lme4", "Satterthwaite"}, optional
+        For an `lmer`: the second gives lmerTest's F tests.
+    type : {3, 2, 1}, optional
+        Of those tests, which giving it also asks for.
 
     Returns
     -------

@@ -68,8 +68,10 @@ def confint(
 
     Other Parameters
     ----------------
-    method : {"profile", "Wald"}
+    method : {"profile", "Wald", "boot"}
         For a mixed model.
+    nsim, boot_type, seed : optional
+        For "boot": by default 500 sets, and "perc" intervals. The others are "basic" and "norm".
     signames, oldNames : bool
         For a mixed model: whether spreads are named as ".sig01", or for their terms.
     quiet : bool

@@ -125,6 +125,11 @@ def drop1(
     k : float
         The penalty for each parameter in the AIC.
 
+    Other Parameters
+    ----------------
+    ddf : {"lme4", "Satterthwaite"}, optional
+        For an `lmer`: the second gives lmerTest's F tests.
+
     Examples
     --------
     >>> m = glm("y ~ width + color", family=binomial, data=datasets.load("crabs"))

@@ -124,7 +124,7 @@ class Bootstrap(Report):
         columns = [t0, t.mean().to_numpy() - t0, t.std().to_numpy()]
         rows = [f"t{j + 1}*" for j in range(len(t0))]
         cells = [format_numbers(column) for column in columns]
-        table = grid.matrix(rows, ["original", " bias  ", "  std. error"], cells)
+        table = grid.matrix(rows, ["original", " bias  ", " std. error"], cells)
         return (
             f"\nPARAMETRIC BOOTSTRAP\n\n\nCall:\n{self.call}\n\n\nBootstrap Statistics :\n{table}"
         )

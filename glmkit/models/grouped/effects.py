@@ -23,16 +23,19 @@ from glmkit.formulas.values import Factor, Value, as_factor
 from glmkit.models.grouped.terms import RandomSyntax
 
 _NO_LABEL = "<no label>"
-_LARGEST_KEY = 2**31  # times a number of levels, it still fits in 64 bits
+_LARGEST_KEY = 2**62
 
 
 def _keys(codes: Sequence[Array]) -> Array:
     """Numbers in the order of some factors' combinations, the first factor slowest."""
     keys = np.zeros(len(codes[0]), dtype=np.int64)
     for own in codes:
-        if keys.max(initial=0) > _LARGEST_KEY:
+        count = int(own.max(initial=0)) + 2  # with room for -1, a level that is new
+        if int(keys.max(initial=0)) * count > _LARGEST_KEY:
             keys = np.unique(keys, return_inverse=True)[1]
-        keys = keys * (int(own.max(initial=0)) + 2) + own + 1
+        keys *= count
+        keys += own
+        keys += 1
     return keys
 
 
@@ -70,7 +73,15 @@ class Grouping:
 
     def groups_of(self, values: Mapping[str, Value]) -> Array:
         """Each row's group, or -1 for one that is new."""
-        pairs = zip(self.cells.T, self._codes(values), strict=True)
+        codes = self._codes(values)
+        # Often one factor alone tells the groups apart, and a table then does for a search.
+        finest = int(np.argmax([len(own) for own in self.levels]))
+        table = np.full(len(self.levels[finest]) + 1, -1)
+        table[self.cells[:, finest]] = np.arange(len(self))
+        pairs = list(zip(self.cells.T, codes, strict=True))
+        if np.count_nonzero(table >= 0) == len(self):
+            groups = table[codes[finest]]
+            return np.where(np.all([own[groups] == x for own, x in pairs], axis=0), groups, -1)
         known, wanted = np.split(_keys([np.concatenate(pair) for pair in pairs]), [len(self)])
         return pd.Index(known).get_indexer(wanted)
 

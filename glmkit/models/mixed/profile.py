@@ -19,7 +19,7 @@ from glmkit.data.memory import RowsInMemory
 from glmkit.engine.mixed.descent import Iterate, Objective, minimise
 from glmkit.engine.mixed.objective import MixedCriterion, OfTheta
 from glmkit.model.parameters import Parameters
-from glmkit.models.mixed.criteria import NormalCriterion
+from glmkit.models.mixed.criteria import FamilyCriterion, NormalCriterion
 from glmkit.models.mixed.estimation import Minimum, criterion_for, minimum_of
 from glmkit.models.mixed.held_spread import HeldSpread
 from glmkit.models.mixed.problem import MixedProblem
@@ -87,7 +87,7 @@ class MixedProfiles:
 
     def _of_coefficient(self, column: int) -> _Line:
         """The columns are turned so that the held combination is one, which joins the offset."""
-        problem, rows = self.problem, self.criterion.rows
+        problem, rows = self.problem, cast(FamilyCriterion, self.criterion).rows
         combination = problem.fixed.raw(problem.in_units(np.eye(rows.x.shape[1])))[column]
         rest = np.linalg.qr(combination[:, None], mode="complete")[0][:, 1:]
         mode = self.minimum.evaluation.mode

@@ -9,6 +9,7 @@ from glmkit.porting.rules import (  # noqa: F401  (they enter their rules)
     ggplot2,
     indexing,
     matrices,
+    mixed,
     models,
     operators,
     recoding,

@@ -22,7 +22,6 @@ from glmkit.formulas.syntax import (
     walk,
     with_operands,
 )
-from glmkit.models.mixed.model import Mixed
 from glmkit.porting.code import Code, Left
 from glmkit.porting.names import as_in_formula, is_identifier
 from glmkit.porting.registry import (
@@ -57,6 +56,7 @@ _RENAMED = {
     "coefficients": "coef",
     "fitted.values": "fitted",
     "lsmeans": "emmeans",
+    "rand": "ranova",
     **{f"read.{name}": f"read_{name}" for name in ("csv", "csv2", "delim", "table")},
     "BreslowDayTest": "breslow_day_test",
     "seq.int": "seq",
@@ -76,7 +76,8 @@ _ADDERS = _names(
 )
 _PLOTS = _names(
     "plot hist boxplot barplot curve matplot interaction_plot mosaicplot spineplot qqnorm termplot "
-    "halfnorm visreg crPlots residualPlot dotplot emmip glm_diag_plots par rootogram"
+    "halfnorm visreg crPlots residualPlot dotplot emmip glm_diag_plots par rootogram "
+    "plotResiduals"
 )
 _NEW_PLOTS = _names("plot hist boxplot barplot matplot qqnorm curve")
 # What may be dropped from a plot that will not take it.
@@ -109,7 +110,7 @@ def _function_named(name: str) -> str | None:
 
 def _for_name(name: str) -> Any:
     own = _function_named(name)
-    return own and partial(_ours, own)
+    return own and partial(ours, own)
 
 
 RULES["(by signature)"] = _for_name
@@ -295,9 +296,7 @@ def _check_meaning(t: Translator, own: str, codes: list[Code]) -> None:
         _require_same_workspace(t, own, codes)
     if own in _FITTERS:
         t.waiting.check_fits()
-    has_tests = own in ("summary", "anova", "step", "drop1", "tidy") and "lmerTest" in t.packages
-    if has_tests and len(codes) == 1 and isinstance(m := codes[0].sample, Mixed) and m.is_linear:
-        raise Left("lmerTest's tests are not ported. Compare two fits by anova(m1, m2)")
+
     if own in _FILES and codes and isinstance(path := codes[0].sample, str):
         t.reads(path)
 
@@ -353,7 +352,7 @@ def _shows_no_value(own: str, given: Dots, codes: list[Code]) -> bool:
     return own in ("set_seed", "options", "printCoefmat", "dev_off")
 
 
-def _ours(own: str, t: Translator, dots: Dots) -> Code:
+def ours(own: str, t: Translator, dots: Dots) -> Code:
     function = getattr(exports, own, None) or getattr(graphics, own)
     is_drawing = own in _PLOTS | _ADDERS
     given = [(name, node) for name, node in dots if node != NO_SUBSCRIPT]
@@ -385,30 +384,23 @@ def _ours(own: str, t: Translator, dots: Dots) -> Code:
     return found
 
 
-RULES["(graphics)"] = lambda t, own, given: _ours(own, t, given)
+RULES["(graphics)"] = lambda t, own, given: ours(own, t, given)
 
 
 @rule("rnorm runif rexp rgamma rpois rbinom rchisq rt rbeta rlnorm rnbinom")
 def _draws(t: Translator, dots: Dots) -> Code:
     """One draw is a single value."""
-    found = _ours(t.calling, t, dots)
+    found = ours(t.calling, t, dots)
     count = next((x for name, x in dots if name == "n"), None) or next(
         x for name, x in dots if not name
     )
     return t.py("x[0]", x=found) if t(count).literal == 1 else found
 
 
-@rule("testDispersion testZeroInflation testUniformity")
-def _test_of_draws(t: Translator, dots: Dots) -> Code:
-    """DHARMa draws unless it is told not to."""
-    drawn = [] if "plot" in dict(dots) else [("plot", Name("T"))]
-    return _ours(t.calling, t, [*dots, *drawn])
-
-
 @rule("set.seed")
 def _set_seed(t: Translator, dots: Dots) -> Code:
     t.waiting.stream, t.waiting.is_seeded = None, True
-    return _ours("set_seed", t, dots)
+    return ours("set_seed", t, dots)
 
 
 @rule("table")
@@ -497,7 +489,7 @@ def _test(t: Translator, object: Raw) -> Code:
 @rule("simulate")
 def _simulate(t: Translator, dots: Dots) -> Code:
     """R's is a data frame, with a column for each draw."""
-    found = _ours("simulate", t, dots)
+    found = ours("simulate", t, dots)
     return t.py("pd.DataFrame(x)", x=found) if found.form == "matrix" else found
 
 

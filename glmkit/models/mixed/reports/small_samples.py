@@ -16,7 +16,7 @@ from glmkit.formulas.syntax import Number, total
 from glmkit.formulas.terms import Formula, expand
 from glmkit.generics.design_matrix import model_matrix
 from glmkit.generics.wald.statistic import wald_statistic
-from glmkit.model.model import Model
+from glmkit.model.model import Model, refusal
 from glmkit.models.grouped.terms import RandomSyntax, separated
 from glmkit.models.mixed.hypotheses import TYPES
 from glmkit.models.mixed.model import Mixed
@@ -109,10 +109,8 @@ def ranova(model: Model, reduce_terms: bool = True) -> AnovaTable:
     42.8
     """
     if not (isinstance(model, Mixed) and model.is_linear):
-        raise GlmkitError(
-            "ranova() is for a fit of lmer(). For another mixed model, fit it without the term "
-            "and use anova(m1, m2)."
-        )
+        error = refusal(model, "the normal errors and random terms of lmer()", "ranova()")
+        raise GlmkitError(f"{error} To test a random term, fit without it and use anova(m1, m2).")
     random = list(separated(model.formula)[1])
     found = {"<none>": (model.npar, model.criterion)}
     with unwarned():  # that a smaller model is singular is no news of this one
