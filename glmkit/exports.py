@@ -41,6 +41,15 @@ from glmkit.families.catalog import (
     quasipoisson,
     tweedie,
 )
+from glmkit.families.dispersed import (
+    beta_family,
+    betabinomial,
+    nbinom1,
+    nbinom2,
+    truncated_nbinom1,
+    truncated_nbinom2,
+    truncated_poisson,
+)
 from glmkit.families.family import Family as Family
 from glmkit.families.links import power
 from glmkit.families.own_links import make_link
@@ -107,10 +116,15 @@ from glmkit.model.settings import glm_control, na_exclude, na_fail, na_omit
 from glmkit.model.updating import update
 from glmkit.models.betareg.fitting import betareg
 from glmkit.models.betareg.model import BetaReg as BetaReg
+from glmkit.models.clogit.fitting import clogit
+from glmkit.models.clogit.model import Clogit as Clogit
 from glmkit.models.firth.model import Firth as Firth
 from glmkit.models.gam.check import gam_check
 from glmkit.models.gam.fitting import gam
 from glmkit.models.gam.model import Gam as Gam
+from glmkit.models.gee.fitting import geeglm
+from glmkit.models.gee.model import Gee as Gee
+from glmkit.models.gee.reports import QIC
 from glmkit.models.glm.fitting import glm
 from glmkit.models.glm.model import Glm as Glm
 from glmkit.models.grouped.bootstrap import bootMer, refit
@@ -132,6 +146,8 @@ from glmkit.models.negbin.model import NegBin as NegBin
 from glmkit.models.polr.brant import poTest
 from glmkit.models.polr.fitting import polr
 from glmkit.models.polr.model import Polr as Polr
+from glmkit.models.tmb.fitting import glmmTMB, glmmTMBControl
+from glmkit.models.tmb.model import GlmmTMB as GlmmTMB
 from glmkit.models.zeros.fitting import hurdle, zeroinfl
 from glmkit.models.zeros.model import TwoPart as TwoPart
 from glmkit.plots import data_plots as _data_plots  # noqa: F401  (it registers with plot)
@@ -248,6 +264,7 @@ __all__ = [
     "Gamma",
     "GlmkitError",
     "GlmkitWarning",
+    "QIC",
     "REMLcrit",
     "SeparationWarning",
     "VarCorr",
@@ -268,6 +285,8 @@ __all__ = [
     "avg_comparisons",
     "avg_predictions",
     "avg_slopes",
+    "beta_family",
+    "betabinomial",
     "betareg",
     "binom_test",
     "binomial",
@@ -279,6 +298,7 @@ __all__ = [
     "check_overdispersion",
     "chisq_test",
     "classification_table",
+    "clogit",
     "coef",
     "coefci",
     "coeftest",
@@ -342,6 +362,7 @@ __all__ = [
     "gamma_dispersion",
     "gamma_shape",
     "gaussian",
+    "geeglm",
     "getME",
     "gl",
     "glance",
@@ -355,6 +376,8 @@ __all__ = [
     "glmer",
     "glmerControl",
     "glmer_nb",
+    "glmmTMB",
+    "glmmTMBControl",
     "gof_test",
     "halfnorm",
     "hatvalues",
@@ -396,6 +419,8 @@ __all__ = [
     "na_exclude",
     "na_fail",
     "na_omit",
+    "nbinom1",
+    "nbinom2",
     "negative_binomial",
     "ngrps",
     "nobs",
@@ -513,6 +538,9 @@ __all__ = [
     "testZeroInflation",
     "tidy",
     "transform",
+    "truncated_nbinom1",
+    "truncated_nbinom2",
+    "truncated_poisson",
     "tweedie",
     "univariate_calpha",
     "update",

@@ -9,9 +9,11 @@ _CLOSE = 0.92  # difflib's ratio: a letter lost among seven. Shorter names are t
 
 _OF_MODELS = {
     "stargazer texreg screenreg modelsummary tab_model tbl_regression": "Use regression_table().",
-    "geeglm gee": 'Use glm() with vcovCL(m, cluster="~ id"), which is the GEE of independence.',
-    "clogit": "Use statsmodels' ConditionalLogit, or mantelhaen_test() for one binary exposure.",
-    "glmmTMB glmmPQL lme": "Use glmer(), glmer_nb() or lmer(); with no random terms, zeroinfl().",
+    "gee geese glmgee": "Use geeglm().",
+    "strata": "It is for the formula of clogit().",
+    "glmmPQL lme": "Use glmer(), glmmTMB() or lmer().",
+    "compois genpois t_family ordbeta lognormal ziGamma truncated_compois truncated_genpois "
+    "nbinom12 skewnormal bell": "The {name} family is not offered. See help(glmmTMB) for those that are.",
     "vglm clm mlogit": "Use multinom(), or polr(), whose slopes have the opposite sign to vglm's.",
     "clmm": 'Use polr() with vcovCL(m, cluster="~ id"), whose slopes are those of the population.',
     "nlmer nls gls rlm glmrob lmrob rq": "There is none here. See statsmodels, or SciPy.",
@@ -43,7 +45,6 @@ _OF_MODELS = {
     "ref_grid": "Give its arguments to emmeans().",
     "predictorEffects predictorEffect": "Use allEffects(), or Effect().",
     "hypotheses": "Use linearHypothesis(), or deltaMethod().",
-    "ranova": "Use anova(smaller, m, refit=False).",
     "k_check": "Use gam_check().",
     "odTest": "Use lrtest() of the Poisson model and glm_nb(), and halve its p-value.",
     "lrm": "Use glm() with family=binomial, or polr().",

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.data import trimming
 from glmkit.data.design_info import DesignInfo, ResponseReader
@@ -19,6 +20,7 @@ from glmkit.data.source import LeftOut, Source
 from glmkit.engine.block import Block
 from glmkit.engine.passes import MemoryRows, Task
 from glmkit.formulas.frame import Frame, read_frame
+from glmkit.formulas.libraries import is_lazy
 from glmkit.formulas.syntax import Name, names_in
 from glmkit.formulas.values import Columns, Factor, to_pandas
 from glmkit.formulas.variables import Census
@@ -134,3 +136,10 @@ def in_memory(rows: ModelRows, purpose: str) -> RowsInMemory:
     if isinstance(rows, RowsInMemory):
         return rows
     raise rows.not_in_memory(purpose)
+
+
+def refuse_partitions(source: Source) -> None:
+    if is_lazy(source.table):
+        raise GlmkitError(
+            "This kind of model needs all rows in memory, and not a Dask frame. Fit on data.compute()."
+        )

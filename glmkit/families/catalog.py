@@ -58,9 +58,9 @@ def _code(value: object) -> str:
     )
 
 
-def _named(make: Callable[P, Family]) -> Callable[P, Family]:
+def named_family(make: Callable[P, Family]) -> Callable[P, Family]:
     """List a family under R's name, and have it remember the form in which it was called."""
-    name = make.__name__.replace("_", ".")
+    name = make.__name__ if make.__module__ != __name__ else make.__name__.replace("_", ".")
 
     @wraps(make)
     def spelled(*args: P.args, **kwargs: P.kwargs) -> Family:
@@ -80,7 +80,7 @@ def _named(make: Callable[P, Family]) -> Callable[P, Family]:
     return FAMILIES[name]
 
 
-@_named
+@named_family
 def gaussian(link: str | Link = "identity") -> Family:
     """Normal errors with a constant variance.
 
@@ -98,7 +98,7 @@ def gaussian(link: str | Link = "identity") -> Family:
     return Family("gaussian", as_link(link), VARIANCES["constant"], normal, _from_response)
 
 
-@_named
+@named_family
 def binomial(link: str | Link = "logit") -> Family:
     """Binary outcomes and proportions.
 
@@ -117,7 +117,7 @@ def binomial(link: str | Link = "logit") -> Family:
     return Family("binomial", as_link(link), variance, distribution, _shrunk_proportion, True)
 
 
-@_named
+@named_family
 def quasibinomial(link: str | Link = "logit") -> Family:
     """Proportions with an estimated dispersion.
 
@@ -134,7 +134,7 @@ def quasibinomial(link: str | Link = "logit") -> Family:
     return Family("quasibinomial", as_link(link), VARIANCES["mu(1-mu)"], None, _shrunk_proportion)
 
 
-@_named
+@named_family
 def poisson(link: str | Link = "log") -> Family:
     """Counts and rates.
 
@@ -160,7 +160,7 @@ def poisson(link: str | Link = "log") -> Family:
     )
 
 
-@_named
+@named_family
 def quasipoisson(link: str | Link = "log") -> Family:
     """Counts with an estimated dispersion.
 
@@ -177,7 +177,7 @@ def quasipoisson(link: str | Link = "log") -> Family:
     return Family("quasipoisson", as_link(link), VARIANCES["mu"], None, _raised_count)
 
 
-@_named
+@named_family
 def Gamma(link: str | Link = "inverse") -> Family:
     """Positive measurements with a constant coefficient of variation.
 
@@ -195,7 +195,7 @@ def Gamma(link: str | Link = "inverse") -> Family:
     return Family("Gamma", as_link(link), variance, gamma, _from_response, positive=True)
 
 
-@_named
+@named_family
 def inverse_gaussian(link: str | Link = "1/mu^2") -> Family:
     """Positive measurements whose variance grows as the cube of the mean.
 
@@ -214,7 +214,7 @@ def inverse_gaussian(link: str | Link = "1/mu^2") -> Family:
     return Family("inverse.gaussian", as_link(link), variance, wald, _from_response, positive=True)
 
 
-@_named
+@named_family
 def quasi(link: str | Link = "identity", variance: str = "constant") -> Family:
     """Quasi-likelihood, with the link and the variance function chosen apart.
 
@@ -235,7 +235,7 @@ def quasi(link: str | Link = "identity", variance: str = "constant") -> Family:
     return Family("quasi", as_link(link), VARIANCES[name], None, start, positive=name == "mu^3")
 
 
-@_named
+@named_family
 def negative_binomial(theta: float | None = None, link: str | Link = "log") -> Family:
     """Overdispersed counts with a known shape. `glm_nb` estimates the shape.
 
@@ -271,13 +271,24 @@ def _default_family(name: str, given: str) -> Family:
 
 
 def as_family(given: Any) -> Family:
+    """One that is fitted by its mean and variance."""
+    family = any_family(given)
+    if family.needs_tmb:
+        raise GlmkitError(
+            f"The {family.family} family is for glmmTMB(), which takes the same formula with or "
+            "without random terms. See also glm_nb(), hurdle() and betareg()."
+        )
+    return family
+
+
+def any_family(given: Any) -> Family:
     """The family that a user gave bare, called or by name, spelled as they gave it."""
     if isinstance(given, Family):
         return given
     for name, make in FAMILIES.items():
         if given is make:
             return _default_family(name, name)
-        if isinstance(given, str) and given.replace("_", ".") == name:
+        if isinstance(given, str) and name in (given, given.replace("_", ".")):
             return _default_family(name, f'"{name}"')
     if hasattr(given, "columns") or isinstance(given, dict):
         raise GlmkitError("The second argument of glm() is the family. Pass the table as data=...")
@@ -286,7 +297,7 @@ def as_family(given: Any) -> Family:
     raise GlmkitError(f"'family' not recognized: {given!r}. {cure}")
 
 
-@_named
+@named_family
 def tweedie(var_power: float = 0, link_power: float | None = None) -> Family:
     """statmod's Tweedie family, with variance mu^p. For 1 < p < 2 a response may be exactly zero.
 

@@ -43,7 +43,7 @@ def _log_excess(r: Array) -> Array:
 
 
 def _integrals(t: Array | float, theta: Array | float) -> Array:
-    """Of the terms of `_sums_below`, from 0 to t, less the midpoint rule's error f'(t) / 24."""
+    """Of the terms of `sums_below`, from 0 to t, less the midpoint rule's error f'(t) / 24."""
     excess = _log_excess(np.divide(t, theta))
     total = theta + t
     of_log = total * excess - 1 / (24 * total)
@@ -53,7 +53,7 @@ def _integrals(t: Array | float, theta: Array | float) -> Array:
 
 
 def _by_gamma_functions(y: Array, theta: Array | float) -> Array:
-    """`_sums_below`, from j = 1, since the term j = 0 is zero and would cost digits."""
+    """`sums_below`, from j = 1, since the term j = 0 is zero and would cost digits."""
     first, last = theta + 1, theta + y
     logs = special.gammaln(last) - special.gammaln(first) - (y - 1) * np.log(theta)
     inverses = theta * (special.digamma(last) - special.digamma(first))
@@ -61,7 +61,7 @@ def _by_gamma_functions(y: Array, theta: Array | float) -> Array:
     return np.where(y > 0, [logs, y - 1 - inverses, inverses - squares], 0)
 
 
-def _sums_below(y: Array, theta: Array | float) -> Array:
+def sums_below(y: Array, theta: Array | float) -> Array:
     """Over j < y: of log(1 + j / theta), of j / (theta + j), and of j theta / (theta + j)^2."""
     is_large = np.greater_equal(theta, _LARGE_THETA)
     if not is_large.any():
@@ -89,7 +89,7 @@ def log_mass(y: Array, mu: Array, theta: float) -> Array:
     kernel = special.xlogy(y, mu) - _log_factorial(y)
     if np.isinf(theta):
         return kernel - mu
-    return _sums_below(y, theta)[0] + kernel - (y + theta) * np.log1p(mu / theta)
+    return sums_below(y, theta)[0] + kernel - (y + theta) * np.log1p(mu / theta)
 
 
 class Counts:
@@ -124,7 +124,7 @@ class Counts:
         r = mu / theta
         q = 1 / (1 + r)
         p = r * q
-        sums = partial(_sums_below, theta=theta)
+        sums = partial(sums_below, theta=theta)
         logs, shares, products = sums(y) if np.ndim(theta) else _tabulated(sums, y)
         value = logs + kernel - (y + theta) * np.log1p(r)
         scores = {COUNT: (y - mu) * q}

@@ -37,18 +37,18 @@ def not_whole(values: Array, tolerance: float = 1e-7) -> Array:
     return np.abs(values - np.rint(values)) > tolerance
 
 
-def _whole(values: Array, what: str) -> Array:
+def whole_numbers(values: Array, what: str) -> Array:
     if not_whole(values).any():
         raise GlmkitError(f"This needs whole-number {what}, but the model has fractions.")
     return np.rint(values)
 
 
-def _log_choose(n: Array, k: Array) -> Array:
+def log_choose(n: Array, k: Array) -> Array:
     return special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1)
 
 
 def _binomial_log_density(n: Array, k: Array, p: Array) -> Array:
-    return _log_choose(n, k) + special.xlogy(k, p) + special.xlog1py(n - k, -p)
+    return log_choose(n, k) + special.xlogy(k, p) + special.xlog1py(n - k, -p)
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ class Binomial(Distribution):
             return 0.0
         y, size, weights = y[mixed], size[mixed], weights[mixed]
         entropy = y * np.log(y) + (1 - y) * np.log1p(-y)
-        return float(-2 * weights @ (_log_choose(size, size * y) / size + entropy))
+        return float(-2 * weights @ (log_choose(size, size * y) / size + entropy))
 
     def rounded_log_likelihood(
         self, y: Array, weights: Array, trials: Array | None, mu: Array
@@ -114,15 +114,15 @@ class Binomial(Distribution):
         return float(np.sum(weights / size * density, where=size > 0))
 
     def draw(self, stream: Stream, mu: Array, weights: Array, dispersion: float) -> Array:
-        trials = _whole(weights, "numbers of trials")
+        trials = whole_numbers(weights, "numbers of trials")
         return binomials(stream, trials, mu) / trials
 
     def mass(self, y: Array, mu: Array, weights: Array) -> Array:
         return np.exp(_binomial_log_density(np.rint(weights), np.rint(weights * y), mu))
 
     def tails(self, y: Array, mu: Array, weights: Array, dispersion: float) -> tuple[Array, Array]:
-        n = _whole(weights, "numbers of trials")
-        k = _whole(weights * y, "counts")
+        n = whole_numbers(weights, "numbers of trials")
+        k = whole_numbers(weights * y, "counts")
         below = np.where(k > 0, special.betainc(n - k + 1, k, 1 - mu), 0)
         return below, np.where(k < n, special.betainc(k + 1, n - k, mu), 0)
 
@@ -146,7 +146,7 @@ class Poisson(Distribution):
         return counts.log_mass(y, mu, np.inf)
 
     def tails(self, y: Array, mu: Array, weights: Array, dispersion: float) -> tuple[Array, Array]:
-        k = _whole(y, "counts")
+        k = whole_numbers(y, "counts")
         return np.where(k > 0, special.gammaincc(k, mu), 0), special.gammainc(k + 1, mu)
 
 
@@ -169,7 +169,7 @@ class NegativeBinomial(Distribution):
         return np.exp(self.log_mass(y, mu))
 
     def tails(self, y: Array, mu: Array, weights: Array, dispersion: float) -> tuple[Array, Array]:
-        k, p = _whole(y, "counts"), self.theta / (self.theta + mu)
+        k, p = whole_numbers(y, "counts"), self.theta / (self.theta + mu)
         below = np.where(k > 0, special.betainc(self.theta, k, p), 0)
         return below, special.betainc(k + 1, self.theta, 1 - p)
 

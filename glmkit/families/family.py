@@ -36,6 +36,7 @@ class Family:
     given: str = field(default="", compare=False)  # the R code that makes it, for the Call: line
     is_exact: bool = False
     title: str = ""  # its name in R's messages, where that is not `family`
+    needs_tmb: bool = False  # whether only glmmTMB() has its distribution
 
     def __repr__(self) -> str:
         return f"\nFamily: {self.family} \nLink function: {self.link} \n"

@@ -198,7 +198,7 @@ class Scope:
         if len(value) == self.fitted_rows > 1:
             cure = f"Put a column named {name!r} in newdata."
             if not name.isidentifier() and backticked(name) != name:
-                cure = "Refit with data=, naming its columns in the formula and in offset=."
+                cure = "Refit with data=, naming its columns in the formula, offset= and weights=."
             raise GlmkitError(f"{name} holds the fit's own rows, not those of newdata. {cure}")
         if isinstance(value, Factor) and not self.partial and self.fitted_columns is None:
             return self._aligned(("column", name), value)  # newdata may bring it as a column

@@ -183,7 +183,7 @@ def nobs(model: Model) -> int:
     return require(model, Model, "nobs()").nobs
 
 
-@public
+@generic
 def sigma(model: Model) -> float:
     """The square root of the dispersion: for `lm`, the residual standard error.
 
@@ -217,7 +217,7 @@ def formula(model: Model | str) -> Formula:
     return as_formula(model)
 
 
-@public
+@generic
 def family(model: Model) -> Family:
     """A model's family and link.
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from glmkit.base.caller import Caller
-from glmkit.families.catalog import as_family
+from glmkit.families.catalog import any_family
 from glmkit.families.links import Link
 from glmkit.formulas.deparse import printed
 from glmkit.formulas.parse import parse
@@ -20,7 +20,7 @@ from glmkit.formulas.terms import as_formula
 from glmkit.model.settings import ControlList, NaAction
 from glmkit.rbase.codings import SPELLING
 
-PER_ROW_ARGUMENTS = ("weights", "subset", "offset", "etastart", "mustart")
+PER_ROW_ARGUMENTS = ("weights", "subset", "offset", "etastart", "mustart", "id", "waves")
 CALL_WIDTH = 60  # past which R starts a new line
 _LONGEST_LIST = 12
 
@@ -85,10 +85,10 @@ def _from_one(positions: Any) -> Any:
 
 def spelled(name: str, value: Any, caller: Caller, quotes_link: bool = False) -> Node:
     """An argument as R would show it."""
-    if name == "formula":
+    if name.endswith("formula"):
         return as_formula(value).node
     if name == "family":
-        return parse(as_family(value).given or "family")
+        return parse(any_family(value).given or "family")
     if name == "link" and not quotes_link:
         return parse(value.given) if isinstance(value, Link) else Name(str(value))
     if name in PER_ROW_ARGUMENTS and isinstance(value, str):

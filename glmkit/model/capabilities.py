@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -113,10 +113,14 @@ class Predicts(FromFormula):
         """The degrees of freedom that emmeans gives this kind."""
         return np.inf
 
+    def variables_of(self, mode: str) -> Collection[str] | None:
+        """The predictors on which one of the `modes` depends, if that is not all of them."""
+        return None
+
     def freedom(self, method: str | None = None) -> Freedom:
         """The degrees of freedom of its means, by one of emmeans' `lmer_df` methods if any."""
         if method is not None:
-            raise GlmkitError(f"lmer_df is for a fit of lmer(), not {self.title}. Leave it out.")
+            raise GlmkitError("lmer_df is only for a fit of lmer(). Leave it out.")
         return Freedom(self.means_df)
 
     @property
@@ -236,6 +240,9 @@ class PredictsResponses(OnePredictor):
 class HasFamily(OnePredictor):
     supplies = "a family"
 
+    # Else the family gives only a mean and a variance, whatever its name.
+    has_distribution: ClassVar[bool] = True
+
     family: Family
     deviance: float
     null_deviance: float
@@ -294,6 +301,15 @@ class Leverage(HasFamily, Scores):
 
 class OfCounts(Predicts):
     supplies = "a distribution of counts"
+
+    @property
+    def models_counts(self) -> bool:
+        """For a kind with other families too."""
+        return True
+
+    @classmethod
+    def is_held_by(cls, model: object) -> bool:
+        return isinstance(model, cls) and model.models_counts
 
     @abstractmethod
     def log_chances(self, block: Block, y: Array) -> Array:

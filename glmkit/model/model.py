@@ -38,6 +38,7 @@ class Conventions:
     centres_terms: bool = True  # in predict(type="terms")
     prints_scale: bool = True  # beside the standard errors of predictions
     outliers_by_t: bool = False  # in outlierTest(), though the dispersion is known
+    means_note: str = ""  # emmeans' line under a table of means
     half_normal: bool = True  # the Q-Q panel of plot()
 
 
@@ -68,6 +69,9 @@ class Model(ABC):
     def is_held_by(cls, model: object) -> bool:
         """Whether a model has this capability."""
         return isinstance(model, cls)
+
+    def cluster_notes(self) -> list[str]:
+        return []
 
     def cautions(self) -> list[str]:
         """Why this fit's tests and intervals may not hold, for a table that shows them."""

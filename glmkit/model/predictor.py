@@ -28,6 +28,13 @@ class Predictor:
     factor: Array  # F
     raw_factor: Array
 
+    @classmethod
+    def of_root(
+        cls, layout: Layout, family: Family, coefficients: Array, factor: Array
+    ) -> Predictor:
+        """On the design's own columns."""
+        return cls(layout, family.link_function, family.domain, False, coefficients, factor, factor)
+
     def eta(self, block: Block) -> Array:
         return block.predictor(self.coefficients, self.centred, tied=True)
 

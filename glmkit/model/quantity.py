@@ -33,6 +33,7 @@ class Quantity(ABC):
     factor: str = ""  # a name for what the outcomes are levels of, where there are several
     levels: tuple[str, ...] = ()
     link: Link | None = None  # on whose scale the values are, if they are on one
+    mean_heading: str = ""  # if they are the link of the response's mean, emmeans' name for that
     is_linear: bool = False  # in the predictors, so that its mean is its value at their mean
     band_link: Link = LINKS["identity"]  # to the scale on which an interval is symmetric
 

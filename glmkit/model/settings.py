@@ -65,6 +65,13 @@ class ControlList(dict[str, Any]):
 
     function = "glm.control"
 
+    @classmethod
+    def of(cls, function: str, given: Mapping[str, Any]) -> ControlList:
+        """Those of another package, which only the call shows."""
+        control = cls({name.replace("_", "."): value for name, value in given.items()})
+        control.function = function
+        return control
+
 
 @public
 def glm_control(

@@ -11,6 +11,7 @@ import numpy as np
 
 from glmkit.base.types import Array
 from glmkit.engine.passes import Steps
+from glmkit.rbase.tails import chi_squared_p
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,3 +87,11 @@ class Changes:
     @property
     def df(self) -> Array:
         return self.gain(-self.ranks) + 0.0
+
+    def likelihood_columns(self, test: str, k: float, hidden: int = 0) -> dict[str, Array]:
+        """Where the deviances are -2 log likelihood. `hidden` parameters are in no rank."""
+        columns = {"Df": self.df, "AIC": self.deviances + k * (self.ranks + hidden)}
+        if test == "none":
+            return columns
+        statistic = self.gain(self.deviances).clip(min=0)
+        return columns | {"LRT": statistic, "Pr(>Chi)": chi_squared_p(statistic, self.df)}

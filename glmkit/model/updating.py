@@ -96,7 +96,8 @@ def _table_as_now(model: FromFormula, changes: dict[str, Any]) -> Any:
             )
         return source.table
     texts = [changes[name] for name in PER_ROW_ARGUMENTS if isinstance(changes.get(name), str)]
-    nodes = [changes["formula"].node, *map(parse, texts)]
+    formulas = [x for name, x in changes.items() if name.endswith("formula") and x is not None]
+    nodes = [*(as_formula(x).node for x in formulas), *map(parse, texts)]
     names = {*model.rows.info.request.names, *(name for node in nodes for name in names_in(node))}
     if isinstance(model.rows, PartitionedRows):
         return _table_in_partitions(model.rows, model, origin, names)

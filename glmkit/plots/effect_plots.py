@@ -185,7 +185,9 @@ def _of_means(x: Means | MeansList, *, ax: Any = None, **choices: Any) -> Any:
 
 @styled
 @public
-@passes_on(("at", "weights", "offset", "regrid", "vcov", "type", "level", "mode", "marginal"))
+@passes_on(
+    ("at", "weights", "offset", "regrid", "vcov", "type", "level", "mode", "marginal", "component")
+)
 def emmip(model: Model, formula: str, CIs: bool = False, ax: Any = None, **arguments: Any) -> Any:
     """An interaction plot of marginal means.
 

@@ -140,8 +140,9 @@ class Picture:
         if isinstance(model, HasFamily):
             is_counted, possible = model.family.variance.counts, model.family.variance.means
         else:
-            is_counted = isinstance(model, OfCounts) or is_of_chances(model)
-            possible = (0, 1) if model.models_proportion else (0, np.inf)
+            is_counted = OfCounts.is_held_by(model) or is_of_chances(model)
+            least = -np.inf if link.name == "identity" else 0
+            possible = (0, 1) if model.models_proportion else (least, np.inf)
         if self.scale == "link" and is_counted:  # half a count keeps it off a limit
             y = (y * seen.weights + 0.5) / (seen.weights + is_of_chances(model))
         move = link.predictor(seen.on_curve) - link.predictor(seen.fitted)

@@ -16,13 +16,12 @@ from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.classical.result import HypothesisTest, Sides
 from glmkit.draws.stream import Stream, drawing
-from glmkit.families.distributions import NegativeBinomial
 from glmkit.formulas.columns import as_value
 from glmkit.formulas.libraries import in_pandas_terms
 from glmkit.formulas.values import as_factor
 from glmkit.generics.checks.residuals import residuals
-from glmkit.generics.checks.simulation import simulable, simulated_sets
-from glmkit.model.capabilities import TYPICAL, Draws, HasFamily, Predicts, RandomEffects
+from glmkit.generics.checks.simulation import refuse_repeated_rows, simulable, simulated_sets
+from glmkit.model.capabilities import TYPICAL, Draws, Predicts, RandomEffects
 from glmkit.model.model import Model, refusal, require
 from glmkit.plots import canvas
 from glmkit.plots.dispatch import plot as plot_of
@@ -61,13 +60,6 @@ class SimulatedResiduals(Report):
 @method_of(residuals, SimulatedResiduals)
 def _scaled(model: SimulatedResiduals) -> Vector:
     return model.scaledResiduals.copy()
-
-
-def _weights_repeat_rows(model: Predicts) -> bool:
-    """Else they are trials or precisions, which the draws allow for."""
-    if model.counts_trials or not isinstance(model, HasFamily):
-        return not model.counts_trials
-    return model.family.fixed_dispersion or isinstance(model.family.distribution, NegativeBinomial)
 
 
 def _sets(model: Any, count: int, stream: Stream, re_form: Any) -> tuple[Array, Array, str]:
@@ -134,12 +126,7 @@ def simulateResiduals(
             f"{count} draws for each of {rows.count:,} rows are too many to hold. Use qresid(m)."
         )
     block = rows.block
-    if _weights_repeat_rows(model) and (block.counted(block.prior) != 1).any():
-        raise GlmkitError(
-            "simulateResiduals() draws one count for each row, and this model's weights make a row "
-            "stand for several. Fit without them: repeat each row as often as it occurs or, for a "
-            "rate, model the count with offset(log(exposure))."
-        )
+    refuse_repeated_rows(model, "simulateResiduals()")
     with drawing(seed) as stream:
         draws, centre, groups = _sets(model, count, stream, re_form)
         draws, y = block.counted(draws), block.counted(block.y)

@@ -98,7 +98,7 @@ def _anova_gaps(heading: str, columns: Columns, count: int) -> list[str]:
     if heading in ("Resid. Dev", "Cp"):
         return ["NaN" if x != x else "" for x in columns.get("Resid. Dev", [0] * count)]
     changes = columns.get("Deviance", columns.get("Chisq", [0] * count))
-    dfs = columns.get("Df", [0] * count)
+    dfs = columns.get("Chi Df", columns.get("Df", [0] * count))
     return ["NaN" if x != x and abs(df) > 0 else "" for x, df in zip(changes, dfs, strict=True)]
 
 

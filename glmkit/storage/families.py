@@ -42,7 +42,10 @@ def written_family(family: Family) -> dict[str, Any]:
             "var_power": getattr(variance, "power", _TWEEDIE_POWERS.get(variance.name)),
             "link_power": getattr(link, "exponent", _TWEEDIE_POWERS.get(link.name)),
         }
-    known |= {"name": family.family, "link": _written_link(link)}
+    known |= {
+        "name": {"beta": "beta_family"}.get(family.family, family.family),
+        "link": _written_link(link),
+    }
     if isinstance(variance, variances.NegativeBinomial):
         return known | {"name": _NEGATIVE_BINOMIAL, "theta": variance.theta}
     return known | ({"variance": variance.name} if family.family == "quasi" else {})

@@ -174,6 +174,95 @@ def glmer(rng):
     return Case(d, *(f"{call[:-1]}, family={family})" for call in calls))
 
 
+def beta_draws(rng, mu, phi):
+    return rng.beta(mu * phi, (1 - mu) * phi)
+
+
+def glmm_tmb(rng):
+    d, eta, formula = grouped(rng)
+    family = rng.choice(list(TMB_RESPONSES))
+    y = TMB_RESPONSES[family](rng, eta.clip(-4, 4), len(d))
+    options = {}
+    if family.startswith("truncated") or family.endswith(("poisson", "nbinom1", "nbinom2")):
+        if family.startswith("truncated") or rng.random() < 0.6:
+            options["ziformula"] = rng.choice(
+                ["~1", "~x", "~b", "~(1 | g)"], p=[0.4, 0.25, 0.2, 0.15]
+            )
+            y = y * (rng.random(len(d)) > rng.choice([0, 0.2, 0.4]) * (1 + (d["x"] > 0) / 2))
+    if (
+        family not in ("poisson", "truncated_poisson")
+        and "binomial(" not in family
+        and rng.random() < 0.25
+    ):
+        options["dispformula"] = rng.choice(["~x", "~b"])
+    d["y"] = y
+    if "binomial" in family:
+        formula = formula.replace("y ~", "cbind(y, 8 - y) ~")
+    formula = formula if rng.random() < 0.85 else formula.partition(" + (")[0]
+    reml = rng.random() < 0.15
+    python = "".join(f", {k}={str(v)!r}" for k, v in options.items()) + ", REML=True" * reml
+    r = "".join(f", {k} = {v}" for k, v in options.items()) + ", REML = TRUE" * reml
+    return Case(
+        d, f"glmmTMB({formula!r}, d, {family}{python})", f"glmmTMB({formula}, d, {family}{r})"
+    )
+
+
+def negative_binomial(rng, mu, size):
+    return rng.negative_binomial(size, size / (size + mu))
+
+
+TMB_RESPONSES = {
+    "gaussian": lambda rng, eta, n: (10 + 3 * (eta + rng.normal(size=n))).round(3),
+    'Gamma("log")': lambda rng, eta, n: rng.gamma(4, np.exp(eta) / 4).round(4) + 1e-4,
+    'binomial("probit")': lambda rng, eta, n: rng.binomial(8, expit(eta)),
+    "betabinomial": lambda rng, eta, n: rng.binomial(8, beta_draws(rng, expit(eta), 6)),
+    "beta_family": lambda rng, eta, n: beta_draws(rng, expit(eta), 15).round(4).clip(1e-4, 0.9999),
+    **{
+        truncated + name: draw
+        for truncated in ("", "truncated_")
+        for name, draw in {
+            "poisson": lambda rng, eta, n: rng.poisson(np.exp(0.7 + eta)),
+            "nbinom1": lambda rng, eta, n: negative_binomial(rng, np.exp(0.7 + eta), np.exp(eta)),
+            "nbinom2": lambda rng, eta, n: negative_binomial(rng, np.exp(0.7 + eta), 2),
+        }.items()
+    },
+}
+
+
+def geeglm(rng):
+    d, eta = predictors(rng, (80, 200, 600))
+    size = rng.integers(2, 7)
+    d["id"], d["visit"] = np.divmod(np.arange(len(d)), size)
+    shared = rng.normal(0, rng.choice([0, 0.4, 0.8]), len(d))[d["id"]]
+    family = rng.choice(["gaussian", "binomial", "poisson", 'Gamma("log")', 'binomial("probit")'])
+    draws = {
+        **TMB_RESPONSES,
+        **{
+            k: lambda rng, eta, n: rng.binomial(1, expit(eta))
+            for k in ("binomial", 'binomial("probit")')
+        },
+    }
+    d["y"] = draws[family](rng, eta(0.4) + shared, len(d))
+    options = {"corstr": str(rng.choice(["independence", "exchangeable", "ar1", "unstructured"]))}
+    if options["corstr"] != "unstructured":  # R can crash where its waves have gaps
+        d = d[rng.random(len(d)) < rng.choice([1, 0.8])]
+    tight = ", control = geese.control(epsilon = 1e-12, maxit = 200)"
+    python, r = both("geeglm", f"y ~ {rng.choice(TERMS)}", options | weights(rng), tight)
+    python = f"{python[:-1]}, family={family}, id='id', waves='visit')"
+    return Case(d, python, f"{r[:-1]}, family = {family}, id = id, waves = visit)")
+
+
+def clogit(rng):
+    d, eta = predictors(rng)
+    d["set"] = rng.integers(len(d) // rng.choice([2, 4, 8, 20]), size=len(d))
+    d["y"] = rng.binomial(1, expit(eta(rng.choice([0.5, 1.5])) + rng.normal(size=len(d))[d["set"]]))
+    return Case(d, *both("clogit", f"y ~ {rng.choice(TERMS)} + strata(set)", {}))
+
+
+def estimates_and_errors(m):
+    return np.concatenate([m.parameters.estimates, m.standard_errors()])
+
+
 def criterion_and_spreads(m):
     spreads = np.concatenate(list(g.VarCorr(m).stddev.values())) / g.sigma(m)
     errors = np.sqrt(np.diag(g.vcov(m)))
@@ -207,6 +296,30 @@ HURDLE = """{
   c(-2 * sum(w * each), coef(m))
 }"""
 KINDS = {
+    "glmmTMB": Kind(
+        glmm_tmb,
+        lambda m: (
+            -2 * g.logLik(m),
+            g.summary(m).coefficients.cond.iloc[:, :2].to_numpy().T.ravel(),
+        ),
+        "c(2 * m$fit$objective, coef(summary(m))$cond[, 1:2])",
+        0.01,
+    ),
+    "geeglm": Kind(  # which has no criterion
+        geeglm,
+        lambda m: (0, np.r_[estimates_and_errors(m), m.geese.gamma, m.geese.alpha]),
+        "c(0, coef(m), sqrt(diag(vcov(m))), m$geese$gamma, m$geese$alpha)",
+        1e-6,
+    ),
+    "clogit": Kind(
+        clogit,
+        lambda m: (
+            m.deviance,
+            np.r_[estimates_and_errors(m), m.score_test, g.summary(m).concordance],
+        ),
+        "c(-2 * logLik(m), coef(m), sqrt(diag(vcov(m))), m$score, summary(m)$concordance)",
+        1e-5,
+    ),
     "lmer": Kind(lmer, criterion_and_spreads, MIXED),
     "glmer": Kind(glmer, criterion_and_spreads, MIXED),
     "gam": Kind(gam, criterion_and_freedom, GAM, 0.02),
@@ -227,7 +340,17 @@ KINDS = {
 def in_r(cases, answer):
     with tempfile.TemporaryDirectory() as folder:
         lines = [
-            "for (p in c('nnet', 'MASS', 'pscl', 'mgcv', 'lme4')) library(p, character.only = TRUE)"
+            f"library({package})"
+            for package in (
+                "nnet",
+                "MASS",
+                "pscl",
+                "mgcv",
+                "lme4",
+                "glmmTMB",
+                "geepack",
+                "survival",
+            )
         ]
         for j, case in enumerate(cases):
             case.data.to_csv(path := Path(folder, f"{j}.csv"), index=False)

@@ -9,7 +9,7 @@ from samples import mixed_table
 from scipy import optimize, special, stats
 
 import glmkit as g
-from glmkit.models.betareg.likelihood import BetaRows, reduced_gamma
+from glmkit.families.beta import BetaRows, reduced_gamma
 
 D = mixed_table()
 SHARES = st.floats(1e-6, 1 - 1e-6)

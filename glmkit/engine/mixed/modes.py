@@ -16,7 +16,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,6 +37,7 @@ class RowTerms(NamedTuple):
     deviance: float  # infinite for invalid means
     scores: Array
     w: Array  # the observed weights, which may be negative
+    details: Any = None  # whatever else a criterion needs of the rows there
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,13 +124,13 @@ class Linearised:
         return solutions, h
 
     def solve(self, v: Array, c: Array | float) -> Solution:
-        """For the right-hand sides U'v + c and X'v."""
+        """For the right-hand sides U'v + c and X'v, where v is a vector or a matrix."""
         rows, structure = self.rows, self.rows.structure
         right = structure.transposed_times(self.u_rows, v) + c
         u = self.factor.solve(right)
         if not self.with_beta:
             return Solution(u, np.zeros(rows.x.shape[1]), structure.times(self.u_rows, u))
-        beta = np.linalg.solve(self.information, v @ rows.x - right @ self.absorbed)
+        beta = np.linalg.solve(self.information, rows.x.T @ v - self.absorbed.T @ right)
         u = u - self.absorbed @ beta
         return Solution(u, beta, rows.x @ beta + structure.times(self.u_rows, u))
 
@@ -141,6 +142,7 @@ class Mode(NamedTuple):
     misfit: float  # deviance + |u|^2
     scores: Array  # s
     equations: Linearised  # with the observed weights, which say how the mode moves
+    details: Any = None
 
 
 def conditional_mode(
@@ -159,7 +161,7 @@ def conditional_mode(
         step = downhill.solve(terms.scores, -u)
         move = np.abs(step.eta).max() / rows.unit
         if move < _SETTLED or last_move <= move < _STALLED:
-            return Mode(u, beta, eta, misfit, terms.scores, equations)
+            return Mode(u, beta, eta, misfit, terms.scores, equations, terms.details)
         for share in halvings(_MOST_HALVINGS):
             trial = Solution(u + share * step.u, beta + share * step.beta, eta + share * step.eta)
             terms = rows.terms(trial.eta)

@@ -80,12 +80,14 @@ class OfTheta(Objective):
         except np.linalg.LinAlgError:
             return np.zeros((0, 0))
 
-    def snapped(self, x: Array, best: CriterionValue) -> tuple[list[Array], CriterionValue]:
+    def snapped(
+        self, x: Array, best: CriterionValue, below: float = _NEARLY_SINGULAR
+    ) -> tuple[list[Array], CriterionValue]:
         """With the spreads that are zero but for the search's last digits set to exactly that."""
         factors, others = self.unpacked(x)
         for term, factor in enumerate(factors):
             axes, spreads, _ = np.linalg.svd(factor)
-            for rank in range(np.sum(spreads > _NEARLY_SINGULAR), len(spreads)):
+            for rank in range(np.sum(spreads > below), len(spreads)):
                 trial = list(factors)
                 trial[term] = axes * np.where(np.arange(len(spreads)) < rank, spreads, 0)
                 found = self.criterion.at(trial, others)

@@ -14,8 +14,8 @@ from glmkit.model.model import Model, require
 
 
 def is_of_counts(model: Model, purpose: str) -> bool:
-    if OfCounts.is_held_by(model):
-        return True
+    if isinstance(model, OfCounts):
+        return model.models_counts
     model = require(model, HasFamily, purpose)
     return distribution_of(model, purpose).discrete and not model.counts_trials
 

@@ -14,11 +14,11 @@ from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.draws.stream import Stream, drawing
 from glmkit.engine.block import Block
-from glmkit.families.distributions import Distribution
+from glmkit.families.distributions import Distribution, NegativeBinomial
 from glmkit.formulas.values import column_headings
-from glmkit.model.capabilities import Draws, HasFamily
+from glmkit.model.capabilities import Draws, HasFamily, Predicts
 from glmkit.model.formula_model import FromFormula
-from glmkit.model.model import Model, require
+from glmkit.model.model import Model, refusal, require
 from glmkit.printing.arrays import Matrix
 
 
@@ -32,6 +32,8 @@ class DrawnRows(Protocol):
 
 
 def distribution_of(model: HasFamily, purpose: str) -> Distribution:
+    if not model.has_distribution:
+        raise refusal(model, "a distribution", purpose)
     distribution = model.family.distribution
     if distribution is None:
         raise GlmkitError(
@@ -154,3 +156,22 @@ def in_own_form(
         headings = column_headings(response.levels)
         return as_counts(rows, np.stack([successes, trials - successes], axis=2), names, headings)
     return _whole_where_known(rows.labelled(draws, names))
+
+
+def weights_repeat_rows(model: Predicts, purpose: str) -> bool:
+    """Else there are none, or they are trials or precisions, which the draws allow for."""
+    block = model.in_memory(purpose).block
+    if model.counts_trials or (block.counted(block.prior) == 1).all():
+        return False
+    if not isinstance(model, HasFamily):
+        return True
+    return model.family.fixed_dispersion or isinstance(model.family.distribution, NegativeBinomial)
+
+
+def refuse_repeated_rows(model: Predicts, purpose: str) -> None:
+    if weights_repeat_rows(model, purpose):
+        raise GlmkitError(
+            f"{purpose} draws one count for each row, and this model's weights make a row "
+            "stand for several. Fit without them: repeat each row as often as it occurs or, for a "
+            "rate, model the count with offset(log(exposure))."
+        )

@@ -27,19 +27,26 @@ class Omitted(NamedTuple):
     larger: Array
 
 
-def comparisons(model: FromFormula, third: bool, intercept: bool) -> dict[str, Omitted]:
-    """Type II leaves the terms that contain the tested one out of both models."""
-    assign, labels = model.term_of_column, model.term_labels
-    pairs, before = {}, 0
-    if third and intercept and model.terms.intercept:
-        pairs["(Intercept)"] = Omitted(np.arange(len(assign)) == 0, assign < 0)
-    for terms in model.tested_parts:
-        numbered = list(enumerate(terms.keys, start=before + 1))
-        for number, key in numbered:
+def comparisons(
+    model: FromFormula, third: bool, intercept: bool, part: int | None = None
+) -> dict[str, Omitted]:
+    """Type II leaves the terms that contain the tested one out of both models.
+
+    The terms are those of one `part` of the formula, or by default of all that are tested.
+    """
+    assign, pairs = model.term_of_column, {}
+    first_terms = np.cumsum([1, *(len(terms.keys) for terms in model.parts)])
+    if third and intercept and model.parts[part or 0].intercept:
+        column = sum(len(design.names) for design in model.designs[: part or 0])
+        pairs["(Intercept)"] = Omitted(np.arange(len(assign)) == column, assign < 0)
+    for place in range(len(model.tested_parts)) if part is None else [part]:
+        terms = model.parts[place]
+        numbered = list(enumerate(terms.keys, start=first_terms[place]))
+        for (number, key), own_label in zip(numbered, terms.labels, strict=True):
             containing = [] if third else [j for j, other in numbered if key < other]
             larger = np.isin(assign, containing)
-            pairs[labels[number - 1]] = Omitted(larger | (assign == number), larger)
-        before += len(terms.keys)
+            label = model.term_labels[number - 1] if part is None else own_label
+            pairs[label] = Omitted(larger | (assign == number), larger)
     return pairs
 
 
@@ -57,7 +64,6 @@ def wald_changes(
     model: FromFormula, pairs: Collection[Omitted], covariance: Array | None = None
 ) -> tuple[Array, Array]:
     parameters = model.parameters
-    parameters.require_finite("A Wald test")
     identity = np.eye(len(parameters))
 
     def test(omitted: Array) -> Array:

@@ -21,7 +21,7 @@ from glmkit.model.capabilities import LogLik
 from glmkit.model.model import Model
 from glmkit.printing import grid
 from glmkit.printing.arrays import Matrix
-from glmkit.printing.numbers import format_numbers
+from glmkit.printing.numbers import format_number, format_numbers
 from glmkit.printing.reports import AnovaTable
 
 _LEAST_WEIGHT = 0.001
@@ -59,8 +59,10 @@ class CriterionTable(AnovaTable):
                 cells.append(
                     [next(shown) if x >= _LEAST_WEIGHT else f"<{_LEAST_WEIGHT}" for x in values]
                 )
+            elif name == "df":
+                cells.append([format_number(round(x, 1)) for x in values])
             else:
-                cells.append(format_numbers(np.round(values, 1), nsmall=int(name != "df")))
+                cells.append(format_numbers(np.round(values, 1), nsmall=1))
         return grid.matrix(self._rows, list(self._columns), cells, right=False)
 
 

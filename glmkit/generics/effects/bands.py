@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from glmkit.base.types import Array
 from glmkit.data.results import PerRow
 from glmkit.engine.block import Block
-from glmkit.model.capabilities import Predicts
+from glmkit.engine.free_directions import FreeDirections
+from glmkit.model.capabilities import Leverage, Predicts
 from glmkit.model.quantity import Quantity
 
 INTERVAL_COLUMNS = ("fit", "lwr", "upr")
@@ -19,6 +21,13 @@ def where_fixed(unfixed: PerRow | None, per_row: PerRow, block: Block) -> Array:
     """A result, with NaN for the rows whose linear predictor the data do not fix."""
     values = per_row(block)
     return np.where(unfixed(block), np.nan, values.T).T if unfixed else values
+
+
+def _short_of_limits(free: FreeDirections, eta: Quantity, variances: PerRow, block: Block) -> Array:
+    """NaN for what runs off with an infinite estimate."""
+    parts = block.thin_parts(len(free.scale) * max(1, len(eta.levels)))
+    runs_off = [np.column_stack([free.move(rows) for rows in eta.jacobian(part)]) for part in parts]
+    return np.where(np.vstack(runs_off), np.nan, variances(block))
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +42,11 @@ class Bands:
     @classmethod
     def of(cls, model: Predicts, quantity: Quantity, root: Array | None = None) -> Bands:
         eta = quantity.on_band_scale()
-        return cls(quantity, eta, model.variances_of(eta, root))
+        variances = model.variances_of(eta, root)
+        # A glm's covariance is huge along a direction of separation, and the others leave it out.
+        if model.parameters.separation and not isinstance(model, Leverage):
+            variances = partial(_short_of_limits, model.parameters.separation, eta, variances)
+        return cls(quantity, eta, variances)
 
     def errors(self, block: Block) -> Array:
         """Rows by outcomes: |h'(eta)| se(eta)."""

@@ -21,7 +21,7 @@ from glmkit.generics.effects.grid import refuse_columns_of_groups
 from glmkit.generics.effects.outcome_tables import event_of
 from glmkit.generics.wald.chosen import chosen_covariance
 from glmkit.generics.wald.delta import delta_method
-from glmkit.model.capabilities import HasFamily, Predicts, RandomEffects
+from glmkit.model.capabilities import Predicts, RandomEffects
 from glmkit.model.model import Model, require
 from glmkit.model.quantity import Quantity
 from glmkit.printing.numbers import format_numbers
@@ -125,7 +125,8 @@ def compare(
             'Use avg_comparisons(), or pairs(emmeans(m, ..., mode="prob")).'
         )
     if measure == "odds ratio" and not model.models_proportion:
-        kind = f"a {model.family.family} model" if isinstance(model, HasFamily) else model.title
+        family = getattr(model.fitted_model, "family", None)
+        kind = f"a {family.family} model" if family else model.title
         raise GlmkitError(f'{kind.capitalize()} has no odds. Use measure="ratio" or "difference".')
     blocks = _setting(model, a, "a"), _setting(model, b, "b")
     found = _change(quantity, blocks, measure)

@@ -18,7 +18,7 @@ from glmkit.formulas.syntax import names_in
 from glmkit.formulas.terms import Formula, as_formula
 from glmkit.generics.means.contrasts import contrast
 from glmkit.generics.means.methods import METHODS, method_of_contrast
-from glmkit.generics.means.reference import Reference
+from glmkit.generics.means.reference import Reference, one_mode
 from glmkit.generics.means.result import SHOWING, Means, MeansList
 from glmkit.model.model import Model
 
@@ -115,6 +115,7 @@ def emmeans(
     mode: str | None = None,
     lmer_df: str | None = None,
     marginal: bool = False,
+    component: str | None = None,
     **choices: Any,
 ) -> Any:
     """Estimated marginal means: predictions over a grid, averaged on the scale of the link.
@@ -143,6 +144,8 @@ def emmeans(
         For an `lmer`: the degrees of freedom. The first is the default.
     marginal : bool
         For a mixed model: whether the means are the population's, and not a typical group's.
+    component : {"cond", "zi", "disp", "cmean", "response"}, optional
+        A `glmmTMB`'s name for `mode`. The last two average its predicted means.
     **choices
         `type`, `infer`, `level`, `adjust`, `null` and `by`, as `summary` of the result takes them.
 
@@ -156,7 +159,9 @@ def emmeans(
     Confidence level used: 0.95
     """
     shift = None if offset is None else checks.number("offset", offset)
-    reference = Reference(model, "emmeans()", at, weights, vcov, mode, lmer_df, marginal)
+    reference = Reference(
+        model, "emmeans()", at, weights, vcov, one_mode(mode, component), lmer_df, marginal
+    )
     means_over = partial(reference.means, offset=shift, regrid=regrid)
     return _answer(reference, means_over, specs, "emmeans", choices, shift is not None)
 
@@ -173,13 +178,14 @@ def emtrends(
     mode: str | None = None,
     lmer_df: str | None = None,
     marginal: bool = False,
+    component: str | None = None,
     **choices: Any,
 ) -> Any:
     """Marginal means of the slope in one variable, on the scale of the link.
 
     Parameters
     ----------
-    model, specs, at, weights, vcov, mode, lmer_df, marginal, **choices
+    model, specs, at, weights, vcov, mode, lmer_df, marginal, component, **choices
         As in `emmeans`.
     var : str
         A numeric predictor.
@@ -190,7 +196,9 @@ def emtrends(
     >>> emtrends(m, "~ 1", var="Girth").to_frame()["Girth.trend"].round(2).tolist()
     [5.07]
     """
-    reference = Reference(model, "emtrends()", at, weights, vcov, mode, lmer_df, marginal)
+    reference = Reference(
+        model, "emtrends()", at, weights, vcov, one_mode(mode, component), lmer_df, marginal
+    )
     predictors = reference.predictors
     if not predictors.is_number(predictors.known(var, "var")[0]):
         raise GlmkitError(f"'var' must be a number, and {var} is a factor. Use emmeans() for it.")

@@ -14,7 +14,7 @@ from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array, Covariance, Names
 from glmkit.generics.means.layout import grouped_text, groups_of
-from glmkit.generics.means.reference import Reference
+from glmkit.generics.means.reference import Reference, one_mode
 from glmkit.generics.wald.statistic import wald_statistic
 from glmkit.model.model import Model
 from glmkit.model.quantity import OfPredictor
@@ -126,6 +126,7 @@ def joint_tests(
     at: Mapping[str, Any] | None = None,
     weights: str = "equal",
     lmer_df: str | None = None,
+    component: str | None = None,
 ) -> JointTests:
     """Wald tests of each term, on equally weighted means. A number is at its mean -1 and +1.
 
@@ -138,7 +139,7 @@ def joint_tests(
         Another covariance, as in `coeftest`.
     mode : str, optional
         As in `emmeans`. Where it has several outcomes, each term is also crossed with them.
-    at, weights, lmer_df : optional
+    at, weights, lmer_df, component : optional
         As in `emmeans`.
 
     Examples
@@ -147,7 +148,9 @@ def joint_tests(
      model term df1 df2 F.ratio p.value
      wool         1  52   2.668  0.1084
     """
-    reference = Reference(model, "joint_tests()", at, weights, vcov, mode, lmer_df)
+    reference = Reference(
+        model, "joint_tests()", at, weights, vcov, one_mode(mode, component), lmer_df
+    )
     groups = reference.known(by, "by")
     tested = [name for name in reference.predictors.covariates if name not in groups]
     _widen_numbers(reference, tested)

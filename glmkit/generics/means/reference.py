@@ -62,7 +62,9 @@ class Reference:
         prior = self.predictors.rows.block.prior
         self.grid = Grid(self.predictors, levels, kind, prior, nesting_of(self.predictors))
         modes = self.model.modes
-        self.quantity = self.model.quantity(checks.choice("mode", mode or modes[0], modes))
+        mode = checks.choice("mode", mode or modes[0], modes)
+        self.quantity = self.model.quantity(mode)
+        self._relevant = self.model.fitted_model.variables_of(mode)
 
     def _levels_of(self, name: str, at: Mapping[str, Any]) -> pd.Series:
         if name in at:
@@ -88,7 +90,10 @@ class Reference:
         return names
 
     def averaged_over(self, kept: Sequence[str]) -> list[str]:
-        return self.grid.others(kept) + [name for name in self.outcomes if name not in kept]
+        others = [
+            x for x in self.grid.others(kept) if self._relevant is None or x in self._relevant
+        ]
+        return others + [name for name in self.outcomes if name not in kept]
 
     def hides_interaction(self, kept: Sequence[str]) -> bool:
         others = set(self.averaged_over(kept))
@@ -105,7 +110,7 @@ class Reference:
             _covariance=self.covariance,
             _freedom=self.freedom,
             _name=self.quantity.heading,
-            _scale=scale_of(self.model.fitted_model, self.quantity),
+            _scale=scale_of(self.model, self.quantity),
         )
         return means if regrid is None else regridded(means, regrid)
 
@@ -166,3 +171,9 @@ class Reference:
             if others
             else (),
         )
+
+
+def one_mode(mode: str | None, component: str | None) -> str | None:
+    if mode and component:
+        raise GlmkitError("'mode' and 'component' are two names for one choice. Give one of them.")
+    return mode or component

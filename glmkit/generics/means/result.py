@@ -198,6 +198,8 @@ class Means(TableReport):
         method = families[0].method
         sizes = [family.size for family in families]
         yield from self._notes
+        if self._model.conventions.means_note and not self._differences:
+            yield self._model.conventions.means_note
         if self._freedom.method:
             yield f"Degrees-of-freedom method: {self._freedom.method}"
         if self._scale and not self.back:

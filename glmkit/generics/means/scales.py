@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from glmkit.families.links import LINKS, Link
 from glmkit.formulas.deparse import deparse
 from glmkit.formulas.syntax import Call, Name, Node, Number, Operation, Sum, walk
 from glmkit.generics.means.result import Scale
-from glmkit.model.capabilities import HasFamily, OnePredictor, Predicts
+from glmkit.model.capabilities import AVERAGED, HasFamily, OnePredictor, Predicts
 from glmkit.model.quantity import Quantity
 
 _HEADINGS = {"binomial": "prob", "poisson": "rate"}
@@ -107,11 +107,21 @@ def _is_transformed(response: Node) -> bool:
 
 def scale_of(model: Predicts, quantity: Quantity) -> Scale | None:
     """None where it is the scale of the response."""
-    if not isinstance(model, OnePredictor):
+    response, is_population = model.terms.formula.response, model.groups_meant == AVERAGED
+    model = model.fitted_model
+    if isinstance(model, OnePredictor):
+        link = model.predictor.link
+        family = model.family.family if isinstance(model, HasFamily) else ""
+        heading = _HEADINGS.get(family.removeprefix("quasi"), "response")
+    elif quantity.link and quantity.mean_heading:
+        link, heading = quantity.link, quantity.mean_heading
+    else:
         return Scale(quantity.link, quantity.link.name, "response") if quantity.link else None
-    link, response = model.predictor.link, model.terms.formula.response
-    family = model.family.family if isinstance(model, HasFamily) else ""
-    heading = _HEADINGS.get(family.removeprefix("quasi"), "response")
     if response is not None and _is_transformed(response) and heading != "prob":
-        return _transformed_scale(response, link)
+        scale = _transformed_scale(response, link)
+        refusal = (
+            f"The population's mean of {deparse(response)} does not back-transform to its mean "
+            "response. Leave out marginal=True, or model the response itself with a link."
+        )
+        return replace(scale, refusal=refusal) if is_population else scale
     return None if link.name == "identity" else Scale(link, link.name, heading)

@@ -12,9 +12,10 @@ from glmkit.data.rows import ModelRows
 from glmkit.engine.block import Block
 from glmkit.engine.joint.system import Basis
 from glmkit.engine.problem import Problem
+from glmkit.families.beta import BetaRows
 from glmkit.families.catalog import gaussian
 from glmkit.model.quantity import Equations
-from glmkit.models.betareg.likelihood import MEAN, BetaLikelihood, BetaRows
+from glmkit.models.betareg.likelihood import MEAN, BetaLikelihood
 
 _UPPER_TAIL = 0.999  # beyond which 1 - F(y) is found directly
 _ROUNDING = 1e-10  # of a leverage of one

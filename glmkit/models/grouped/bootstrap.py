@@ -21,7 +21,7 @@ from glmkit.formulas.columns import as_value
 from glmkit.formulas.libraries import in_pandas_terms
 from glmkit.formulas.syntax import Name
 from glmkit.formulas.values import Columns, Factor, Value, numbers
-from glmkit.generics.checks.simulation import in_own_form, set_names
+from glmkit.generics.checks.simulation import in_own_form, refuse_repeated_rows, set_names
 from glmkit.generics.comparison.intervals import confint
 from glmkit.model.call import ModelCall, spelled
 from glmkit.model.model import Model
@@ -140,6 +140,7 @@ def _statistic(function: Callable[[Any], Any], model: Grouped) -> Vector:
 def bootstrapped(
     model: Grouped, function: Callable[[Any], Any], nsim: int, seed: int | None, use_u: bool
 ) -> Bootstrap:
+    refuse_repeated_rows(model, "The bootstrap")
     t0 = _statistic(function, model)
     names = set_names(nsim)
     with drawing(seed) as stream:
@@ -225,7 +226,7 @@ def _percentiles(t: Array, areas: Array) -> Array:
 
 def _interval(t0: float, t: Array, areas: Array, kind: str) -> Array:
     t = t[~np.isnan(t)]
-    if len(t) < 2:
+    if len(t) < 2 or not np.isfinite(t0):  # draws from a limit say nothing of the way back
         return np.full(2, np.nan)
     if kind == "norm":
         return 2 * t0 - t.mean() + special.ndtri(areas) * t.std(ddof=1)

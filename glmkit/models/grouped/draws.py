@@ -7,10 +7,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.draws.stream import Stream
 from glmkit.engine.block import Block
 from glmkit.engine.mixed.structure import sums_by
+from glmkit.families.family import Family
 from glmkit.formulas.values import Value
 from glmkit.models.grouped.effects import RandomTerm
 
@@ -123,3 +125,12 @@ def one_draw(
         for chain in chains:
             chain.sweep(stream, eta, current)
     return [chain.u @ chain.factor.T for chain in chains]
+
+
+def require_possible_means(family: Family, eta: Array) -> None:
+    low, high = family.domain
+    if not ((low < eta) & (eta < high)).all():
+        raise GlmkitError(
+            f"Under the {family.link} link some of the drawn groups have impossible means. Keep "
+            "the groups' effects with re_form=None, or fit with a link such as the log or the logit."
+        )

@@ -11,14 +11,16 @@ from typing import Any, Self, cast
 import numpy as np
 import pandas as pd
 
-from glmkit.base.errors import GlmkitError, listing
+from glmkit.base.calls import warn
+from glmkit.base.errors import GlmkitError, SeparationWarning, listing
 from glmkit.base.types import Array
 from glmkit.data.memory import RowsInMemory
 from glmkit.data.results import PerRow
 from glmkit.draws.stream import Stream
 from glmkit.families.links import Link
-from glmkit.formulas.syntax import names_in
-from glmkit.formulas.terms import Formula, as_formula, expand
+from glmkit.formulas.syntax import names_in, total, walk
+from glmkit.formulas.terms import Formula, as_formula, change_of, expand, is_random, updated
+from glmkit.generics.comparison.likelihood import AIC, BIC
 from glmkit.model.capabilities import (
     AS_ESTIMATED,
     TYPICAL,
@@ -32,12 +34,19 @@ from glmkit.model.capabilities import (
 from glmkit.model.integrated import OverPopulation
 from glmkit.model.parameters import Parameters
 from glmkit.model.quantity import Quantity
+from glmkit.model.response import warn_of_response
 from glmkit.models.grouped.draws import Sampler, drawn_sets, one_draw
 from glmkit.models.grouped.effects import EffectsInfo, RandomTerm, SpreadsInfo
 from glmkit.models.grouped.errors import EffectErrors
-from glmkit.models.grouped.terms import RandomSyntax, separated
+from glmkit.models.grouped.terms import RandomSyntax, bracketed, separated
 from glmkit.models.methods import WithMethods
+from glmkit.models.wording import limit_words
 from glmkit.printing.arrays import Vector
+
+NOT_CONVERGED = (
+    "Model failed to converge, so the estimates cannot be trusted. Try simpler random terms, or "
+    "the family's default link."
+)
 
 
 def _as_compared(syntax: RandomSyntax) -> Hashable:
@@ -123,6 +132,11 @@ class Grouped(WithMethods, RandomEffects, Sampler, Likelihood, LeadsComparisons,
     def log_likelihood(self) -> LogLik:
         return LogLik.of(-self.criterion / 2, self.npar, self.nobs)
 
+    @property
+    def likelihood_criteria(self) -> Vector:
+        values = [AIC(self), BIC(self), -self.criterion / 2, self.criterion, self.df_residual]
+        return Vector(values, ["AIC", "BIC", "logLik", "-2*log(L)", "df.resid"])
+
     def selection_criterion(self, k: float, scale: float = 0) -> tuple[float, float]:
         return Likelihood.selection_criterion(self.by_maximum_likelihood(), k, scale)
 
@@ -138,6 +152,37 @@ class Grouped(WithMethods, RandomEffects, Sampler, Likelihood, LeadsComparisons,
         source = replace(self.spec.source, learned=self.rows.info.learned)
         spec = replace(self.spec, source=source, settings={**self.spec.settings, "REML": False})
         return spec.fitter.fit(spec)
+
+    def holding_shape(self) -> Self:
+        """As drop1() refits it."""
+        return self
+
+    def separation_words(self) -> list[str]:
+        return limit_words(self.parameters.limits)
+
+    def announce(self) -> None:
+        warn_of_response(self.rows.warnings)
+        for words in self.separation_words():
+            warn(words, SeparationWarning)
+        for words in self.remarks:
+            warn(words)
+
+    # The formula.
+
+    @property
+    def full_formula(self) -> Formula:
+        return Formula(self.formula.response, bracketed(self.formula.right))
+
+    def edited(self, change: Formula) -> Formula:
+        """A random term counts as a main effect."""
+        formula = self.full_formula
+        if "." in formula.names:
+            random = [node for node in walk(formula.right) if is_random(node)]
+            formula = Formula(formula.response, total([self.terms.formula.right, *random]))
+        return updated(formula, change, admits_random=True).simplified()
+
+    def without(self, term: int) -> Formula:
+        return self.edited(change_of("-", [self.terms.node(term)]))
 
     # The random terms.
 

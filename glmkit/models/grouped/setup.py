@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -153,6 +153,14 @@ class RandomDesign:
             z[slots] = columns.T
             triangles.append(triangle)
         return cls(terms, triangles, z, structure)
+
+    def scaled(self, scales: Sequence[float]) -> RandomDesign:
+        """With each term's columns of some other size than 1."""
+        z = self.z.copy()
+        for slots, scale in zip(self.structure.slots, scales, strict=True):
+            z[slots] *= scale
+        triangles = [r / scale for r, scale in zip(self.triangles, scales, strict=True)]
+        return replace(self, z=z, triangles=triangles)
 
     def in_units(self, factors: Sequence[Array]) -> list[Array]:
         """Z = Q R makes each Lambda into R^-1 Lambda."""

@@ -9,7 +9,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from glmkit.base.calls import method_of
+from glmkit.base.calls import method_of, warn
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.data.design_info import numeric_extra
@@ -19,7 +19,7 @@ from glmkit.engine.block import Block
 from glmkit.formulas.frame import gaps_in
 from glmkit.formulas.table import DataTable
 from glmkit.formulas.values import Columns, Value
-from glmkit.generics.checks.simulation import in_own_form, set_names, simulate
+from glmkit.generics.checks.simulation import in_own_form, set_names, simulate, weights_repeat_rows
 from glmkit.models.grouped.draws import drawn_sets
 from glmkit.models.grouped.model import Grouped
 from glmkit.printing.arrays import Matrix
@@ -75,6 +75,8 @@ def _simulate(
         raise GlmkitError("use_u=True keeps every term, and re_form only some. Give one of them.")
     names = set_names(nsim)
     if newdata is None:
+        if weights_repeat_rows(model, "simulate()"):
+            warn("ignoring prior weights")
         with drawing(seed) as stream:
             draws = model.sets_for_groups(
                 len(names), stream, "simulate()", None if use_u else re_form
@@ -84,6 +86,10 @@ def _simulate(
     places = [j for j, term in enumerate(model.random) if not use_u and term not in kept]
     model = model.with_terms(model.random, allow_new_levels)
     rows, drawn = _NewRows.of(model, newdata), [model.random[j] for j in places]
+    if model.unfixed_rows and model.unfixed_rows(rows.block).any():
+        warn(
+            "simulation from a rank-deficient fit: the data did not fix the mean for some rows of newdata"
+        )
     eta = model.linear_equations(rows.block)
     with drawing(seed) as stream:
         draws = drawn_sets(model, rows.values, rows.block, eta, drawn, len(names), stream)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache, reduce
 
@@ -11,7 +12,11 @@ from glmkit.formulas.deparse import deparse, frame_name
 from glmkit.formulas.syntax import Call, Node, Number, Operation, Sum, call, total, with_operands
 from glmkit.formulas.terms import Formula, expand
 
-_STRUCTURES = ("cs", "ar1", "diag", "us", "toep", "rr")
+_STRUCTURES = (
+    *("ar1", "ou", "cs", "toep", "exp", "gau", "mat", "rr"),
+    *("homdiag", "hetar1", "homcs", "homtoep", "propto", "equalto"),
+)
+_PLAIN_STRUCTURES = ("us", "diag")
 
 
 @dataclass(frozen=True)
@@ -88,12 +93,15 @@ def uncorrelated_spelled_out(node: Node) -> Node:
 
 def _without_random(node: Node, found: list[RandomSyntax]) -> Node | None:
     match node:
-        case Operation("(", (Operation("|", (effects, grouping)),)):
-            found += [RandomSyntax(effects, factors) for factors in _groupings(grouping)]
+        case Operation("(", (Operation("|" | "||" as bar, (effects, grouping)),)):
+            found += [
+                RandomSyntax(effects, factors, bar == "||") for factors in _groupings(grouping)
+            ]
             return None
-        case Call(function, operands) if function in _STRUCTURES and any(
-            getattr(x, "operator", "") == "|" for x in operands
-        ):
+        case Call(function, (Operation("|", sides),)) if function in _PLAIN_STRUCTURES:
+            bar = "||" if function == "diag" else "|"
+            return _without_random(Operation("(", (Operation(bar, sides),)), found)
+        case Call(function, (Operation("|", _), *_)) if function in _STRUCTURES:
             raise GlmkitError(
                 f"{deparse(node)} is not offered. Use (x | g) for any covariance, or (x || g) "
                 "for none."
@@ -113,9 +121,13 @@ def _without_random(node: Node, found: list[RandomSyntax]) -> Node | None:
 
 
 @lru_cache(maxsize=64)
-def separated(formula: Formula) -> tuple[Formula, tuple[RandomSyntax, ...]]:
+def separated(
+    formula: Formula, splits_double_bars: bool = True
+) -> tuple[Formula, tuple[RandomSyntax, ...]]:
+    """The fixed formula, and the random terms. (x || g) is two terms to lme4, and one to glmmTMB."""
     found: list[RandomSyntax] = []
-    fixed = _without_random(uncorrelated_spelled_out(bracketed(formula.right)), found)
+    right = bracketed(formula.right)
+    fixed = _without_random(uncorrelated_spelled_out(right) if splits_double_bars else right, found)
     return Formula(formula.response, fixed or Number(1)), tuple(dict.fromkeys(found))
 
 
@@ -127,5 +139,11 @@ def reading_of(formula: Formula) -> Reading:
             "No random effects terms specified in formula. Add one, such as (1 | group), or "
             "use glm() or lm()."
         )
+    if any(term.is_diagonal for term in random):
+        raise GlmkitError("diag() is for glmmTMB(). Here write (x || g).")
+    return reading_with([fixed], random)
+
+
+def reading_with(fixed: Sequence[Formula], random: Sequence[RandomSyntax]) -> Reading:
     effects = [Formula(None, term.effects) for term in random]
-    return Reading([fixed, *effects], [node for term in random for node in term.variables])
+    return Reading([*fixed, *effects], [node for term in random for node in term.variables])

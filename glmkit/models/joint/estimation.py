@@ -81,14 +81,14 @@ def limits_among(rows: ModelRows, maximum: Maximum, combinations: Array) -> dict
     return dict(zip(unbounded.tolist(), limits.tolist(), strict=True))
 
 
-def joint_fields(
-    spec: Specification, rows: ModelRows, maximum: Maximum, reported: Reported
-) -> dict[str, Any]:
-    """The fields of a JointModel, but for `nobs`."""
+def parameters_at(
+    rows: ModelRows, maximum: Maximum, reported: Reported, written: int
+) -> Parameters:
+    """`written` is the number of the formula's parts that have terms of their own."""
     system, combinations = maximum.system, reported.combinations
     is_aliased = ~combinations[:, system.is_free].any(axis=1)
-    terms = terms_of_columns(rows.info.designs, written=len(spec.source.formula.split()))
-    parameters = Parameters(
+    terms = terms_of_columns(rows.info.designs, written)
+    return Parameters(
         tuple(reported.names),
         combinations @ maximum.coefficients,
         aliased=tuple(np.flatnonzero(is_aliased).tolist()),
@@ -98,10 +98,21 @@ def joint_fields(
         aliasing=_as_reported(system.aliasing(), combinations),
         separation=_as_reported(maximum.limit.free if maximum.limit else None, combinations),
     )
+
+
+def aliasing_by_part(system: System) -> dict[int, FreeDirections]:
+    return {basis.part: basis.problem.aliasing for basis in system.bases if basis.problem.aliasing}
+
+
+def joint_fields(
+    spec: Specification, rows: ModelRows, maximum: Maximum, reported: Reported
+) -> dict[str, Any]:
+    """The fields of a JointModel, but for `nobs`."""
+    system, combinations = maximum.system, reported.combinations
     return {
         "spec": spec,
         "rows": rows,
-        "parameters": parameters,
+        "parameters": parameters_at(rows, maximum, reported, len(spec.source.formula.split())),
         "deviance": max(-2 * maximum.log_likelihood, system.likelihood.least_deviance),
         "edf": int(system.is_free.sum()),
         "converged": maximum.converged,
@@ -110,9 +121,7 @@ def joint_fields(
             system.likelihood.parts, system.places, maximum.coefficients
         ),
         "root": combinations @ maximum.root,
-        "aliasing_by_part": {
-            b.part: b.problem.aliasing for b in system.bases if b.problem.aliasing
-        },
+        "aliasing_by_part": aliasing_by_part(system),
         "limit": maximum.limit,
     }
 

@@ -30,39 +30,17 @@ from glmkit.model.submodels import Changes, Refit, Refitter
 from glmkit.models.joint.refits import JointRefitter
 from glmkit.models.methods import WithMethods
 from glmkit.models.wording import infinite_estimates
-from glmkit.rbase.tails import chi_squared_p
 
 _AT_LIMIT = 1e-9  # where estimates are infinite, a smaller probability or mean is zero
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class JointModel(WithMethods, Likelihood, Submodels, IndependentRows, Scores, Unpenalised):
-    single_term_tests: ClassVar[tuple[str, ...]] = ("none", "Chisq", "LRT")
-    conventions = Conventions(nested_test="Chisq")
+class WithEquations(WithMethods):
+    """Several linear predictors, some of whose coefficients may be aliased or infinite."""
 
-    parameters: Parameters
-    nobs: int
-    deviance: float  # -2 log likelihood
-    edf: int  # the rank, with any parameter that is not reported
-    converged: bool
-    likelihood: RowLikelihood
     equations: Equations
-    root: Array
     aliasing_by_part: Mapping[int, FreeDirections]
     limit: Limit | None
-
-    def covariance_root(self) -> Array:
-        return self.root
-
-    def covariance(self) -> Array:
-        return self.root @ self.root.T
-
-    def log_likelihood(self) -> LogLik:
-        return LogLik.of(-self.deviance / 2, self.edf, self.nobs)
-
-    @property
-    def df_residual(self) -> int:
-        return self.nobs - self.edf
 
     def limits_of(self, combinations: Array) -> Array:
         if self.limit is None:  # which a model file does not keep
@@ -77,6 +55,33 @@ class JointModel(WithMethods, Likelihood, Submodels, IndependentRows, Scores, Un
     @property
     def unfixed_rows(self) -> Callable[[Block], Array] | None:
         return partial(_unfixed, self.aliasing_by_part) if self.aliasing_by_part else None
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class JointModel(WithEquations, Likelihood, Submodels, IndependentRows, Scores, Unpenalised):
+    single_term_tests: ClassVar[tuple[str, ...]] = ("none", "Chisq", "LRT")
+    conventions = Conventions(nested_test="Chisq")
+
+    parameters: Parameters
+    nobs: int
+    deviance: float  # -2 log likelihood
+    edf: int  # the rank, with any parameter that is not reported
+    converged: bool
+    likelihood: RowLikelihood
+    root: Array
+
+    def covariance_root(self) -> Array:
+        return self.root
+
+    def covariance(self) -> Array:
+        return self.root @ self.root.T
+
+    def log_likelihood(self) -> LogLik:
+        return LogLik.of(-self.deviance / 2, self.edf, self.nobs)
+
+    @property
+    def df_residual(self) -> int:
+        return self.nobs - self.edf
 
     def parameter_scores(self, block: Block) -> Array:
         scores = self.likelihood.derivatives(block, self.equations(block)).scores
@@ -112,12 +117,7 @@ class JointModel(WithMethods, Likelihood, Submodels, IndependentRows, Scores, Un
     def change_columns(
         self, changes: Changes, test: str, k: float, scale: float
     ) -> dict[str, Array]:
-        edf = changes.ranks + self.edf - self.rank
-        columns = {"Df": changes.df, "AIC": changes.deviances + k * edf}
-        if test == "none":
-            return columns
-        statistic = changes.gain(changes.deviances).clip(min=0)
-        return columns | {"LRT": statistic, "Pr(>Chi)": chi_squared_p(statistic, changes.df)}
+        return changes.likelihood_columns(test, k, hidden=self.edf - self.rank)
 
 
 NOT_CONVERGED = (

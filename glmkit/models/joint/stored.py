@@ -11,7 +11,7 @@ import numpy as np
 from glmkit.base.types import Array
 from glmkit.engine.joint.likelihood import RowLikelihood, layout_of, places_of
 from glmkit.models.joint.estimation import Reported, refuse_size
-from glmkit.models.joint.model import JointModel
+from glmkit.models.joint.model import JointModel, WithEquations
 from glmkit.storage.coefficients import read_directions, written_directions
 from glmkit.storage.entries import Entry, Field, read_fields, written_fields
 from glmkit.storage.kinds import Shared
@@ -24,11 +24,15 @@ _FIELDS = (
 
 
 def written_joint_fit(model: JointModel) -> dict[str, Any]:
+    return written_fields(_FIELDS, model) | written_equations(model)
+
+
+def written_equations(model: WithEquations) -> dict[str, Any]:
     equations = model.equations
     parts = range(len(model.rows.info.designs))
-    return written_fields(_FIELDS, model) | {
+    return {
         "equations": [equations.coefficients[place] for place in equations.places],
-        "covariance_root": model.root,
+        "covariance_root": model.covariance_root(),
         "aliased_directions": [written_directions(model.aliasing_by_part.get(k)) for k in parts],
     }
 
@@ -44,7 +48,14 @@ def _read_equations(entry: Entry, shared: Shared, likelihood: RowLikelihood) -> 
 def read_joint_fit(
     entry: Entry, shared: Shared, likelihood: RowLikelihood, reported: Callable[[], Reported]
 ) -> dict[str, Any]:
-    """The fields of a JointModel. The sizes are checked before `reported` is made."""
+    """The fields of a JointModel."""
+    return read_fields(_FIELDS, entry) | read_equations(entry, shared, likelihood, reported)
+
+
+def read_equations(
+    entry: Entry, shared: Shared, likelihood: RowLikelihood, reported: Callable[[], Reported]
+) -> dict[str, Any]:
+    """The sizes are checked before `reported` is made."""
     coefficients = _read_equations(entry, shared, likelihood)
     layouts = shared.rows.info.layouts
     named = reported()
@@ -54,7 +65,6 @@ def read_joint_fit(
     aliasing = [read_directions(given, layout.width) for given, layout in by_part]
     return {
         **shared.fields(),
-        **read_fields(_FIELDS, entry),
         "likelihood": likelihood,
         "equations": named.equations(likelihood.parts, places, coefficients),
         "root": entry["covariance_root"].matrix(len(named.names)),

@@ -10,19 +10,19 @@ import numpy as np
 
 from glmkit.base import checks
 from glmkit.base.calls import message, public, warn
-from glmkit.base.errors import GlmkitError, SeparationWarning
+from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Data, ForEachRow
-from glmkit.data.memory import RowsInMemory
+from glmkit.data.memory import RowsInMemory, refuse_partitions
 from glmkit.engine.blas import single_threaded_blas
 from glmkit.families.catalog import as_family, gaussian, poisson, with_shape
 from glmkit.families.family import Family
-from glmkit.formulas.libraries import is_lazy
 from glmkit.formulas.parse import parse
 from glmkit.formulas.terms import Formula
-from glmkit.model.response import FamilyResponse, warn_of_response
+from glmkit.model.response import FamilyResponse
 from glmkit.model.settings import NA_OMIT, ControlList, Default, NaAction
 from glmkit.model.specification import Fitter, Specification
 from glmkit.models.grouped.effects import EffectsInfo
+from glmkit.models.grouped.model import NOT_CONVERGED
 from glmkit.models.grouped.setup import warn_of_messy_groups
 from glmkit.models.grouped.terms import reading_of, separated
 from glmkit.models.irls.estimation import parameters_of
@@ -48,8 +48,8 @@ def _checked_family(given: Any) -> Family:
     ):
         raise GlmkitError(
             f"glmer() does not fit the {family.family} family with the {family.link} link. It "
-            "takes binomial, poisson and negative_binomial with R's links. For a positive amount "
-            "use lmer() on its log."
+            "takes binomial, poisson and negative_binomial with R's links. For other families "
+            "use glmmTMB()."
         )
     return family
 
@@ -88,10 +88,7 @@ def _remarks(minimum: Minimum, shape: float | None) -> list[str]:
             "The shape has no finite maximum: no overdispersion is left, so the counts are Poisson."
         )
     if not minimum.converged and not found:
-        found.append(
-            "Model failed to converge, so the estimates cannot be trusted. Try simpler random "
-            "terms, or the family's default link."
-        )
+        found.append(NOT_CONVERGED)
     return found
 
 
@@ -99,7 +96,7 @@ def _model(
     spec: Specification, rows: RowsInMemory, minimum: Minimum, family: Family, shape: float | None
 ) -> Mixed:
     criterion, mode = minimum.objective.criterion, minimum.evaluation.mode
-    is_whole = np.isfinite(minimum.problem.constant) or family.is_normal or shape is not None
+    is_whole = np.isfinite([minimum.problem.constant, shape or np.inf]).any() or family.is_normal
     return Mixed(
         spec=spec,
         rows=rows.with_info(EffectsInfo.including(rows.info, minimum.random_terms())),
@@ -124,23 +121,8 @@ def _model(
     )
 
 
-def _announce(model: Mixed) -> None:
-    warn_of_response(model.rows.warnings)
-    if model.parameters.aliased:
-        message(dropped_columns(len(model.parameters.aliased)))
-    if model.is_singular():
-        message(SINGULAR)
-    for words in model.separation_words():
-        warn(words, SeparationWarning)
-    for words in model.remarks:
-        warn(words)
-
-
 def _fit(spec: Specification, family: Family, finds_shape: bool = False) -> Mixed:
-    if is_lazy(spec.source.table):
-        raise GlmkitError(
-            "A mixed model needs all rows in memory, and not a Dask frame. Fit on data.compute()."
-        )
+    refuse_partitions(spec.source)
     rows = RowsInMemory(spec.source, FamilyResponse(family))
     warn_of_messy_groups(rows, separated(rows.source.formula)[1])
     shape = getattr(family.variance, "theta", None)
@@ -156,7 +138,11 @@ def _fit(spec: Specification, family: Family, finds_shape: bool = False) -> Mixe
             settings = {**spec.settings, "family": family, ESTIMATED_FAMILY: family.family}
             spec = replace(spec, fitter=GLMER, settings=settings).showing(family=parse(shown))
         model = _model(spec, rows, minimum, family, shape)
-    _announce(model)
+    if model.parameters.aliased:
+        message(dropped_columns(len(model.parameters.aliased)))
+    if model.is_singular():
+        message(SINGULAR)
+    model.announce()
     return model
 
 
@@ -318,12 +304,6 @@ def glmer_nb(
     return _GLMER_NB(locals())
 
 
-def _control(function: str, given: Mapping[str, Any]) -> ControlList:
-    control = ControlList({name.replace("_", "."): value for name, value in given.items()})
-    control.function = function
-    return control
-
-
 @public
 def glmerControl(**choices: Any) -> ControlList:
     """Settings for lme4's optimisers. They change nothing here, and the summary echoes them.
@@ -338,7 +318,7 @@ def glmerControl(**choices: Any) -> ControlList:
     >>> glmerControl(optimizer="bobyqa", calc_derivs=False)
     {'optimizer': 'bobyqa', 'calc.derivs': False}
     """
-    return _control("glmerControl", choices)
+    return ControlList.of("glmerControl", choices)
 
 
 @public
@@ -355,4 +335,4 @@ def lmerControl(**choices: Any) -> ControlList:
     >>> lmerControl(optimizer="Nelder_Mead")
     {'optimizer': 'Nelder_Mead'}
     """
-    return _control("lmerControl", choices)
+    return ControlList.of("lmerControl", choices)

@@ -13,6 +13,8 @@ from glmkit.formulas.contrasts import Coding
 from glmkit.formulas.design import Design, term_codings
 from glmkit.formulas.variables import Variable
 
+_MATRICES = ("scale", "poly", "ns", "bs")
+
 
 def _sequential(x: Array, columns: Array, tested: Array) -> Array:
     """The rows for the tested columns in U, where X'X = U'DU and U has a unit diagonal.
@@ -30,13 +32,20 @@ def _numbers_in(design: Design, term: int) -> set[int]:
     return {v for v in design.terms.terms[term] if not design.variables[v].is_categorical}
 
 
+def _plain_numbers_in(design: Design, term: int) -> set[int]:
+    """To lmerTest a matrix, even of one column, is not a number."""
+    variables = design.terms.variables
+    numbers = (v for v in _numbers_in(design, term) if design.variables[v].kind == "numeric")
+    return {v for v in numbers if getattr(variables[v], "function", "") not in _MATRICES}
+
+
 def _containing(design: Design, term: int) -> list[int]:
     """The terms that have the same numeric variables, and further factors."""
-    own = set(design.terms.terms[term])
+    own, numbers = set(design.terms.terms[term]), _plain_numbers_in(design, term)
     return [
         j
         for j, other in enumerate(design.terms.terms)
-        if own < set(other) and _numbers_in(design, j) == _numbers_in(design, term)
+        if own < set(other) and _plain_numbers_in(design, j) == numbers
     ]
 
 

@@ -18,10 +18,8 @@ from glmkit.engine.block import Block
 from glmkit.engine.mixed.objective import OfTheta
 from glmkit.families.family import Family
 from glmkit.families.links import Link
-from glmkit.formulas.syntax import total, walk
-from glmkit.formulas.terms import Formula, is_random, updated
+from glmkit.formulas.terms import Formula
 from glmkit.generics.checks.simulation import distribution_of
-from glmkit.generics.comparison.likelihood import AIC, BIC
 from glmkit.model.capabilities import (
     AVERAGED,
     Predicts,
@@ -30,18 +28,18 @@ from glmkit.model.freedom import Freedom
 from glmkit.model.model import Conventions, Model
 from glmkit.model.predictor import Predictor
 from glmkit.model.quantity import Equations
+from glmkit.models.grouped.comparison import compared, require_likelihood_ratio
+from glmkit.models.grouped.draws import require_possible_means
 from glmkit.models.grouped.errors import EffectErrors
 from glmkit.models.grouped.model import Grouped
 from glmkit.models.grouped.shares import latent_variance_of_trials, no_latent_variance
 from glmkit.models.grouped.terms import bracketed, uncorrelated_spelled_out
-from glmkit.models.grouped.variances import Variances
+from glmkit.models.grouped.variances import Variances, criteria_text
 from glmkit.models.methods import FamilyFields
 from glmkit.models.mixed import printed
-from glmkit.models.mixed.comparison import compared
 from glmkit.models.mixed.estimation import Minimum, criterion_for
 from glmkit.models.mixed.problem import MixedProblem
 from glmkit.models.mixed.satterthwaite import Satterthwaite, no_kenward_roger
-from glmkit.models.wording import limit_words
 from glmkit.printing.arrays import Vector
 from glmkit.printing.options import fewer_digits
 from glmkit.printing.reports import AnovaTable
@@ -85,7 +83,7 @@ class Mixed(FamilyFields, Grouped):
         spreads = self.variances("Std.Dev.", digits=digits)
         lines = [
             *self.opening_lines(with_control=False),
-            printed.criteria_text(self.criteria, 4),
+            criteria_text(self.criteria, 4),
             *printed.random_lines(spreads, self.nobs, self.group_counts()),
             *printed.fixed_lines(self.coefficients, digits),
             *self.closing_lines(),
@@ -106,10 +104,9 @@ class Mixed(FamilyFields, Grouped):
 
     @property
     def criteria(self) -> Vector:
-        if self.is_restricted:
-            return Vector([self.criterion], ["REML"])
-        values = [AIC(self), BIC(self), -self.criterion / 2, self.criterion, self.df_residual]
-        return Vector(values, ["AIC", "BIC", "logLik", "-2*log(L)", "df.resid"])
+        return (
+            Vector([self.criterion], ["REML"]) if self.is_restricted else self.likelihood_criteria
+        )
 
     def variances(self, *comp: str, digits: int | None = None) -> Variances:
         return Variances(self.random, self.sigma if self.is_linear else None, comp, digits)
@@ -204,16 +201,8 @@ class Mixed(FamilyFields, Grouped):
 
     @cached_property
     def predictor(self) -> Predictor:
-        link, root = self.family.link_function, self.root / self.sigma
-        return Predictor(
-            self.rows.info.layout,
-            link,
-            self.family.domain,
-            False,
-            self.parameters.values,
-            root,
-            root,
-        )
+        layout, values = self.rows.info.layout, self.parameters.values
+        return Predictor.of_root(layout, self.family, values, self.root / self.sigma)
 
     @property
     def offset(self) -> Vector | None:
@@ -222,9 +211,6 @@ class Mixed(FamilyFields, Grouped):
     @property
     def headline_residuals(self) -> PerRow:
         return lambda block: self.row_residuals.pearson(block) / self.sigma
-
-    def separation_words(self) -> list[str]:
-        return limit_words(self.parameters.limits)
 
     # The formula.
 
@@ -235,13 +221,7 @@ class Mixed(FamilyFields, Grouped):
         )
 
     def edited(self, change: Formula) -> Formula:
-        """A random term counts as a main effect."""
-        formula = self.full_formula
-        if "." in formula.names:
-            random = [node for node in walk(formula.right) if is_random(node)]
-            formula = Formula(formula.response, total([self.terms.formula.right, *random]))
-        change = Formula(change.response, uncorrelated_spelled_out(change.right))
-        return updated(formula, change, admits_random=True).simplified()
+        return super().edited(Formula(change.response, uncorrelated_spelled_out(change.right)))
 
     def holding_shape(self) -> Self:
         """So that its refits keep the shape of a negative binomial."""
@@ -251,10 +231,8 @@ class Mixed(FamilyFields, Grouped):
     def comparison(
         self, models: Sequence[Model], test: Any, dispersion: float | None
     ) -> AnovaTable:
-        if dispersion is not None:
-            raise GlmkitError("Mixed models are compared by likelihood. Leave out dispersion=.")
-        checks.choice("test", test or "Chisq", ("Chisq", "LRT"))
-        return compared(models, refit=True)
+        require_likelihood_ratio(test, dispersion)
+        return compared(models, True, printed.COMPARISON)
 
     # Predictions and draws.
 
@@ -294,5 +272,6 @@ class Mixed(FamilyFields, Grouped):
         return distribution_of(self, "This").log_mass(y, self.mean_link.mean(eta[0]))
 
     def draw(self, stream: Stream, eta: Sequence[Array], weights: Array) -> Array:
+        require_possible_means(self.family, eta[0])
         mu = self.mean_link.mean(eta[0])
         return distribution_of(self, "A draw").draw(stream, mu, weights, self.dispersion())

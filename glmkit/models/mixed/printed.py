@@ -9,14 +9,16 @@ from glmkit.families.family import Family
 from glmkit.formulas.deparse import printed
 from glmkit.formulas.syntax import Node
 from glmkit.formulas.terms import Formula
+from glmkit.models.grouped.comparison import Headings
 from glmkit.models.grouped.variances import Variances
 from glmkit.printing import grid
 from glmkit.printing.arrays import Vector
-from glmkit.printing.numbers import format_number, format_numbers
+from glmkit.printing.numbers import format_numbers
 from glmkit.printing.options import settings
 from glmkit.printing.reports import filled
 
 SINGULAR = "boundary (singular) fit: see help('isSingular')"
+COMPARISON = Headings("npar", "-2*log(L)", "Df", "Pr(Chi)")
 _ARGUMENTS = {
     "data": "   Data:",
     "weights": "Weights:",
@@ -49,13 +51,6 @@ def call_lines(formula: Formula, given: Mapping[str, Node], with_control: bool) 
     shown = [name for name in _ARGUMENTS if name in given and (with_control or name != "control")]
     arguments = [filled(_ARGUMENTS[name], *printed(given[name]).split("\n")) for name in shown]
     return [filled("Formula:", *repr(formula).split("\n")), *arguments]
-
-
-def criteria_text(criteria: Vector, places: int) -> str:
-    if len(criteria) == 1:
-        return f"REML criterion at convergence: {format_number(round(criteria.iloc[0], places))}"
-    cells = [*format_numbers(criteria.round(places))[:-1], f"{criteria.iloc[-1]:.0f}"]
-    return grid.named_vector(list(criteria.index), cells)
 
 
 def random_lines(variances: Variances, rows: int, groups: Vector) -> list[str]:

@@ -8,16 +8,13 @@ Both give P(y) = c f(y) for y > 0, where f is the count distribution. With pi fr
 
 from __future__ import annotations
 
-import itertools
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import ClassVar
 
 import numpy as np
 
-from glmkit.base.merging import merge
 from glmkit.base.types import Array
 from glmkit.engine.block import Block
 from glmkit.engine.joint.ascent import climb
@@ -31,6 +28,7 @@ from glmkit.engine.joint.likelihood import (
 )
 from glmkit.engine.joint.system import System
 from glmkit.engine.passes import Steps
+from glmkit.families.chances import added, binary, inflated, times, truncated
 from glmkit.families.counts import COUNT, SHAPE, ZERO, Counts, LogChance
 from glmkit.families.links import Link
 from glmkit.models.zeros.other_peak import variable_metric_end
@@ -38,28 +36,6 @@ from glmkit.models.zeros.other_peak import variable_metric_end
 _ROUGHLY, _AS_GLM = 1e-4, 1e-8  # decrements, for each unit of weight, at which a start will do
 _SHARP = 4.0  # a peak with this much information in every direction is taken to be the only one
 _MOST_ROWS_TO_FOLLOW = 20_000
-
-
-def _either_way(link: Link, eta: Array) -> tuple[LogChance, LogChance]:
-    """log pi and log(1 - pi)."""
-    lower, upper, density = link.log_tails(eta)
-    bend = link.bend(eta)
-    yes, no = (
-        LogChance(value, {ZERO: score}, {(ZERO, ZERO): score * (score - bend)})
-        for value, score in ((lower, np.exp(density - lower)), (upper, -np.exp(density - upper)))
-    )
-    return yes, no
-
-
-def _binary(link: Link, eta: Array, is_event: Array) -> LogChance:
-    yes, no = _either_way(link, eta)
-    score = np.where(is_event, yes.scores[ZERO], no.scores[ZERO])
-    weight = np.where(is_event, yes.weights[ZERO, ZERO], no.weights[ZERO, ZERO])
-    return LogChance(np.where(is_event, yes.value, no.value), {ZERO: score}, {(ZERO, ZERO): weight})
-
-
-def _added(*terms: LogChance) -> LogChance:
-    return LogChance._make(reduce(merge, terms))
 
 
 def _as_derivatives(terms: LogChance) -> Derivatives:
@@ -120,11 +96,11 @@ class _Apart(Climbable):
 
     def derivatives(self, block: Block, eta: Sequence[Array]) -> Derivatives:
         terms = [Counts("poisson", eta).at(block.y)]
-        terms.append(_binary(self.whole.link, eta[ZERO], self.whole.is_event(block.y)))
+        terms.append(binary(self.whole.link, eta[ZERO], self.whole.is_event(block.y)))
         if len(eta) > SHAPE:  # log theta stays at zero
             zeros = np.zeros(len(block))
             terms.append(LogChance(zeros, {SHAPE: zeros}, {(SHAPE, SHAPE): zeros + 1}))
-        return _as_derivatives(_added(*terms))
+        return _as_derivatives(added(*terms))
 
 
 def _shape_margin(counts: Counts, matters: Array, negligible: Array) -> Margin:
@@ -163,24 +139,8 @@ class Inflated(TwoParts):
         return np.logaddexp(extra, rest + counts.log_zero)
 
     def derivatives(self, block: Block, eta: Sequence[Array]) -> Derivatives:
-        """For l = log(exp(A) + exp(B)), with a and b the shares of the two in the sum,
-
-        l' = a A' + b B',   l'' = a A'' + b B'' + a b (A' - B')(A' - B')^T.
-        """
-        extra, rest = _either_way(self.link, eta[ZERO])
-        counted = _added(rest, Counts(self.dist, eta).at(block.y))
-        log_extra = np.where(block.y == 0, extra.value, -np.inf)
-        value = np.logaddexp(log_extra, counted.value)
-        a, b = np.exp(log_extra - value), np.exp(counted.value - value)
-        gaps = {k: extra.scores.get(k, 0.0) - score for k, score in counted.scores.items()}
-        scores = {
-            k: a * extra.scores.get(k, 0.0) + b * score for k, score in counted.scores.items()
-        }
-        weights = {}
-        for pair in itertools.combinations_with_replacement(sorted(scores), 2):
-            own = a * extra.weights.get(pair, 0.0) + b * counted.weights.get(pair, 0.0)
-            weights[pair] = own - a * b * gaps[pair[0]] * gaps[pair[1]]
-        return _as_derivatives(LogChance(value, scores, weights))
+        counted = Counts(self.dist, eta).at(block.y)
+        return _as_derivatives(inflated(self.link, eta[ZERO], counted, block.y == 0))
 
     def margins(self, block: Block, eta: Sequence[Array], negligible: Array) -> Iterator[Margin]:
         """A zero is certain as pi nears 1 or the mean nears 0. The other is then of no account."""
@@ -213,26 +173,16 @@ class Hurdled(TwoParts):
         return block.prior * (block.y > 0) if part == COUNT else block.prior
 
     def derivatives(self, block: Block, eta: Sequence[Array]) -> Derivatives:
-        """With g = log f(0) and odds q = f(0) / (1 - f(0)), truncation adds -log(1 - exp(g)),
-
-        whose derivatives are q g' and q g'' + q (1 + q) g' g'^T.
-        """
         counts, is_positive = Counts(self.dist, eta), block.y > 0
-        own, zero = counts.at(block.y), counts.at(np.zeros(len(block)))
-        odds = 1 / np.expm1(-zero.value)
-        value = np.where(is_positive, own.value - np.log(counts.positive), 0)
-        scores = {k: is_positive * (own.scores[k] + odds * g) for k, g in zero.scores.items()}
-        weights = {}
-        for (j, k), w in zero.weights.items():
-            product = (odds * zero.scores[j]) * ((1 + odds) * zero.scores[k])
-            weights[j, k] = is_positive * (own.weights[j, k] + odds * w - product)
-        truncated = LogChance(value, scores, weights)
-        return _as_derivatives(_added(truncated, _binary(self.link, eta[ZERO], is_positive)))
+        own = truncated(counts.at(block.y), counts.at(np.zeros(len(block))))
+        return _as_derivatives(
+            added(times(is_positive, own), binary(self.link, eta[ZERO], is_positive))
+        )
 
     def margins(self, block: Block, eta: Sequence[Array], negligible: Array) -> Iterator[Margin]:
         """A count of 1 is certain as the mean nears 0. As theta does, only mu / theta matters."""
         counts, is_positive = Counts(self.dist, eta), block.y > 0
-        is_certain = -_binary(self.link, eta[ZERO], is_positive).value < self.for_zero_part(
+        is_certain = -binary(self.link, eta[ZERO], is_positive).value < self.for_zero_part(
             negligible
         )
         yield Margin({ZERO: 1.0}, ~is_certain, is_certain * (2.0 * is_positive - 1))

@@ -32,14 +32,12 @@ def _predict(
     allow_new_levels: bool = False,
     se_fit: bool = False,
     marginal: bool = False,
-    interval: str | None = None,
-    level: float = 0.95,
 ) -> Any:
     kind = checks.choice("type", type, ["link", "response"])
     view = model.for_groups(re_form, marginal, allow_new_levels)
     if isinstance(view, Mixed) and not view.random:
         view = replace(view, root=model.root_given_theta)
-    return predict_quantity(view, newdata, kind, se_fit, interval=interval, level=level)
+    return predict_quantity(view, newdata, kind, se_fit)
 
 
 @method_of(residuals, Mixed)

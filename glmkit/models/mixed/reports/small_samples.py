@@ -11,12 +11,14 @@ import numpy as np
 from glmkit.base import checks
 from glmkit.base.calls import public, unwarned
 from glmkit.base.errors import GlmkitError
+from glmkit.engine.free_directions import FreeDirections
 from glmkit.formulas.deparse import deparse
 from glmkit.formulas.syntax import Number, total
 from glmkit.formulas.terms import Formula, expand
 from glmkit.generics.design_matrix import model_matrix
 from glmkit.generics.wald.statistic import wald_statistic
 from glmkit.model.model import Model, refusal
+from glmkit.models.grouped.model import Grouped
 from glmkit.models.grouped.terms import RandomSyntax, separated
 from glmkit.models.mixed.hypotheses import TYPES
 from glmkit.models.mixed.model import Mixed
@@ -45,10 +47,25 @@ def type_named(given: Any) -> str:
     return str(numeral)
 
 
-def f_tests(model: Mixed, kind: str, terms: Sequence[int], heading: str) -> AnovaTable:
+def _is_stood_in_for(model: Mixed, label: str, aliasing: FreeDirections) -> bool:
+    """Whether some aliased column of another term depends on this term's."""
+    is_own = model.design.assign == model.terms.labels.index(label) + 1
+    aliased = list(model.parameters.aliased)
+    return bool(aliasing.move(np.eye(len(is_own))[is_own]).any() and not is_own[aliased].all())
+
+
+def f_tests(
+    model: Mixed, kind: str, terms: Sequence[int], heading: str, drops: bool = False
+) -> AnovaTable:
+    """If the terms are to be dropped, one that aliased columns would stand in for has no test."""
     x, kept = model_matrix(model).to_numpy(), model.parameters.kept
     tests = {model.terms.labels[j]: TYPES[kind](model.design, x, kept, j) for j in terms}
-    tests = {label: rows for label, rows in tests.items() if len(rows)}
+    aliasing = model.parameters.aliasing if drops else None
+    tests = {
+        label: rows
+        for label, rows in tests.items()
+        if len(rows) and not (aliasing and _is_stood_in_for(model, label, aliasing))
+    }
     numerator = np.array([len(rows) for rows in tests.values()], dtype=float)
     denominator = np.array([model.satterthwaite.of_all(rows) for rows in tests.values()])
     f = np.array([wald_statistic(model, rows) for rows in tests.values()]) / numerator
@@ -109,8 +126,11 @@ def ranova(model: Model, reduce_terms: bool = True) -> AnovaTable:
     42.8
     """
     if not (isinstance(model, Mixed) and model.is_linear):
-        error = refusal(model, "the normal errors and random terms of lmer()", "ranova()")
-        raise GlmkitError(f"{error} To test a random term, fit without it and use anova(m1, m2).")
+        if isinstance(model, Grouped):
+            raise GlmkitError(
+                "ranova() is only for lmer(). Fit without the term, and use anova(m1, m2)."
+            )
+        raise refusal(model, "the random terms of lmer()", "ranova()")
     random = list(separated(model.formula)[1])
     found = {"<none>": (model.npar, model.criterion)}
     with unwarned():  # that a smaller model is singular is no news of this one

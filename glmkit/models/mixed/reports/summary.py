@@ -14,12 +14,9 @@ from glmkit.generics.broom import closing_measures, coefficient_frame, glance, t
 from glmkit.generics.comparison.likelihood import AIC, logLik
 from glmkit.generics.summary import summary
 from glmkit.generics.wald.covariance import coefficient_matrix
-from glmkit.models.grouped.variances import COMPONENTS
+from glmkit.models.grouped.variances import COMPONENTS, criteria_text
 from glmkit.models.mixed.model import Mixed
-from glmkit.models.mixed.printed import (
-    criteria_text,
-    random_lines,
-)
+from glmkit.models.mixed.printed import random_lines
 from glmkit.models.mixed.reports.small_samples import asks_for_satterthwaite
 from glmkit.models.wording import lower_triangle, quartile_lines, with_note_lines
 from glmkit.printing.abbreviate import abbreviate
@@ -110,15 +107,6 @@ def _summary(model: Mixed, correlation: bool | None = None, ddf: str | None = No
     return MixedSummary(model, correlation, asks_for_satterthwaite(model, ddf))
 
 
-def _spread_rows(model: Mixed) -> pd.DataFrame:
-    table = model.variances().to_frame()
-    pairs = zip(table["var1"].fillna("Observation"), table["var2"].fillna(""), strict=True)
-    terms = [f"cor__{a}.{b}" if b else f"sd__{a}" for a, b in pairs]
-    return pd.DataFrame(
-        {"effect": "ran_pars", "group": table["grp"], "term": terms, "estimate": table["sdcor"]}
-    )
-
-
 def _with_t_tests(model: Mixed, fixed: pd.DataFrame, level: float, exp: bool) -> pd.DataFrame:
     estimate, error, df, _, p = _coefficients(model, with_tests=True).to_numpy().T
     fixed.insert(4, "df", df)
@@ -151,7 +139,7 @@ def _tidy(
         fixed = _with_t_tests(model, fixed, conf_level, exponentiate)
     tables = [fixed] if "fixed" in wanted else []
     if "ran_pars" in wanted:
-        tables.append(_spread_rows(model))
+        tables.append(model.variances().as_tidy_rows())
     table = pd.concat(tables, ignore_index=True)
     leading = [name for name in ("effect", "group") if name in table]
     return table[[*leading, *table.columns.drop(leading)]]

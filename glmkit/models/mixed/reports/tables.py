@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -17,27 +16,25 @@ from glmkit.generics.comparison import single_terms
 from glmkit.generics.comparison.anova import anova
 from glmkit.generics.comparison.car_anova import (
     Anova,
-    comparisons,
-    marginal_heading,
     marginal_table,
-    wald_changes,
 )
 from glmkit.generics.comparison.intervals import confint, wald_ends
 from glmkit.generics.comparison.single_terms import drop1
 from glmkit.model.model import Model
 from glmkit.model.parameters import positions_among
 from glmkit.models.grouped.bootstrap import bootstrap_ends, refuse_unless_boot
-from glmkit.models.mixed.comparison import compared
+from glmkit.models.grouped.comparison import compared, dropped_terms, wald_tests
+from glmkit.models.grouped.profile import Profiled
 from glmkit.models.mixed.estimation import criterion_for, minimum_of
 from glmkit.models.mixed.model import Mixed
+from glmkit.models.mixed.printed import COMPARISON
 from glmkit.models.mixed.problem import MixedProblem
-from glmkit.models.mixed.profile import MixedProfiles, Profiled
+from glmkit.models.mixed.profile import MixedProfiles
 from glmkit.models.mixed.reports.small_samples import asks_for_satterthwaite, f_tests, type_named
-from glmkit.models.mixed.satterthwaite import no_kenward_roger
 from glmkit.printing.arrays import Matrix
 from glmkit.printing.numbers import percent_labels
 from glmkit.printing.reports import AnovaTable
-from glmkit.rbase.tails import chi_squared_p, quantile
+from glmkit.rbase.tails import quantile
 
 
 def _sequential(model: Mixed) -> AnovaTable:
@@ -76,7 +73,7 @@ def _anova(
             'use anova(m, ddf="Satterthwaite").'
         )
     if others:
-        return compared([model, *others], refit)
+        return compared([model, *others], refit, COMPARISON)
     if has_tests:
         kind = type_named(3 if type is None else type)
         heading = f"Type {kind} Analysis of Variance Table with Satterthwaite's method"
@@ -91,55 +88,29 @@ def _anova(
 def _drop1(
     model: Mixed, scope: Any = None, test: str = "none", k: float = 2, ddf: str | None = None
 ) -> AnovaTable:
-    test = checks.choice("test", test, ["none", "Chisq", "LRT"])
-    k = checks.number("k", k)
-    terms = single_terms.terms_to_drop(model, scope)
-    if asks_for_satterthwaite(model, ddf):
-        if test != "none":
-            raise GlmkitError("Satterthwaite's tests are F tests. Give either test or ddf.")
-        title = "Single term deletions using Satterthwaite's method:"
-        return f_tests(model, "II", terms, f"{title}\n\nModel:\n{model.full_formula}")
-    whole = model.by_maximum_likelihood().holding_shape()
-    fits = [whole, *(whole.refit(model.without(term), same_rows=True) for term in terms)]
-    npar, criteria = np.array([(fit.npar, fit.criterion) for fit in fits]).T
-    columns = {"npar": np.append(np.nan, npar[0] - npar[1:]), "AIC": criteria + k * npar}
-    if test != "none":
-        columns["LRT"] = np.append(np.nan, criteria[1:] - criteria[0]).clip(min=0)
-        columns["Pr(Chi)"] = chi_squared_p(columns["LRT"], columns["npar"])
-    labels = ["<none>", *(model.terms.labels[term] for term in terms)]
-    return AnovaTable(single_terms.heading(model, adds=False, scale=0), labels, columns)
+    if not asks_for_satterthwaite(model, ddf):
+        return dropped_terms(model, scope, test, k, COMPARISON)
+    if test != "none" or k != 2:
+        raise GlmkitError("Satterthwaite's tests are F tests, with no AIC. Leave out test and k.")
+    heading = f"Single term deletions using Satterthwaite's method:\n\nModel:\n{model.full_formula}"
+    return f_tests(model, "II", single_terms.terms_to_drop(model, scope), heading, drops=True)
 
 
-def _wald_tests(model: Mixed, third: bool, test: str | None) -> AnovaTable:
-    if checks.choice("test_statistic", test or "Chisq", ["Chisq", "Wald", "F"]) == "F":
-        raise no_kenward_roger('anova(m, ddf="Satterthwaite", type=2) for the F tests of an lmer')
-    pairs = comparisons(model, third, intercept=True)
-    statistic, df = wald_changes(model, pairs.values())
-    heading = marginal_heading("Analysis of Deviance Table", model, third).replace(
-        " tests)", " Wald chisquare tests)", 1
-    )
-    return AnovaTable(
-        heading,
-        list(pairs),
-        {"Chisq": statistic, "Df": df, "Pr(>Chisq)": chi_squared_p(statistic, df)},
-    )
-
-
-shared_method(Anova, Mixed, marginal_table, _wald_tests)
+shared_method(Anova, Mixed, marginal_table, wald_tests)
 
 
 def _spreads(model: Mixed, signames: bool) -> dict[str, Profiled]:
     """Term by term, the standard deviations and then the correlations; and last sigma."""
     found = []
     for j, term in enumerate(model.random):
-        names, group = term.columns, term.grouping.name
-        found += [
-            (f"sd_{name}|{group}", Profiled(term=j, own=(k,))) for k, name in enumerate(names)
-        ]
-        pairs = itertools.combinations(range(len(names)), 2)
-        found += [
-            (f"cor_{names[b]}.{names[a]}|{group}", Profiled(term=j, own=(a, b))) for a, b in pairs
-        ]
+        for target in Profiled.of_term(j, term):
+            columns = ".".join(term.columns[k] for k in reversed(target.own))
+            found.append(
+                (
+                    f"{'sd' if len(target.own) == 1 else 'cor'}_{columns}|{term.grouping.name}",
+                    target,
+                )
+            )
     spreads = {f".sig{j:02}" if signames else name: x for j, (name, x) in enumerate(found, 1)}
     return spreads | ({".sigma" if signames else "sigma": Profiled()} if model.is_linear else {})
 
@@ -158,14 +129,7 @@ def _profile_ends(model: Mixed, wanted: Sequence[Profiled], level: float) -> lis
 
 
 def _estimates(wanted: Sequence[Profiled], fit: Mixed) -> list[float]:
-    def estimate(column: int | None, term: int | None, own: tuple[int, ...]) -> float:
-        if term is None:
-            return fit.sigma if column is None else fit.parameters.estimates[column]
-        covariance = fit.covariance_of(fit.random[term])
-        deviations = np.sqrt(np.diagonal(covariance))[list(own)]
-        return deviations[0] if len(own) == 1 else covariance[own] / deviations.prod()
-
-    return [estimate(*target) for target in wanted]
+    return [fit.sigma if target == Profiled() else target.estimate(fit) for target in wanted]
 
 
 @method_of(confint, Mixed)

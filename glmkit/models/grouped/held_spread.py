@@ -3,13 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
 from glmkit.base.types import Array
+from glmkit.engine.mixed.objective import OfTheta
 from glmkit.engine.triangles import inverse_triangle
-from glmkit.models.mixed.criteria import NormalCriterion
-from glmkit.models.mixed.estimation import Minimum
+
+
+class Optimised(Protocol):
+    """The end of a search."""
+
+    @property
+    def objective(self) -> OfTheta: ...
+
+    @property
+    def factors(self) -> list[Array]: ...
 
 
 class HeldSpread:
@@ -20,22 +30,28 @@ class HeldSpread:
     held while the others are searched over. With normal errors, log sigma is the last of those.
     """
 
-    def __init__(self, minimum: Minimum, term: int, own: tuple[int, ...]) -> None:
+    def __init__(
+        self,
+        minimum: Optimised,
+        triangle: Array,
+        term: int,
+        own: tuple[int, ...],
+        sigma: float | None,
+    ) -> None:
         """`own` has one column of the term for a standard deviation, or two for a correlation."""
         self.minimum, self.term = minimum, term
         self.is_correlation = len(own) == 2
-        self.has_sigma = isinstance(minimum.objective.criterion, NormalCriterion)
-        triangle = minimum.problem.random.triangles[term]
+        self.has_sigma, self.sigma = sigma is not None, sigma or 1.0
         order = [*own, *(j for j in range(len(triangle)) if j not in own)]
         self.to_units = inverse_triangle(triangle)[order]
         # Steps are taken on the columns as they are made orthonormal in the new order.
         self.scales = np.abs(np.diagonal(np.linalg.qr(self.to_units.T, mode="r")))
         self.from_units = np.linalg.inv(self.to_units / self.scales[:, None])
-        earlier = sum(len(x) * (len(x) + 1) // 2 for x in minimum.factors[:term])
+        earlier = sum(int(mask.sum()) for mask in minimum.objective.criterion.masks[:term])
         self.place = earlier + self.is_correlation
 
     def estimate(self) -> float:
-        rows = self.minimum.sigma * self.to_units @ self.minimum.factors[self.term]
+        rows = self.sigma * self.to_units @ self.minimum.factors[self.term]
         deviations = np.linalg.norm(rows, axis=1)
         if not self.is_correlation:
             return float(deviations[0])
@@ -59,7 +75,7 @@ class HeldSpread:
     def whole(self, value: float, free: Array) -> tuple[list[Array], Array]:
         """The Lambdas and the other parameters, with this one at a value."""
         factors, others = self.minimum.objective.unpacked(np.insert(free, self.place, 0.0))
-        others = others + np.log(self.minimum.sigma)
+        others = others + np.log(self.sigma)
         lower = factors[self.term]
         if self.is_correlation:
             lower[0, 0] **= 2
