@@ -31,6 +31,8 @@ nav:
       - Proportions: proportions.md
       - Smooth terms: gam.md
       - Mixed models: mixed.md
+      - Random effects with extra zeros: glmmTMB.md
+      - Clustered and matched data: clustered.md
   - Report and keep it:
       - From a fit to a paper: effects.md
       - Keeping a model: saving.md

@@ -93,8 +93,6 @@ def predict(
     allow_new_levels: bool = False,
     se_fit: Literal[False] = False,
     marginal: bool = False,
-    interval: str | None = None,
-    level: float = 0.95,
 ) -> Vector: ...
 @overload
 def predict(
@@ -106,8 +104,6 @@ def predict(
     type: str = "link",
     allow_new_levels: bool = False,
     marginal: bool = False,
-    interval: str | None = None,
-    level: float = 0.95,
 ) -> Prediction: ...
 @overload
 def predict(

@@ -40,6 +40,10 @@ def legend() -> str:
     return "---\nSignif. codes:  \n" + "\n".join(f"  {line}" for line in lines)
 
 
+def _holds_p_values(heading: str) -> bool:
+    return heading == "p" or heading.startswith(("Pr(", "P(", "p-value"))
+
+
 def _assemble(
     rows: Sequence[str],
     columns: Columns,
@@ -79,7 +83,7 @@ def coefficient_table(
 
     `plain` names columns that are none of these. `stars` may also be "alone" or "none".
     """
-    numbers = {name: x for name, x in columns.items() if not name.startswith(("Pr(", "p-value"))}
+    numbers = {name: x for name, x in columns.items() if not _holds_p_values(name)}
     *estimates, statistic = (name for name in numbers if name not in plain)
     shared = _estimates([x for name in estimates for x in numbers[name]], digits)
     n = len(rows)
@@ -107,7 +111,7 @@ def anova_table(rows: Sequence[str], columns: Columns) -> str:
     digits = fewer_digits(2)
     cells = []
     for heading, values in columns.items():
-        if heading.startswith("Pr("):
+        if _holds_p_values(heading):
             continue
         if heading in ("F", "Cp", "Chisq") or heading[1:7] == " value":
             cells.append(_statistics(values, digits))

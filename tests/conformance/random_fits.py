@@ -183,12 +183,10 @@ def glmm_tmb(rng):
     family = rng.choice(list(TMB_RESPONSES))
     y = TMB_RESPONSES[family](rng, eta.clip(-4, 4), len(d))
     options = {}
-    if family.startswith("truncated") or family.endswith(("poisson", "nbinom1", "nbinom2")):
-        if family.startswith("truncated") or rng.random() < 0.6:
-            options["ziformula"] = rng.choice(
-                ["~1", "~x", "~b", "~(1 | g)"], p=[0.4, 0.25, 0.2, 0.15]
-            )
-            y = y * (rng.random(len(d)) > rng.choice([0, 0.2, 0.4]) * (1 + (d["x"] > 0) / 2))
+    is_count = family.endswith(("poisson", "nbinom1", "nbinom2"))
+    if is_count and (family.startswith("truncated") or rng.random() < 0.6):
+        options["ziformula"] = rng.choice(["~1", "~x", "~b", "~(1 | g)"], p=[0.4, 0.25, 0.2, 0.15])
+        y = y * (rng.random(len(d)) > rng.choice([0, 0.2, 0.4]) * (1 + (d["x"] > 0) / 2))
     if (
         family not in ("poisson", "truncated_poisson")
         and "binomial(" not in family
@@ -302,7 +300,8 @@ KINDS = {
             -2 * g.logLik(m),
             g.summary(m).coefficients.cond.iloc[:, :2].to_numpy().T.ravel(),
         ),
-        "c(2 * m$fit$objective, coef(summary(m))$cond[, 1:2])",
+        """if (m$fit$convergence != 0 || !m$sdr$pdHess) c(2 * m$fit$objective, -Inf) else
+          c(2 * m$fit$objective, coef(summary(m))$cond[, 1:2])""",
         0.01,
     ),
     "geeglm": Kind(  # which has no criterion
@@ -337,25 +336,25 @@ KINDS = {
 }
 
 
+PACKAGES = ("nnet", "MASS", "pscl", "mgcv", "lme4", "glmmTMB", "geepack", "survival")
+
+# geepack can loop for ever, or crash, so each fit has a process of its own.
+APART = """apart <- function(fit) {
+  job <- parallel::mcparallel(fit)
+  found <- parallel::mccollect(job, wait = FALSE, timeout = %d)[[1]]
+  tools::pskill(job$pid, 9)
+  if (is.numeric(found)) found else NaN
+}"""
+
+
 def in_r(cases, answer):
+    patience = 3 if "geese" in answer else 60
     with tempfile.TemporaryDirectory() as folder:
-        lines = [
-            f"library({package})"
-            for package in (
-                "nnet",
-                "MASS",
-                "pscl",
-                "mgcv",
-                "lme4",
-                "glmmTMB",
-                "geepack",
-                "survival",
-            )
-        ]
+        lines = [*(f"library({package})" for package in PACKAGES), APART % patience]
         for j, case in enumerate(cases):
             case.data.to_csv(path := Path(folder, f"{j}.csv"), index=False)
             lines.append(f"d <- read.csv('{path.as_posix()}', stringsAsFactors = TRUE)")
-            fit = f"tryCatch({{m <- {case.r}; {answer}}}, error = function(e) NaN)"
+            fit = f"apart({{m <- {case.r}; {answer}}})"
             lines.append(f"cat('=', sprintf('%.12g', {fit}), '\\n')")
         (script := Path(folder, "fits.R")).write_text("\n".join(lines))
         done = subprocess.run(["Rscript", script], capture_output=True, text=True, check=True)
@@ -375,11 +374,15 @@ def verdict(kind, case, theirs):
         for w in caught
         if w.category not in kinds and "rank-def" not in str(w.message)
     ]
+    r_warns = np.isneginf(theirs[-1]) and len(theirs) == 2  # its criterion, and a mark
     if others:
-        return f"! warned: {others[0]}"
+        return "both warn" if r_warns else f"! warned: {others[0]}"
     criterion, numbers = kind.ours(m)
     if not np.isfinite(theirs[0]):
         return "fails only in R"
+    if r_warns:
+        is_lower = criterion > theirs[0] + SAME_CRITERION
+        return "R warns, " + ("at a lower criterion" if is_lower else "and is no better")
     if criterion > theirs[0] + SAME_CRITERION:
         return f"! worse than R by {criterion - theirs[0]:.2g}"
     if caught or m.parameters.aliased:

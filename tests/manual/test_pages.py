@@ -89,9 +89,6 @@ def test_the_index_and_the_reference_list_every_public_name_once():
 @pytest.mark.parametrize(
     "name",
     [
-        "glmmTMB",
-        "geeglm",
-        "clogit",
         "vglm",
         "glmnet",
         "uniroot",

@@ -72,6 +72,9 @@ KINDS = {
     "betareg of a precision": lambda d: g.betareg("share" + TERMS + " | x", d, link="probit"),
     "multinom of four": lambda d: g.multinom("rank" + TERMS, d),
     "polr of four": lambda d: g.polr("rank" + TERMS, d, method="probit"),
+    "glmmTMB": lambda d: g.glmmTMB("count" + TERMS + " + (1 | batch)", d, g.poisson),
+    "geeglm": lambda d: g.geeglm("count" + TERMS, g.poisson, d, id="batch", corstr="exchangeable"),
+    "clogit": lambda d: g.clogit("y" + TERMS + " + strata(batch)", d),
 }
 A = {"x": 1, "g": "a", "t": 1, "z": 2, "batch": 2}
 B = A | {"x": 0}
@@ -89,12 +92,12 @@ def has(kind, capabilities):
 
 
 def one_equation(m):
-    return not isinstance(m, JointModel)
+    return isinstance(m, HasFamily)
 
 
 def plain(m):
     """One equation, with no smooth and no random term."""
-    return one_equation(m) and not isinstance(m, g.Gam | g.Mixed)
+    return one_equation(m) and not isinstance(m, g.Gam | g.Mixed | g.Gee)
 
 
 def unpenalised(m):
@@ -102,15 +105,19 @@ def unpenalised(m):
 
 
 def ungrouped(m):
-    return not isinstance(m, g.Mixed)
+    return not isinstance(m, g.Mixed | g.GlmmTMB)
 
 
 def one_mean(m):
     return not hasattr(m, "lev")
 
 
+def independent(m):
+    return ungrouped(m) and not isinstance(m, g.Gee)
+
+
 def judged_by_row(m):
-    return ungrouped(m) or m.is_linear
+    return independent(m) or getattr(m, "is_linear", False)
 
 
 def of(m, column):
@@ -161,8 +168,12 @@ def phi(m):
     return g.summary(m).dispersion if one_equation(m) else 1
 
 
+def covariance(m):
+    return g.vcov(m).cond if isinstance(m, g.GlmmTMB) else g.vcov(m)
+
+
 def se(m):
-    return np.sqrt(g.vcov(m).loc[of(m, "x"), of(m, "x")])
+    return np.sqrt(covariance(m).loc[of(m, "x"), of(m, "x")])
 
 
 def of_x(m, matrix):
@@ -194,7 +205,7 @@ def binomial(m):
 
 
 def has_distribution(m):
-    return not isinstance(m, HasFamily) or m.family.distribution is not None
+    return not isinstance(m, HasFamily) or (m.has_distribution and bool(m.family.distribution))
 
 
 def true_binomial(m):
@@ -226,6 +237,8 @@ def joint_log_densities(m):
 
 def group_log_densities(m):
     """Laplace's approximation for each batch, which is exact for a normal response."""
+    if isinstance(m, g.GlmmTMB):  # with a canonical link its approximation is lme4's
+        m = g.glmer(g.formula(m), m.data, g.poisson)
     spread, batch = g.VarCorr(m).stddev["batch"].iloc[0], m.data["batch"]
     rows = (
         stats.norm.logpdf(m.y, m.fitted_values, g.sigma(m))
@@ -242,11 +255,22 @@ def group_log_densities(m):
     return sums[:, 0] - u**2 / 2 - np.log1p(spread**2 * sums[:, 1]) / 2
 
 
+def set_log_chances(m):
+    """Of each set's cases, given their number: a coefficient of the product of (1 + odds t)."""
+    eta = g.model_matrix(m)[g.coef(m).index].to_numpy() @ g.coef(m).to_numpy()
+    sets = m.data.assign(eta=eta).groupby("batch")
+    return np.array(
+        [d.eta @ d.y - np.log(np.poly(-np.exp(d.eta))[int(d.y.sum())]) for _, d in sets]
+    )
+
+
 def log_densities(m):
-    if not one_equation(m):
-        return joint_log_densities(m)
+    if isinstance(m, g.Clogit):
+        return set_log_chances(m)
     if not ungrouped(m):
         return group_log_densities(m)
+    if not one_equation(m):
+        return joint_log_densities(m)
     y, mu, w = (used(m, v) for v in (m.y, m.fitted_values, m.prior_weights))
     spread = m.deviance / len(y)  # R's estimate of the dispersion, in a likelihood
     if binomial(m):
@@ -276,7 +300,7 @@ def test_the_covariance_is_the_inverse_information(m):
 
 @check("summary", FromFormula, where=one_equation)
 def test_the_summary_shows_the_errors_of_the_covariance(m):
-    close(g.summary(m).coefficients.loc["x", "Std. Error"], se(m))
+    close(g.summary(m).coefficients.loc["x"].iloc[1], se(m))
 
 
 @check("nobs", g.Model, where=one_equation)
@@ -302,7 +326,7 @@ def test_one_restriction_is_the_square_of_z(m):
 
 @check("coeftest", g.Model)
 def test_a_supplied_covariance_sets_the_errors(m):
-    close(g.coeftest(m, 4 * g.vcov(m))["Std. Error"][of(m, "x")], 2 * se(m))
+    close(g.coeftest(m, 4 * covariance(m))["Std. Error"][of(m, "x")], 2 * se(m))
 
 
 @check("tidy", g.Model, where=one_equation)
@@ -320,7 +344,7 @@ def test_the_interval_is_near_walds(m):
 @check("", g.Model)
 def test_a_pickled_model_prints_and_refits_as_before(m):
     copy = pickle.loads(pickle.dumps(m))
-    tests = g.drop1 if unpenalised(m) else g.anova
+    tests = g.anova if isinstance(m, g.Gam | g.Gee) else g.drop1
     for report in (g.summary, tests, lambda each: g.update(each, ". ~ . - g")):
         assert repr(report(copy)) == repr(report(m))
 
@@ -357,7 +381,8 @@ def test_inflation_is_the_diagonal_of_the_inverse_correlation(m):
 
 @check("Anova", FromFormula, where=unpenalised)
 def test_a_type_two_test_has_the_terms_df(m):
-    assert g.Anova(m)["Df"]["g"] == g.drop1(m).to_frame().loc["g"].iloc[0]
+    tests = g.anova(m) if isinstance(m, g.Gee) else g.drop1(m)
+    assert g.Anova(m)["Df"]["g"] == tests.to_frame().loc["g"].iloc[0]
 
 
 # A likelihood
@@ -480,7 +505,8 @@ def test_each_jacobian_is_that_of_differences(m):
         moved = replace(fit, coefficients=fit.coefficients + fit.per_parameter @ shift)
         return replace(quantity, equations=moved).values(rows).T
 
-    for name in {*m.types, *m.modes}:
+    of_no_zero_part = {"zlink", "zi"} if isinstance(m, g.GlmmTMB) else set()  # which are -Inf
+    for name in {*m.types, *m.modes} - of_no_zero_part:
         shifts = step * np.eye(len(m.parameters))
         slopes = [(values(name, shift) - values(name, -shift)) / (2 * step) for shift in shifts]
         jacobian = m.quantity(name).jacobian(rows)
@@ -504,7 +530,7 @@ def test_a_comparison_is_of_two_predictions(m):
 @check(
     "deviance residuals resid glance family",
     HasFamily,
-    where=lambda m: not getattr(m, "is_linear", False),
+    where=lambda m: m.has_distribution and not getattr(m, "is_linear", False),
 )
 def test_the_deviance_is_the_sum_of_its_residuals_squared(m):
     total = (g.residuals(m, "deviance") ** 2).sum()
@@ -646,7 +672,7 @@ def test_simulated_residuals_follow_pearsons(m):
 @check(
     "rootogram",
     HasFamily,
-    where=lambda m: ungrouped(m) and m.family.link == "log" and m.family.fixed_dispersion,
+    where=lambda m: independent(m) and m.family.link == "log" and m.family.fixed_dispersion,
 )
 def test_expected_frequencies_add_up_to_the_rows(m):
     close(g.rootogram(m, max=300, plot=False).expected.sum(), m.nobs)
@@ -676,15 +702,19 @@ def test_a_model_comes_back_from_its_file(m, tmp_path):
     g.write_model(m, tmp_path / "m.json")
     kept = g.read_model(tmp_path / "m.json")
     assert repr(g.summary(kept)) == repr(g.summary(m))
-    assert g.vcov(kept).equals(g.vcov(m))
+    assert covariance(kept).equals(covariance(m))
     if "s(z, k" in str(m.formula):  # a thin plate spline, whose knots are moved
         fit = g.predict(m, mixed_table(), se_fit=True)
         assert (abs(g.predict(kept, mixed_table()) - fit.fit) <= 0.01 * fit.se_fit).all()
-    else:
+    elif isinstance(m, Predicts):
         assert g.predict(kept, mixed_table()).equals(g.predict(m, mixed_table()))
 
 
-@check("dispersiontest", HasFamily, where=lambda m: m.family.family == "poisson" and ungrouped(m))
+@check(
+    "dispersiontest",
+    HasFamily,
+    where=lambda m: m.family.family == "poisson" and ungrouped(m) and has_distribution(m),
+)
 def test_the_dispersion_is_a_mean_of_squared_residuals(m):
     mu = m.fitted_values
     close(g.dispersiontest(m).estimate, 1 + (((m.y - mu) ** 2 - m.y) / mu).mean())
@@ -920,6 +950,12 @@ def test_the_shares_of_variance_add_up(m):
     close(shares.R2_conditional - shares.R2_marginal, g.icc(m).ICC_unadjusted)
 
 
+@check("QIC", g.Gee)
+def test_qicu_is_the_quasi_likelihood_and_twice_the_rank(m):
+    quasi = (m.y * np.log(m.fitted_values) - m.fitted_values).sum()
+    close(g.QIC(m)["QICu"], 2 * m.rank - 2 * quasi)
+
+
 @check("ranova", g.Mixed, where=lambda m: m.is_linear)
 def test_the_last_random_term_is_tested_against_least_squares(m):
     close(g.ranova(m)["logLik"].iloc[1], g.logLik(g.lm("size" + TERMS, m.data)))
@@ -1004,6 +1040,10 @@ OWN_WAY = {
     g.Gam: "anova plot",
     g.Mixed: "anova plot drop1 hatvalues cooks_distance rstudent",
     g.TwoPart: f"{_JOINT} rootogram simulateResiduals",
+    g.GlmmTMB: f"{_JOINT} rootogram simulateResiduals anova drop1 deviance family sigma fixef "
+    "ranef VarCorr ngrps isSingular REMLcrit ranova getME",
+    g.Gee: "anova",
+    g.Clogit: "glance odds_ratios rate_ratios",
 }
 
 
@@ -1036,7 +1076,7 @@ def test_the_binary_toolbox_refuses_other_families(m, function):
 @check("", HasFamily, where=lambda m: not has_distribution(m))
 @pytest.mark.parametrize("function", [g.simulate, g.qresid, g.step, g.lrtest])
 def test_a_quasi_family_is_refused_where_a_distribution_is_needed(m, function):
-    with pytest.raises(g.GlmkitError, match="quasi"):
+    with pytest.raises(g.GlmkitError, match=r"quasi|estimating equations"):
         function(m)
 
 

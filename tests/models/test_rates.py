@@ -94,6 +94,21 @@ KINDS = {
         lambda d: g.glmer(F + " + (1 | group)", d, g.poisson),
         "x",
     ),
+    "glmmTMB": (
+        lambda rng, d: rng.poisson(np.exp(1 + grouped(rng, d))) * (rng.random(ROWS) > 0.3),
+        lambda d: g.glmmTMB(F + " + (1 | group)", d, g.poisson, "~1"),
+        "x",
+    ),
+    "geeglm": (
+        lambda rng, d: rng.poisson(np.exp(grouped(rng, d))),
+        lambda d: g.geeglm(F, g.poisson, d, id="group", corstr="exchangeable"),
+        "x",
+    ),
+    "clogit": (
+        lambda rng, d: rng.binomial(1, special.expit(grouped(rng, d))),
+        lambda d: g.clogit(F + " + strata(group)", d),
+        "x",
+    ),
 }
 
 

@@ -85,6 +85,13 @@ FITS = {
     "lmer": lambda d: g.lmer("size ~ x + (1 | g) + (x | batch)", d),
     "glmer": lambda d: g.glmer("count ~ x + (1 | batch / h)", d, g.poisson),
     "glmer_nb": lambda d: g.glmer_nb("visits ~ x + (1 | g)", d),
+    "glmmTMB": lambda d: g.glmmTMB(
+        "visits ~ x + diag(x | batch)", d, g.nbinom1, "~ (1 | g)", dispformula="~ h"
+    ),
+    "glmmTMB_plain": lambda d: g.glmmTMB("share ~ x + I(2 * x)", d, g.beta_family, REML=True),
+    "geeglm": lambda d: g.geeglm("y ~ x + g", g.binomial, d, id="many", corstr="independence"),
+    "geeglm_ar1": lambda d: g.geeglm("size ~ x", g.gaussian, d, id="g", corstr="ar1"),
+    "clogit": lambda d: g.clogit("y ~ x + g + strata(batch)", d),
 }
 
 
@@ -113,7 +120,9 @@ def predictions(m, new):
         return [g.predict(m, new, type="probs"), g.predict(m, new).cat.codes]
     if isinstance(m, g.TwoPart | g.BetaReg):
         return [g.predict(m, new, type=kind) for kind in m.types]
-    if isinstance(m, g.Mixed):
+    if isinstance(m, g.Clogit):
+        return []
+    if isinstance(m, g.Mixed | g.GlmmTMB):
         return [g.predict(m, new, type="response"), g.predict(m, new, re_form=np.nan)]
     return [g.predict(m, new, type=kind, se_fit=True).to_frame() for kind in ("response", "terms")]
 

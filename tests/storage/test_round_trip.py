@@ -88,7 +88,7 @@ def test_a_file_of_format_1_opens_and_predicts_as_a_new_fit_does(path):
     for new in (fitted(path.stem), g.update(old, data=data, env=ENV | CONSTANTS)):
         assert old.parameters.names == new.parameters.names
         assert g.summary(old).to_frame().shape == g.summary(new).to_frame().shape
-        found, expected = predictions(old, d)[0], predictions(new, d)[0]
+        found, expected = ([*predictions(m, d), m.parameters.values][0] for m in (old, new))
         np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-6)
 
 
@@ -177,7 +177,8 @@ def test_a_summary_that_would_list_each_residual_omits_them():
 @every_model
 def test_whatever_needs_rows_names_update(name):
     m = read(text_of(fitted(name)))
-    for function in (g.fitted, g.predict, g.model_matrix, lambda m: m.data, g.model_frame):
+    predicting = () if name == "clogit" else (g.fitted, g.predict)
+    for function in (*predicting, g.model_matrix, lambda m: m.data, g.model_frame):
         with pytest.raises(g.GlmkitError, match=re.escape("update(m, data=d)")):
             function(m)
 

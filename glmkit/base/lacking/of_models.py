@@ -3,7 +3,8 @@
 from glmkit.base.lacking.fate import IDLE, Lacking, Table, only_default
 
 _INFLUENCE = "rstandard rstudent hatvalues cooks_distance dfbeta dfbetas dffits influence_measures"
-_FOR_MIXED = Lacking("it is for lmer() and glmer().")
+_FOR_MIXED = Lacking("it is for a model with random terms.")
+_FOR_LMER = Lacking("it is for lmer(). The tests of this kind of model are its summary's.")
 _FROM_MODEL = Lacking("it is worked out from the model.")
 _NO_BOOTSTRAP = Lacking("intervals are profiled, or Wald's. For a bootstrap, refit to simulate().")
 _BAYESIAN = only_default("a gam's covariance is the Bayesian one, at its smoothing parameters.")
@@ -20,6 +21,18 @@ TABLE: Table = [
         "devFunOnly",
         only_default("the criterion is not given as a function."),
     ),
+    ("glmmTMB", "map", Lacking("no parameter can be held fixed. For a slope use offset().")),
+    ("glmmTMB", "priors", Lacking("the fit is the maximum of the likelihood alone.")),
+    ("glmmTMB", "se doFit", only_default("it always fits, and gives errors.", True)),
+    ("glmmTMB", "verbose sparseX", IDLE),
+    ("glmmTMB", "ddf", _FOR_LMER),
+    ("geeglm", "zcor", Lacking('choose a corstr, such as "unstructured".')),
+    ("geeglm", "scale_value", Lacking("scale_fix=True holds the scale at the glm's estimate.")),
+    ("geeglm", "control", Lacking("the equations are solved to 1e-10.")),
+    ("geeglm", "std_err", only_default("the errors are the sandwich's.", "san.se")),
+    ("geeglm", "start etastart mustart x y", IDLE),
+    ("geeglm", "method", only_default("the start is glm()'s fit.", "glm.fit")),
+    ("clogit", "weights", Lacking("the exact likelihood has none. Repeat the sets.")),
     ("gam", "in_out", IDLE),
     ("gam", "discrete", only_default("the fit is exact, and about as quick.")),
     ("gam", "min_sp", Lacking("fix a smoothing parameter by sp=.")),
@@ -36,7 +49,7 @@ TABLE: Table = [
     ("summary", "dispersion", Lacking("this kind of model has none to give.")),
     ("summary", "correlation", only_default("work it out from vcov(m).")),
     ("summary", "vcov", Lacking("use coeftest(m, vcov=).")),
-    ("summary", "ddf", _FOR_MIXED),
+    ("summary anova tidy drop1 Anova", "ddf", _FOR_LMER),
     ("summary", "Wald_ratios", only_default("it is for multinom(). Use coeftest(m).")),
     ("summary", "fitted", only_default("use fitted(m).")),
     ("summary", "re_test", only_default("every smooth is tested.", True)),
@@ -110,7 +123,7 @@ TABLE: Table = [
     ("predict", "rankdeficient", only_default("doubtful rows are marked.", "warnif", "non-estim")),
     ("predict", "exclude iterms_type", Lacking("it is for the terms of a gam().")),
     ("predict simulate", "re_form", _FOR_MIXED),
-    ("predict simulate", "allow_new_levels use_u", only_default("it is for lmer() and glmer().")),
+    ("predict simulate", "allow_new_levels use_u", only_default("it is for random terms.")),
     ("predict simulate", "newparams family", Lacking("the fit's own are used.")),
     ("predict", "random_only", only_default("subtract the prediction with re_form=np.nan.")),
     ("simulate", "newdata basis data", Lacking("draw about predict(m, newdata) by rpois() or so.")),

@@ -19,6 +19,7 @@ from glmkit.engine.bfgs import corrected
 from glmkit.engine.steps import halvings, solve_by_sizes
 
 _MOST_ROUNDS, _MOST_STEPS, _MOST_HALVINGS = 12, 40, 25
+_MOST_FAILURES = 200  # steps that were too long, in all: beyond this the criterion is not smooth
 
 # Decrements.
 _CONVERGED = 1e-12  # under the metric that BFGS has built up
@@ -42,6 +43,8 @@ class Iterate(NamedTuple):
 
 
 class Objective(ABC):
+    failures = 0
+
     @abstractmethod
     def __call__(self, x: Array) -> Iterate: ...
 
@@ -78,6 +81,9 @@ def _line_search(objective: Objective, iterate: Iterate, step: Array) -> Iterate
         trial = objective(iterate.x + share * step)
         if trial.value <= iterate.value + slack:
             return trial
+        objective.failures += 1
+        if objective.failures > _MOST_FAILURES:
+            break
     return None
 
 
@@ -128,6 +134,8 @@ def minimise(objective: Objective, start: Array) -> tuple[Iterate, bool]:
             if lower is None:
                 return iterate, True
             iterate = lower
+        elif objective.failures > _MOST_FAILURES or last_value == iterate.value:
+            break
         last_value = iterate.value
         iterate, decrement = _bfgs(objective, iterate, metric)
     return iterate, bool(decrement < _GOOD_ENOUGH)

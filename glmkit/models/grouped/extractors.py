@@ -38,6 +38,11 @@ class ByGroup(RList):
     def _closing(self) -> str:
         return ""
 
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each group of each factor."""
+        frames = {name: pd.DataFrame(frame) for name, frame in self.items()}
+        return pd.concat(frames, names=["grpvar", "grp"]).reset_index()
+
     def __repr__(self) -> str:
         return f"{super().__repr__()}\n{self._closing()}".rstrip("\n")
 

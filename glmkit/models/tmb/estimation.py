@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -13,15 +14,17 @@ from glmkit.base.types import Array
 from glmkit.data.memory import RowsInMemory
 from glmkit.engine.joint.limit import Limit, find_limit
 from glmkit.engine.mixed.descent import minimise
-from glmkit.engine.mixed.objective import NO_WORSE, CriterionValue, OfTheta, root_of_inverse
+from glmkit.engine.mixed.objective import CriterionValue, OfTheta, root_of_inverse
 from glmkit.models.grouped.effects import EffectsInfo, RandomTerm
 from glmkit.models.grouped.errors import EffectErrors
 from glmkit.models.grouped.setup import lower_factor
 from glmkit.models.tmb.criterion import TmbCriterion
-from glmkit.models.tmb.likelihood import COND, ZI
+from glmkit.models.tmb.likelihood import COND, DISP, ZI
 from glmkit.models.tmb.problem import TmbProblem
 
-_FIRST_SPREAD, _SECOND_SPREAD = 0.5, 1.5
+_FIRST_SPREAD, _SECOND_SPREAD, _SMALL_SPREAD = 0.5, 1.5, 0.01
+_STEEP, _MOST_SLOPES = (2.0, -2.0), 3  # of the log dispersion, by a predictor's standard deviation
+_SAME_PEAK = 1e-6  # a difference of criteria
 _MOST_ROWS_TO_RETRY = 20_000
 _STEP = 1e-4  # of a central difference
 _INVOLVED = 1e-3  # a coefficient's share in a direction
@@ -96,38 +99,45 @@ def _with_limit(optimum: Optimum, rows: RowsInMemory) -> Optimum:
 
 
 def _other_starts(problem: TmbProblem) -> list[tuple[float, Array]]:
-    """From further out; from R's start, where every coefficient is zero; and with few extra zeros."""
-    zeros = np.zeros(problem.moves.shape[1])
-    starts = [(_SECOND_SPREAD, zeros)]
+    """Further out; at R's start of zeros; with few extra zeros; with a steep dispersion."""
+    unit_moves = np.eye(problem.moves.shape[1])
+    starts = [(_SECOND_SPREAD, 0 * unit_moves[0])]
     if problem.rows.likelihood.has_zero_part:
         to_zero = np.linalg.lstsq(problem.moves, -problem.origin, rcond=None)[0]
         in_zero_part = problem.moves[problem.system.places[ZI]].any(axis=0)
         starts += [(1.0, to_zero), (_FIRST_SPREAD, -2 * to_zero * in_zero_part)]
-    return starts
+    of_dispersion = unit_moves[problem.moves[problem.system.places[DISP]].any(axis=0)]
+    slopes = of_dispersion[1:][:_MOST_SLOPES]
+    return starts + [(_FIRST_SPREAD, steep * slope) for slope in slopes for steep in _STEEP]
 
 
-def maximum_likelihood(problem: TmbProblem, rows: RowsInMemory) -> Optimum:
-    """A mixture, or a fit on some edge, may have other peaks, and so gets more starts."""
-    best = _search(problem, problem.criterion(), _FIRST_SPREAD, np.zeros(problem.moves.shape[1]))
-    likelihood = problem.rows.likelihood
+def _may_have_other_peaks(optimum: Optimum) -> bool:
+    likelihood = optimum.problem.rows.likelihood
     is_mixture = likelihood.has_zero_part and not likelihood.is_hurdle
-    is_small = rows.count <= _MOST_ROWS_TO_RETRY
-    if best is None or not best.converged or (is_small and (is_mixture or best.is_singular)):
-        for spread, others in _other_starts(problem):
-            other = _search(problem, problem.criterion(), spread, others)
-            if best is None or (other and _is_better(other, best)):
-                best = other
-    if best is None:
+    dispersion_varies = optimum.problem.designs[DISP].shape[1] > 1
+    return is_mixture or dispersion_varies or optimum.is_singular
+
+
+def _best(found: Iterable[Optimum | None]) -> Optimum:
+    """The lowest. Among equals it is the first that converged."""
+    valid = [optimum for optimum in found if optimum]
+    if not valid:
         raise GlmkitError(
             "The fit found no valid means. Check the response and the offset, which is added to "
             "the linear predictor, and use a link such as the log or the logit."
         )
-    return _with_limit(best, rows)
+    lowest = min(optimum.found.value for optimum in valid)
+    equals = [optimum for optimum in valid if optimum.found.value < lowest + _SAME_PEAK]
+    return max(equals, key=lambda optimum: optimum.converged)
 
 
-def _is_better(other: Optimum, best: Optimum) -> bool:
-    margin = NO_WORSE if other.converged > best.converged else -100 * NO_WORSE
-    return other.found.value < best.found.value + margin
+def maximum_likelihood(problem: TmbProblem, rows: RowsInMemory) -> Optimum:
+    first = _search(problem, problem.criterion(), _FIRST_SPREAD, np.zeros(problem.moves.shape[1]))
+    is_small = rows.count <= _MOST_ROWS_TO_RETRY
+    in_doubt = not (first and first.converged) or (is_small and _may_have_other_peaks(first))
+    starts = _other_starts(problem) if in_doubt else []
+    others = [_search(problem, problem.criterion(), *start) for start in starts]
+    return _with_limit(_best([first, *others]), rows)
 
 
 def restricted_likelihood(ordinary: Optimum, rows: RowsInMemory) -> Optimum:
@@ -137,13 +147,14 @@ def restricted_likelihood(ordinary: Optimum, rows: RowsInMemory) -> Optimum:
     if not directions.size:
         return ordinary
     rest = ordinary.others[width:]
-    searches = (
-        _search(problem, problem.restricted(ordinary.others, directions), _FIRST_SPREAD, start)
-        for start in ([rest] if ordinary.limit is None else [rest, 0 * rest])
-    )
-    best = min(filter(None, searches), key=lambda optimum: optimum.found.value, default=None)
-    if best is None:
-        raise GlmkitError("REML found no valid means. Leave out REML=True.")
+
+    def search(spread: float, start: Array) -> Optimum | None:
+        return _search(problem, problem.restricted(ordinary.others, directions), spread, start)
+
+    found = [search(_FIRST_SPREAD, rest)]
+    if ordinary.limit or not (found[0] and found[0].converged):
+        found += [search(_FIRST_SPREAD, 0 * rest), search(_SMALL_SPREAD, rest)]
+    best = _best(found)
 
     def completed(optimum: Optimum) -> Optimum:
         of_mean = ordinary.others[:width] + directions @ optimum.found.mode.beta

@@ -68,7 +68,8 @@ _RENAMED = {
     "plot.roc": "plot",
 }
 _FITTERS = _names(
-    "glm lm glm_nb glmer lmer glmer_nb gam multinom polr zeroinfl hurdle betareg loglm update"
+    "glm lm glm_nb glmer lmer glmer_nb gam multinom polr zeroinfl hurdle betareg loglm update "
+    "glmmTMB geeglm clogit"
 )
 _ADDERS = _names(
     "lines points abline segments arrows polygon rug text mtext title axis box grid legend "
@@ -87,7 +88,7 @@ _LOOKS = _names(
     "srt font panel.first xlim ylim fill lines points cex.id gg bty notch condVar new"
 )
 _OF_A_FIT = ("fitted", "predict", "resid", "residuals", "rstandard", "rstudent", "hatvalues")
-_IN_THE_DATA = ("weights", "subset", "offset", "etastart", "mustart")
+_IN_THE_DATA = ("weights", "subset", "offset", "etastart", "mustart", "id", "waves")
 _POSITIONS = ("cf", "parm")
 _COUNTS = ("nrow", "ncol", "nsim", "digits")
 _SPELLED_OUT = ("link", "variance")
