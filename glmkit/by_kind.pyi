@@ -93,6 +93,7 @@ def predict(
     allow_new_levels: bool = False,
     se_fit: Literal[False] = False,
     marginal: bool = False,
+    new_levels: str = "error",
 ) -> Vector: ...
 @overload
 def predict(
@@ -104,6 +105,7 @@ def predict(
     type: str = "link",
     allow_new_levels: bool = False,
     marginal: bool = False,
+    new_levels: str = "error",
 ) -> Prediction: ...
 @overload
 def predict(
@@ -116,6 +118,7 @@ def predict(
     terms: Names | None = None,
     interval: str | None = None,
     level: float = 0.95,
+    new_levels: str = "error",
 ) -> Any: ...
 @overload
 def predict(
@@ -131,6 +134,7 @@ def predict(
     pred_var: ForEachRow | None = None,
     vcov: Covariance | None = None,
     at: Numbers | None = None,
+    new_levels: str = "error",
 ) -> Vector | Matrix: ...
 @overload
 def predict(
@@ -147,6 +151,7 @@ def predict(
     pred_var: ForEachRow | None = None,
     vcov: Covariance | None = None,
     at: Numbers | None = None,
+    new_levels: str = "error",
 ) -> Prediction: ...
 @overload
 def anova(  # type: ignore[overload-overlap]
@@ -184,6 +189,7 @@ def confint(
     parm: Names | int | Sequence[int] | None = None,
     level: float = 0.95,
     vcov: Covariance | None = None,
+    method: str | None = None,
 ) -> Matrix | Vector: ...
 @overload
 def confint(model: Hypotheses, level: float = 0.95, calpha: Any = None) -> HypothesisIntervals: ...

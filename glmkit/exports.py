@@ -93,21 +93,26 @@ from glmkit.generics.effects.prediction import Prediction as Prediction
 from glmkit.generics.extractors import df_residual, family, fitted, formula, nobs, sigma, weights
 from glmkit.generics.means.contrasts import contrast, pairs, regrid
 from glmkit.generics.means.emmeans import emmeans, emtrends
+from glmkit.generics.means.grid_report import ref_grid
 from glmkit.generics.means.joint_tests import joint_tests
-from glmkit.generics.regression_table import regression_table
+from glmkit.generics.means.letters import cld
+from glmkit.generics.table.regression_table import regression_table
 from glmkit.generics.wald.clusters import vcovCL
 from glmkit.generics.wald.coefficient_tests import coefci, coeftest
+from glmkit.generics.wald.epi import ci_exp, ci_lin
 from glmkit.generics.wald.functions import deltaMethod
 from glmkit.generics.wald.glht import adjusted, glht, mcp, univariate_calpha
 from glmkit.generics.wald.hypotheses import linearHypothesis
 from glmkit.generics.wald.inflation import vif
 from glmkit.generics.wald.nested import waldtest
+from glmkit.generics.wald.robcov import robcov
 from glmkit.generics.wald.sandwich import sandwich, vcovHC
 from glmkit.logistic.classification import classification_table, roc
 from glmkit.logistic.effects import dose_p
 from glmkit.logistic.exact import exact_logistic
 from glmkit.logistic.goodness import gof_test, hoslem_test, pseudo_r2
 from glmkit.logistic.planning import sample_size_logistic, sample_size_proportions
+from glmkit.logistic.ratio_curve import ratio_curve
 from glmkit.logistic.ratios import odds_ratios, rate_ratios
 from glmkit.logistic.thresholds import auc, brier_score, coords
 from glmkit.model.capabilities import LogLik as LogLik
@@ -297,7 +302,10 @@ __all__ = [
     "cbind",
     "check_overdispersion",
     "chisq_test",
+    "ci_exp",
+    "ci_lin",
     "classification_table",
+    "cld",
     "clogit",
     "coef",
     "coefci",
@@ -479,6 +487,7 @@ __all__ = [
     "ranef",
     "ranova",
     "rate_ratios",
+    "ratio_curve",
     "rbeta",
     "rbind",
     "rbinom",
@@ -490,6 +499,7 @@ __all__ = [
     "read_dta",
     "read_model",
     "read_table",
+    "ref_grid",
     "refit",
     "regression_table",
     "regrid",
@@ -505,6 +515,7 @@ __all__ = [
     "rnbinom",
     "rnegbin",
     "rnorm",
+    "robcov",
     "roc",
     "rootogram",
     "rpois",

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import os
 import sys
 import warnings
 from collections.abc import Callable, Hashable, Iterator
@@ -14,15 +13,12 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from glmkit.base.errors import GlmkitWarning, SeparationWarning
+from glmkit.base.errors import OUR_FILES, GlmkitWarning, SeparationWarning
 from glmkit.base.keywords import Signature, subject_of
 from glmkit.base.progress import Progress
 
 P = ParamSpec("P")
 T = TypeVar("T")
-
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
-_OUR_FILES = _PACKAGE, functools.__file__, contextlib.__file__
 
 
 class _Activity:
@@ -40,7 +36,7 @@ _silenced = ContextVar("silenced", default=False)
 def caller() -> FrameType:
     """The frame of the user's line."""
     frame = sys._getframe(1)
-    while frame.f_back and frame.f_code.co_filename.startswith(_OUR_FILES):
+    while frame.f_back and frame.f_code.co_filename.startswith(OUR_FILES):
         frame = frame.f_back
     return frame
 

@@ -2,8 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import difflib
+import functools
+import os
+import traceback
 from collections.abc import Iterable
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+OUR_FILES = _PACKAGE, functools.__file__, contextlib.__file__
 
 
 class GlmkitError(ValueError):
@@ -15,6 +22,15 @@ class GlmkitError(ValueError):
     Traceback (most recent call last):
     glmkit.base.errors.GlmkitError: object 'temp' not found. Did you mean 'Temp'? ...
     """
+
+    def _render_traceback_(self) -> list[str]:
+        """IPython's way to show an error: here the user's lines and the message, without ours."""
+        frames = traceback.extract_tb(self.__traceback__)
+        while frames and frames[0].name == "run_code":  # the notebook's own call of the cell
+            del frames[0]
+        theirs = [frame for frame in frames if not frame.filename.startswith(OUR_FILES)]
+        lines = [line.rstrip("\n") for line in traceback.format_list(theirs)]
+        return ["Traceback (most recent call last):", *lines, f"{type(self).__name__}: {self}"]
 
 
 class GlmkitWarning(UserWarning):

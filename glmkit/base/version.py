@@ -8,7 +8,7 @@ from glmkit.base.errors import GlmkitError
 
 T = TypeVar("T")
 
-VERSION = "0.3.0"
+VERSION = "0.4.0"
 
 # Pickles name the two functions below, so they must keep their names and their module.
 

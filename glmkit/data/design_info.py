@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -85,6 +85,7 @@ class DesignInfo:
     available: int  # rows in the data
     read_response: ResponseReader | None
     response_levels: tuple[str, ...] = ()  # with those that no row has
+    unseen_is_missing: bool = field(default=False, kw_only=True)  # for a level in new data
 
     @classmethod
     def of(
@@ -214,7 +215,10 @@ class DesignInfo:
         )
         values = {k: of_length(scope.variable(node), k, len(table)) for k, node in nodes.items()}
         frame = Frame(values, table.frame.index, None, None, {})
-        values = {k: conformed(v, self.variables[k], k, frame) for k, v in values.items()}
+        values = {
+            k: conformed(v, self.variables[k], k, frame, self.unseen_is_missing)
+            for k, v in values.items()
+        }
         return replace(frame, values=values), scope.warnings
 
     def observed_block(self, data: pd.DataFrame | DataTable) -> Block:

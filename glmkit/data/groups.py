@@ -13,7 +13,9 @@ from glmkit.base.types import Array
 from glmkit.data.memory import RowsInMemory
 from glmkit.formulas.alignment import by_label
 from glmkit.formulas.columns import as_value
+from glmkit.formulas.deparse import frame_name
 from glmkit.formulas.frame import Frame
+from glmkit.formulas.syntax import Node
 from glmkit.formulas.terms import as_formula, expand
 from glmkit.formulas.values import Value, as_factor
 
@@ -42,10 +44,24 @@ def _vector(given: Any, frame: Frame, argument: str) -> Value:
     return as_value(given, argument)
 
 
+def _variables(text: str) -> Sequence[Node]:
+    return expand(as_formula(text if "~" in text else f"~ {text}")).variables
+
+
+def group_names(given: Any) -> list[str]:
+    """One for each of the `group_codes`."""
+    if isinstance(given, str):
+        return [frame_name(node) for node in _variables(given)]
+    if isinstance(given, pd.DataFrame | dict):
+        return list(map(str, given))
+    name = getattr(given, "name", None)
+    return [name if isinstance(name, str) else "the given groups"]
+
+
 def group_codes(rows: RowsInMemory, given: Any, argument: str) -> list[Array]:
     """Codes for the rows used, from each variable of a formula, or from vectors."""
     if isinstance(given, str):
-        nodes = expand(as_formula(given if "~" in given else f"~ {given}")).variables
+        nodes = _variables(given)
         scope = rows.source.knowing(nodes).scope()
         values = [scope.variable(node) for node in nodes]
     else:

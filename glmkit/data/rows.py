@@ -18,6 +18,25 @@ from glmkit.engine.block import Block
 from glmkit.engine.passes import Rows, Task
 from glmkit.formulas.frame import Frame
 
+_WHOLE_WITHIN = 1e-7
+
+
+class Totals(NamedTuple):
+    """Sums over the rows that have weight."""
+
+    rows: float
+    fractional_weights: float  # the rows that have one
+    response: float  # weighted, so that a proportion gives its successes
+    exposure: float  # of exp(offset), weighted
+
+
+def _totals(block: Block) -> Array:
+    weights = block.prior
+    is_fractional = np.abs(weights - np.rint(weights)) > _WHOLE_WITHIN
+    response = weights @ block.y if block.y.ndim == 1 else np.nan
+    exposure = np.nan if block.offset is None else block.weighted(np.exp(block.offset)).sum()
+    return np.array([np.count_nonzero(weights), is_fractional.sum(), response, exposure])
+
 
 class Digest(NamedTuple):
     """What summaries and predictions take from the rows, kept for when those are gone."""
@@ -25,6 +44,7 @@ class Digest(NamedTuple):
     residual_quartiles: Array | None = None
     has_unequal_weights: bool | None = None
     column_means: Array | None = None
+    totals: Totals | None = None
 
 
 class ModelRows(Rows):
@@ -48,6 +68,14 @@ class ModelRows(Rows):
     def column_means(self) -> Array:
         sums = self.total(lambda block: block.score(np.ones(len(block)), False))
         return self.info.layout.score(sums) / self.count
+
+    def totals(self) -> Totals | None:
+        """None where the rows are gone, and these were not kept."""
+        try:
+            with np.errstate(all="ignore"):
+                return self.digest.totals or Totals(*self.total(_totals).tolist())
+        except (GlmkitError, OSError):
+            return None
 
     def has_unequal_weights(self) -> bool | None:
         """None where that is not known."""

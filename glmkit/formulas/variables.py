@@ -182,7 +182,9 @@ def _are_levels(found: Variable, variable: Variable) -> bool:
     return is_factor and not np.isnan(list(map(parsed_number, variable.levels))).any()
 
 
-def conformed(value: Value, variable: Variable, name: str, frame: Frame) -> Value:
+def conformed(
+    value: Value, variable: Variable, name: str, frame: Frame, unseen_is_missing: bool = False
+) -> Value:
     """A variable of new data, in the type and under the levels that it had in the fit."""
     value = as_factor(value) if _are_levels(kind_of(value), variable) else value
     found = kind_of(value)
@@ -209,10 +211,14 @@ def conformed(value: Value, variable: Variable, name: str, frame: Frame) -> Valu
         return value if variable.kind == "nmatrix" else numbers(value)
     factor = as_factor(value).extending(variable.levels)
     if factor.unseen and not variable.admits_new:
+        is_new = factor.codes >= len(variable.levels)
+        if unseen_is_missing:
+            return Factor(np.where(is_new, -1, factor.codes), variable.levels)
         new = factor.levels[-factor.unseen :]
         raise GlmkitError(
             f"factor {name} has new level{'s' if len(new) > 1 else ''} {listing(new)}: "
-            f"{frame.row(factor.codes >= len(variable.levels))} of newdata."
-            f"{suggestion(new[0], variable.levels)} The fit knows {quoted(variable.levels, 12)}."
+            f"{frame.row(is_new)} of newdata."
+            f"{suggestion(new[0], variable.levels)} The fit knows {quoted(variable.levels, 12)}. "
+            'To score the other rows, give predict() new_levels="NA".'
         )
     return factor

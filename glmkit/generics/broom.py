@@ -19,7 +19,7 @@ from glmkit.generics.checks.residuals import residuals
 from glmkit.generics.comparison.intervals import best_ends
 from glmkit.generics.comparison.likelihood import AIC, BIC, logLik
 from glmkit.generics.effects.prediction import predict
-from glmkit.generics.wald.chosen import chosen_errors, made_covariance
+from glmkit.generics.wald.chosen import chosen_errors, in_force, made_covariance
 from glmkit.generics.wald.coefficient_tests import CoefficientTest
 from glmkit.model.capabilities import HasFamily, Leverage, Likelihood, Predicts
 from glmkit.model.model import Model, require
@@ -75,7 +75,7 @@ def coefficient_frame(
         table = model.to_frame()
     else:
         parameters = require(model, Model, "tidy()").parameters
-        vcov = made_covariance(model, vcov)
+        vcov = made_covariance(model, in_force(model, vcov))
         df = model.wald_df if vcov is None else model.exact_df
         columns = wald_columns(parameters.estimates, chosen_errors(model, vcov), df)
         table = pd.DataFrame(columns, list(parameters.names))

@@ -2,18 +2,41 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from glmkit.formulas.deparse import frame_name
 from glmkit.formulas.design import Design
-from glmkit.formulas.syntax import Call, Node
+from glmkit.formulas.syntax import Call, Node, names_in
+from glmkit.formulas.terms import Terms
 from glmkit.model.formula_model import FromFormula
 from glmkit.model.model import Model
 from glmkit.model.parameters import LONE
 
 _BASES = ("ns", "bs", "poly", "polym")
+TIMES = " \N{MULTIPLICATION SIGN} "
+INTERCEPT = "(Intercept)"
+THRESHOLDS = -1  # in place of an equation, for the parameters that belong to none
+
+
+class Piece(NamedTuple):
+    """One variable's part in a column of the design."""
+
+    variable: str
+    level: str = ""
+    of_basis: str = ""  # for a spline or a polynomial of one column, that column
+
+    def label(self, labels: Mapping[Any, str]) -> str:
+        if self.variable not in labels and self.of_basis in labels:
+            shape = "polynomial" if self.variable.startswith("poly") else "spline"
+            return f"{labels[self.of_basis]} ({shape})"
+        return str(labels.get(self.variable, self.variable))
+
+    def level_label(self, labels: Mapping[Any, str]) -> str:
+        return str(labels.get((self.variable, self.level), self.level))
 
 
 class ShownRow(NamedTuple):
@@ -22,6 +45,22 @@ class ShownRow(NamedTuple):
     level: str = ""
     is_reference: bool = False
     is_basis: bool = False  # one column of a spline or a polynomial, which means nothing alone
+    pieces: tuple[Piece, ...] = ()
+    term: str = ""
+    uses: frozenset[str] = frozenset()  # the data's columns, and the variables made of them
+    equation: int = 0
+    place: int = -1  # among the parameters; a reference level has none
+
+    def label(self, labels: Mapping[Any, str]) -> str:
+        """Of the row or, for a factor's level, of its heading."""
+        if not self.pieces or (self.variable in labels and not self.is_basis):
+            return str(labels.get(self.variable, self.variable))
+        if self.level or self.is_basis:
+            return TIMES.join(piece.label(labels) for piece in self.pieces)
+        return TIMES.join(
+            piece.label(labels) + (f" ({piece.level_label(labels)})" if piece.level else "")
+            for piece in self.pieces
+        )
 
 
 def _bare(node: Node) -> str:
@@ -48,36 +87,69 @@ def _level_rows(design: Design, place: int, names: list[str]) -> list[ShownRow] 
     ):
         return None
     label = _bare(design.terms.variables[place])
-    return [
-        ShownRow(names[row.argmax()] if row.any() else prefix + level, label, level, not row.any())
-        for level, row in zip(variable.levels, coding, strict=True)
-    ]
+    rows = []
+    for level, row in zip(variable.levels, coding, strict=True):
+        name = names[row.argmax()] if row.any() else prefix + level
+        rows.append(ShownRow(name, label, level, not row.any(), pieces=(Piece(label, level),)))
+    return rows
 
 
 def shown_rows(model: Model) -> list[ShownRow]:
     """Equation by equation, and then the parameters that belong to none."""
     parameters = model.parameters
     if not isinstance(model, FromFormula):
-        return [ShownRow(name, name) for name in parameters.names]
+        return [
+            ShownRow(name, name, uses=frozenset([name]), place=place)
+            for place, name in enumerate(parameters.names)
+        ]
+    # Two coefficients can have one name, as level 2 of dose and a column dose2 have.
+    places: dict[str, list[int]] = {}
+    for place, name in enumerate(parameters.names):
+        places.setdefault(name, []).append(place)
     rows = []
-    for heading, prefix, part, _ in model.equation_labels:
-        for row in rows_of_design(model.designs[part].readable()):
-            if row.is_reference or prefix + row.name in parameters.names:
-                label = f"{heading}: {row.variable}" if heading else row.variable
-                rows.append(row._replace(name=prefix + row.name, variable=label))
-    lone = parameters.names_of(np.flatnonzero(parameters.columns == LONE))
-    return rows + [ShownRow(name, name) for name in lone]
+    for equation, label in enumerate(model.equation_labels):
+        design = model.designs[label.part].readable()
+        for row in [] if label.is_in_foot else rows_of_design(design):
+            name = label.prefix + row.name
+            if row.is_reference or places.get(name):
+                place = -1 if row.is_reference else places[name].pop(0)
+                rows.append(row._replace(name=name, equation=equation, place=place))
+    for place in np.flatnonzero(parameters.columns == LONE).tolist():
+        name, uses = parameters.names[place], frozenset([INTERCEPT])
+        rows.append(ShownRow(name, name, uses=uses, equation=THRESHOLDS, place=place))
+    return rows
+
+
+def _is_basis(node: Node) -> bool:
+    return getattr(node, "function", "").split("::")[-1] in _BASES
+
+
+def _pieces(terms: Terms, term: Sequence[int], name: str) -> tuple[Piece, ...]:
+    """A column's name is each variable's label with its level, joined by colons."""
+    pattern = ":".join(f"{re.escape(terms.variable_labels[v])}(.*?)" for v in term)
+    found = re.fullmatch(pattern, name, re.DOTALL)
+    if found is None:
+        return ()
+    nodes = [terms.variables[v] for v in term]
+    return tuple(
+        Piece(_bare(node), level, next(iter(names_in(node)), "") if _is_basis(node) else "")
+        for node, level in zip(nodes, found.groups(), strict=True)
+    )
 
 
 def rows_of_design(design: Design) -> list[ShownRow]:
     terms, all_names = design.terms, np.array(design.names)
-    rows = [ShownRow(name, name) for name in all_names[design.assign == 0].tolist()]
+    constants = all_names[design.assign == 0].tolist()
+    rows = [ShownRow(name, name, uses=frozenset([INTERCEPT])) for name in constants]
     for number, term in enumerate(terms.terms, 1):
         names = all_names[design.assign == number].tolist()
-        functions = (getattr(terms.variables[v], "function", "").split("::")[-1] for v in term)
-        is_basis = any(function in _BASES for function in functions)
+        nodes = [terms.variables[v] for v in term]
+        uses = frozenset(name for node in nodes for name in (_bare(node), *names_in(node)))
         levels = _level_rows(design, term[0], names) if len(term) == 1 else None
-        rows += levels or [
-            ShownRow(name, name.replace("`", ""), is_basis=is_basis) for name in names
+        own = levels or [
+            ShownRow(name, name.replace("`", ""), pieces=_pieces(terms, term, name))
+            for name in names
         ]
+        shared: Any = {"is_basis": any(map(_is_basis, nodes)), "term": terms.labels[number - 1]}
+        rows += [row._replace(uses=uses, **shared) for row in own]
     return rows

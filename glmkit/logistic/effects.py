@@ -12,6 +12,7 @@ from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
 from glmkit.generics.effects.outcome_tables import event_of
+from glmkit.generics.wald.chosen import naming_covariance
 from glmkit.generics.wald.delta import delta_method
 from glmkit.logistic.trials import require_binomial
 from glmkit.model.capabilities import Unpenalised
@@ -73,4 +74,5 @@ def dose_p(model: Model, cf: Any = (0, 1), p: Any = 0.5) -> Doses:
     gradients[:, columns] = -np.column_stack([np.ones(len(dose)), dose]) / slope
     dose, errors = delta_method(model, dose, gradients, "dose_p()", as_reported=True)
     labels = [f"p = {text}:" for text in format_numbers(targets)]
-    return Doses(Vector(dose, labels), Vector(errors, labels), event_of(model.design))
+    doses = Doses(Vector(dose, labels), Vector(errors, labels), event_of(model.design))
+    return naming_covariance(doses, model, None)

@@ -11,7 +11,7 @@ from scipy import special
 
 from glmkit.base import checks
 from glmkit.base.caller import Caller
-from glmkit.base.calls import public, warn
+from glmkit.base.calls import generic, public, warn
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.classical.result import HypothesisTest
@@ -204,7 +204,14 @@ def gof_test(model: Model, groups: Any = None) -> GoodnessOfFit:
     return GoodnessOfFit(max(deviance, 0), pearson, df, p_deviance, p_pearson, expected, grouping)
 
 
-@public
+def likelihood_r2(fitted: float, null: float, n: float) -> dict[str, float]:
+    """From the log likelihoods of a fit and of its null model, on n observations."""
+    cox_snell = -np.expm1(2 * (null - fitted) / n)
+    nagelkerke = cox_snell / -np.expm1(2 * null / n)
+    return {"McFadden": 1 - fitted / null, "CoxSnell": cox_snell, "Nagelkerke": nagelkerke}
+
+
+@generic
 def pseudo_r2(model: Model) -> Vector:
     """Five analogues of R-squared, counting each trial as an observation.
 
@@ -216,7 +223,9 @@ def pseudo_r2(model: Model) -> Vector:
     -------
     Series
         McFadden's, Cox and Snell's, Nagelkerke's and Tjur's, and the correlation (not squared) of
-        outcome with probability. The null model is one common probability.
+        outcome with probability. The null model is one common probability. Of a `multinom`, a
+        `polr` or a two-part model there are the first three, against constants with the same
+        weights and offsets.
 
     Examples
     --------
@@ -234,9 +243,7 @@ def pseudo_r2(model: Model) -> Vector:
     n = trials.trials.sum()
     rate = yes.sum() / n
     fitted, null = (np.sum(special.xlogy(yes, q) + special.xlog1py(no, -q)) for q in (p, rate))
-    cox_snell = -np.expm1(2 * (null - fitted) / n)
     gap = yes @ p / yes.sum() - no @ p / no.sum()
     spread = trials.trials @ (p - trials.trials @ p / n) ** 2 / n if len(p) > 1 else np.nan
-    values = {"McFadden": 1 - fitted / null, "CoxSnell": cox_snell}
-    values |= {"Nagelkerke": cox_snell / -np.expm1(2 * null / n), "Tjur": gap}
+    values = likelihood_r2(fitted, null, n) | {"Tjur": gap}
     return Vector(values | {"Correlation": gap * np.sqrt(rate * (1 - rate) / spread)})

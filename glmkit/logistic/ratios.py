@@ -13,12 +13,12 @@ from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Covariance
-from glmkit.generics.comparison.intervals import best_ends, wald_ends
+from glmkit.generics.comparison.intervals import best_ends, require_profile, wald_ends
 from glmkit.generics.effects.outcome_tables import Effects, event_of
 from glmkit.generics.terms_shown import ShownRow, shown_rows
-from glmkit.generics.wald.chosen import covariance_name
+from glmkit.generics.wald.chosen import covariance_name, in_force, made_covariance, notes_under
 from glmkit.logistic.trials import require_binomial
-from glmkit.model.capabilities import HasFamily, OnePredictor, Profiles
+from glmkit.model.capabilities import HasFamily, Predicts, can_profile
 from glmkit.model.formula_model import FromFormula
 from glmkit.model.model import Model, require
 from glmkit.printing import grid
@@ -45,7 +45,8 @@ def _exported(name: str) -> Callable[..., Any]:
 class Ratios(Effects):
     """Ratios with their intervals, which plot() draws as a forest."""
 
-    _metadata = [*Effects._metadata, "steps", "rows"]
+    _metadata = [*Effects._metadata, "steps", "rows", "measure"]
+    measure = "Ratio"
     steps: Mapping[str, float] = {}
     rows: Sequence[ShownRow] = ()
 
@@ -79,6 +80,44 @@ def _links_of(model: FromFormula) -> str:
     return " and ".join(dict.fromkeys(x.link for x in model.equation_labels if x.link))
 
 
+def ratio_name(model: FromFormula, link: str) -> str:
+    if link == "logit":
+        return "Odds ratio"
+    if isinstance(model, Predicts) and model.models_proportion:
+        return "Risk ratio"
+    is_of_counts = isinstance(model, Predicts) and model.models_counts
+    return "Rate or risk ratio" if is_of_counts else "Ratio of means"
+
+
+def what_is_modelled(model: FromFormula, link: str) -> str:
+    """The heading of a table of ratios, where the response alone does not say it."""
+    label = next(x for x in model.equation_labels if x.link == link)
+    if label.odds and link == "logit":
+        return f"Odds of {label.odds}"
+    return event_of(model.design)
+
+
+def _is_profiled(model: FromFormula, method: str | None, vcov: Any) -> bool:
+    if method is None:
+        return vcov is None and can_profile(model)
+    if checks.choice("method", str(method).lower(), ["profile", "wald"]) == "wald":
+        return False
+    require_profile(model, vcov)
+    return True
+
+
+def _rows_on(model: FromFormula, link: str) -> list[ShownRow]:
+    """Where several equations are shown, each variable says whose it is."""
+    equations, labels = _equations_on(model, link), model.equation_labels
+    rows = [row for row in shown_rows(model) if row.equation in equations]
+    rows = [row._replace(variable=row.label({})) for row in rows]
+    if len(equations) == 1:
+        return rows
+    return [
+        row._replace(variable=f"{labels[row.equation].heading}: {row.variable}") for row in rows
+    ]
+
+
 def _ratios(
     model: FromFormula,
     link: str,
@@ -88,14 +127,7 @@ def _ratios(
     method: str | None,
     vcov: Any,
 ) -> Ratios:
-    default = "profile" if vcov is None and isinstance(model, Profiles) else "wald"
-    profile = (
-        checks.choice("method", str(method or default).lower(), ["profile", "wald"]) == "profile"
-    )
-    if profile and vcov is not None:
-        raise GlmkitError('A profile interval has no use for vcov. Leave out method="profile".')
-    if profile:
-        require(model, Profiles, 'method="profile"')
+    is_profiled = _is_profiled(model, method, vcov)
     if not isinstance(per := per or {}, Mapping):
         raise GlmkitError(f"'per' must be a dict such as {{\"dose\": 100}}, not {per!r}.")
     steps = np.ones(len(model.parameters))
@@ -103,32 +135,31 @@ def _ratios(
     steps[model.parameters.positions(list(per))] = [checks.number("per", v) for v in per.values()]
     if not steps.all():
         raise GlmkitError("A step in 'per' cannot be zero.")
-    is_plain_wald = not profile and vcov is None
-    ends = (
-        wald_ends(model, columns, level)
-        if is_plain_wald
-        else best_ends(model, columns, level, vcov)
-    )
+    vcov = in_force(model, vcov)
+    covariance = made_covariance(model, vcov)
+    if is_profiled or vcov is not None:
+        ends = best_ends(model, columns, level, covariance)
+    else:
+        ends = wald_ends(model, columns, level)
     values = np.column_stack(
         [model.parameters.estimates * steps, np.sort(ends * steps[:, None], axis=1)]
     )
     names = list(model.parameters.names)
     table = Ratios(np.exp(values), names, [heading, *percent_labels(checks.tail_areas(level))])
-    is_shown = np.isin(names, [row.name for row in shown_rows(model)])  # unlike a smooth's basis
-    table = table[is_shown & np.isin(model.parameters.equations, _equations_on(model, link))]
+    rows = _rows_on(model, link)  # which leave out thresholds, and a smooth's basis
+    table = table.iloc[[row.place for row in rows if not row.is_reference]]
+    table.rows, table.measure = rows, ratio_name(model, link)
     table.steps = {name: float(step) for name, step in zip(names, steps, strict=True) if step != 1}
-    prefixes = tuple(x.prefix for x in model.equation_labels if x.link == link)
-    rows = (row for row in shown_rows(model) if row.name.startswith(prefixes))
-    table.rows = [row for row in rows if row.is_reference or row.name in table.index]
-    lines = [
-        event_of(model.design) if isinstance(model, OnePredictor) else "",
-        *(f"{name} is per {step:g} units" for name, step in table.steps.items()),
-    ]
+    lines = [what_is_modelled(model, link)]
+    lines += [f"{name} is per {step:g} units" for name, step in table.steps.items()]
     if vcov is not None:
         lines.append(f"Wald intervals from the {covariance_name(vcov)}")
-    elif not isinstance(model, Profiles):
+    elif not can_profile(model):
         lines.append("Wald intervals")
     table.event = "\n".join(line for line in lines if line)
+    notes = notes_under(model, vcov, covariance)
+    is_in_heading = f"Standard errors are from the {covariance_name(vcov)}."
+    table.notes = [note for note in notes if note != is_in_heading]
     return table
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.data.results import PerRow
-from glmkit.data.rows import ModelRows
+from glmkit.data.rows import AbsentRows, ModelRows
 from glmkit.draws.stream import Stream
 from glmkit.engine.block import Block
 from glmkit.families.family import Family
@@ -56,6 +56,7 @@ class LogLik(float):
 
 class Likelihood(Model):
     supplies = "a maximised likelihood"
+    is_conditional: ClassVar[bool] = False  # on the totals of matched sets
 
     @abstractmethod
     def log_likelihood(self) -> LogLik:
@@ -132,6 +133,34 @@ class Predicts(FromFormula):
     def counts_trials(self) -> bool:
         """Whether the response is the share of successes among the prior weights."""
         return False
+
+    def counts(self) -> dict[str, float]:
+        found, totals = super().counts(), self.totals
+        if totals and self.counts_trials:
+            return found | {"events": totals.response}
+        if totals and self.models_counts and self.rows.info.has_offset:
+            exposure = {"exposure": totals.exposure} if self.has_exposure else {}
+            return found | {"events": totals.response} | exposure
+        return found
+
+    @property
+    def models_counts(self) -> bool:
+        return False
+
+    @property
+    def has_exposure(self) -> bool:
+        """Whether exp(offset) multiplies the mean."""
+        is_log = self.equation_labels[0].link == "log"
+        return is_log and self.rows.info.has_offset and not self.models_proportion
+
+    def exposure_notes(self, offset: float | None) -> list[str]:
+        """For a result that holds the offset at one value."""
+        if offset is None or not self.rows.info.has_offset:
+            return []
+        if self.has_exposure:
+            exposure = format_number(float(np.exp(offset)), 4)
+            return [f"The values are for an exposure of {exposure}."]
+        return [f"The values are for an offset, or exposure, of {format_number(offset, 4)}."]
 
     @property
     def fitted_model(self) -> Predicts:
@@ -213,8 +242,9 @@ class OnePredictor(Predicts):
     def variances_of(self, quantity: Quantity, root: Array | None = None) -> PerRow:
         """Of the linear predictor, by a quadratic form that never builds the design."""
         assert quantity.is_linear
-        if root is None:
+        if root is None and not self.robust:
             return partial(self.predictor.variances, self.dispersion())
+        root = self.covariance_root() if root is None else root
         raw = replace(self.predictor, centred=False, factor=root, raw_factor=root)
         return partial(raw.variances, 1.0)
 
@@ -265,6 +295,10 @@ class HasFamily(OnePredictor):
     def counts_trials(self) -> bool:
         return self.family.models_proportion
 
+    @property
+    def models_counts(self) -> bool:
+        return self.family.family.lower().startswith(("poisson", "quasipoisson", "negative bin"))
+
     def residual_types(self) -> dict[str, PerRow]:
         return {name: getattr(self.row_residuals, name) for name in RESIDUAL_TYPES}
 
@@ -297,6 +331,12 @@ class Leverage(HasFamily, Scores):
 
     def parameter_scores(self, block: Block) -> Array:
         return (block.matrix() * self.row_scores(block)).T / self.dispersion()
+
+
+def can_profile(model: Model) -> bool:
+    """Whether its usual intervals are profiles, and it still has the rows that they need."""
+    has_rows = isinstance(model, FromFormula) and not isinstance(model.rows, AbsentRows)
+    return isinstance(model, Profiles) and has_rows and not model.robust
 
 
 class OfCounts(Predicts):
@@ -364,6 +404,7 @@ class RandomEffects(Predicts, Draws):
     """Normal effects of groups add to its linear predictors. `integrated.py` averages over them."""
 
     supplies = "random effects"
+    zero_part: ClassVar[int | None] = None  # the equation, if any, for the logit of an extra zero
 
     @property
     @abstractmethod

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -15,13 +16,14 @@ from glmkit.base.types import Array
 from glmkit.data.memory import RowsInMemory, in_memory
 from glmkit.data.reading import read_rows
 from glmkit.data.results import PerRow, RowResult
-from glmkit.data.rows import ModelRows
+from glmkit.data.rows import ModelRows, Totals
 from glmkit.engine.block import Block
 from glmkit.formulas.design import Design
 from glmkit.formulas.parts import UNCHANGED, Parts, joined
 from glmkit.formulas.table import DataTable
 from glmkit.formulas.terms import Formula, Terms, change_of, updated
 from glmkit.model.call import ModelCall
+from glmkit.model.caveats import FRACTIONAL_WEIGHTS, KeptCovariance, rows_left_out
 from glmkit.model.model import Model
 from glmkit.model.specification import Specification
 from glmkit.printing.arrays import ClassedVector, Matrix, Vector
@@ -34,6 +36,8 @@ class EquationLabel(NamedTuple):
     prefix: str = ""  # of their names
     part: int = 0  # of the formula
     link: str = ""  # which says whether they are logs of odds ratios, or of ratios
+    odds: str = ""  # which odds, where the response does not say
+    is_in_foot: bool = False  # whether a table gives it as one of the model's `counts`
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -44,6 +48,34 @@ class FromFormula(Model):
     spec: Specification
     rows: ModelRows
     path: Matrix | None = None  # the moves by which step() chose this model
+    robust: KeptCovariance | None = None  # from robcov()
+
+    def fit_notes(self) -> list[str]:
+        return [*super().fit_notes(), *rows_left_out(self.rows.left_out.count)]
+
+    @property
+    def weights_are_counts(self) -> bool:
+        """Whether a weight says how often its row occurs, and robcov() could free it of that."""
+        return False
+
+    @cached_property
+    def totals(self) -> Totals | None:
+        return self.rows.totals()
+
+    @property
+    def has_fractional_counts(self) -> bool:
+        return bool(self.weights_are_counts and self.totals and self.totals.fractional_weights)
+
+    def covariance_notes(self) -> list[str]:
+        is_misled = not self.robust and self.has_fractional_counts
+        return [FRACTIONAL_WEIGHTS] if is_misled else super().covariance_notes()
+
+    def counts(self) -> dict[str, float]:
+        return (
+            {"nobs": self.totals.rows}
+            if self.totals and self.has_fractional_counts
+            else super().counts()
+        )
 
     @property
     def design(self) -> Design:
@@ -162,7 +194,8 @@ class FromFormula(Model):
         if same_rows:  # a variable that is merely read still costs its incomplete rows
             read = {f"({name})": node for name, node in self.rows.info.request.variables.items()}
             spec = replace(spec, source=replace(spec.source, extras=read | {**spec.source.extras}))
-        return spec.fitter.fit(spec)
+        fit = spec.fitter.fit(spec)
+        return self.robust.for_refit(fit) if self.robust else fit
 
     def pickled_fields(self) -> dict[str, Any]:
         rows = self.rows.fitted_only()

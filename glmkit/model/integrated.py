@@ -21,6 +21,7 @@ from operator import attrgetter
 from typing import Any, TypeAlias
 
 import numpy as np
+from scipy import special
 from scipy.linalg import block_diag
 
 from glmkit.base.types import Array
@@ -76,6 +77,10 @@ def _then(outer: Callable[[Array], Array], inner: OfPredictors, eta: Sequence[Ar
 
 def _first(eta: Sequence[Array]) -> Array:
     return eta[0][None]
+
+
+def _chance_in(equation: int, eta: Sequence[Array]) -> Array:
+    return special.expit(eta[equation])[None]
 
 
 def _widened(free: FreeDirections | None, count: int) -> FreeDirections | None:
@@ -166,8 +171,13 @@ class OverPopulation(Predicts):
         def chance(eta: Sequence[Array]) -> Array:
             return np.exp(self.fit.log_mass(eta[-1], eta))[None]
 
+        eta = [*self._equations(block), y]
+        for variance, equation in enumerate(self.entries, len(self.fit.linear_equations.parts)):
+            if equation == self.fit.zero_part:  # linear in its chance, so one integral serves
+                mean = _mean_over(partial(_chance_in, equation), equation, variance, 1.0, eta)[0]
+                eta[equation], eta[variance] = special.logit(mean), 0 * eta[variance]
         sharpness = max(1.0, _STEP * np.sqrt(y.max()))
-        return np.log(self._integrated(chance, sharpness)([*self._equations(block), y])[0])
+        return np.log(self._integrated(chance, sharpness)(eta)[0])
 
     def observed(self, block: Block) -> Array:
         return self.fit.observed(block)

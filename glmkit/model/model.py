@@ -8,9 +8,10 @@ from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 
-from glmkit.base.errors import GlmkitError, listing
+from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.base.version import stamped
+from glmkit.model.caveats import NOT_CONVERGED, ON_BOUNDARY, KeptCovariance, infinite_estimates
 from glmkit.model.parameters import Parameters
 from glmkit.printing.arrays import Vector
 
@@ -64,25 +65,33 @@ class Model(ABC):
 
     parameters: Parameters
     nobs: int
+    robust: KeptCovariance | None = None
 
     @classmethod
     def is_held_by(cls, model: object) -> bool:
         """Whether a model has this capability."""
         return isinstance(model, cls)
 
-    def cluster_notes(self) -> list[str]:
-        return []
-
-    def cautions(self) -> list[str]:
-        """Why this fit's tests and intervals may not hold, for a table that shows them."""
-        found = []
-        if self.infinite:
-            found.append(f"Infinite estimates: {listing(self.infinite)}.")
-        if not getattr(self, "converged", True):
-            found.append("The fit did not converge.")
+    def fit_notes(self) -> list[str]:
+        """What is amiss with the fit, under any covariance. A kind adds its own."""
+        limits = self.parameters.limits | self.infinite
+        found = [f"{infinite_estimates(limits)}."] if limits else []
         if getattr(self, "boundary", False):
-            found.append("The fit is on a boundary, where Wald tests and intervals do not hold.")
-        return found
+            found.append(ON_BOUNDARY)
+        return found if getattr(self, "converged", True) else [*found, NOT_CONVERGED]
+
+    def covariance_notes(self) -> list[str]:
+        """Where its covariance comes from, or why that may be wrong."""
+        return self.robust.notes if self.robust else []
+
+    @property
+    def notes(self) -> list[str]:
+        """The caveats that tables, ratios and plots carry. An ordinary fit has none."""
+        return [*self.fit_notes(), *self.covariance_notes()]
+
+    def counts(self) -> dict[str, float]:
+        """What the foot of a table says of the data and the fit."""
+        return {"nobs": self.nobs}
 
     @abstractmethod
     def covariance(self) -> Array:
@@ -169,6 +178,14 @@ def refusal(model: object, needed: str, purpose: str) -> GlmkitError:
         )
     words = f"{purpose} needs {needed}, which {model.title} does not have. {model.advice}"
     return GlmkitError(words.rstrip())
+
+
+def require_own_covariance(purpose: str, *models: object) -> None:
+    if any(isinstance(model, Model) and model.robust for model in models):
+        raise GlmkitError(
+            f"{purpose} rests on the likelihood, which a model from robcov() does not trust. Use "
+            "waldtest() or Anova(), or give the model as it was before robcov()."
+        )
 
 
 def require(model: object, capability: type[C], purpose: str) -> C:

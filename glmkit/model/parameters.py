@@ -80,8 +80,8 @@ class Parameters:
         if lost:
             raise GlmkitError(
                 f"{purpose} needs finite estimates, and separation leaves none for "
-                f'{listing(lost)}. Use drop1(m, test="LRT") or a profile by confint(m), which hold '
-                "wherever the likelihood is finite."
+                f'{listing(lost)}. Likelihood-ratio tests still hold, as in drop1(m, test="LRT") '
+                'or lrtest(m, smaller), and so does confint(m, method="profile").'
             )
 
     def require_full_rank(self) -> None:

@@ -162,4 +162,5 @@ def update(model: Any, /, formula: Any = None, **changes: Any) -> Any:
             )
     else:
         _require_vectors(source, changes)
-    return spec.fitter.fit(replace(spec, source=source).changed(changes))
+    fit = spec.fitter.fit(replace(spec, source=source).changed(changes))
+    return model.robust.for_refit(fit, "data" in changes) if model.robust else fit

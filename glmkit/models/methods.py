@@ -71,7 +71,7 @@ class WithMethods(FromFormula):
         return model_matrix(self)
 
     def __dir__(self) -> list[str]:
-        return [*self.FIELDS, *_METHODS, *(["steps"] if self.path is not None else [])]
+        return [*self.FIELDS, "notes", *_METHODS, *(["steps"] if self.path is not None else [])]
 
     if not TYPE_CHECKING:  # which would otherwise accept any field
 

@@ -5,19 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from glmkit.base.errors import listing
 from glmkit.base.types import Array
 from glmkit.formulas.deparse import deparse
+from glmkit.model.caveats import infinite_estimates
 from glmkit.model.formula_model import FromFormula
 from glmkit.printing import grid
 from glmkit.printing.numbers import format_numbers, zapsmall
 from glmkit.printing.reports import AnovaTable, paragraph
 from glmkit.rbase.tails import chi_squared_p
-
-MOST_NAMED = 12
 
 
 def omitted_lines(count: int) -> list[str]:
@@ -27,13 +24,6 @@ def omitted_lines(count: int) -> list[str]:
 
 def note_lines(notes: Sequence[str]) -> list[str]:
     return [paragraph(f"Note: {note}") + "\n" for note in notes]
-
-
-def infinite_estimates(limits: Mapping[str, float]) -> str:
-    """The opening of a warning of separation. A limit of NaN may be of either sign."""
-    words = {np.inf: "+Inf", -np.inf: "-Inf"}
-    named = (f"{name} ({words.get(limit, 'either sign')})" for name, limit in limits.items())
-    return f"Separation: no finite estimate exists for {listing(named, MOST_NAMED)}"
 
 
 def quartile_lines(quartiles: Array | None, digits: int, zapped: int | None = None) -> str:

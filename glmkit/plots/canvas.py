@@ -30,8 +30,8 @@ def plain(text: object) -> str:
 
 
 @contextmanager
-def panels(count: int, ax: Any, height: float = 3.8) -> Iterator[list[Any]]:
-    """The user's axes, or new ones."""
+def panels(count: int, ax: Any, height: float = 3.8, is_stack: bool = False) -> Iterator[list[Any]]:
+    """The user's axes, or new ones. In a stack each has the whole width."""
     plt, made = current.pyplot(), []
     if ax is not None:
         axes = list(np.ravel(ax))
@@ -40,9 +40,9 @@ def panels(count: int, ax: Any, height: float = 3.8) -> Iterator[list[Any]]:
     elif current.grid_shape() != (1, 1):
         axes = made = [current.next_panel() for _ in range(count)]
     else:
-        across = 2 if count == 4 else min(count, 3)
+        across = 1 if is_stack else 2 if count == 4 else min(count, 3)
         down = -(-count // across)
-        width = 11 if across == 3 else 8.8
+        width = {1: 6.4, 2: 8.8, 3: 11}[across]
         size = (6.4, height + 0.6) if count == 1 else (width, 0.9 * height * down)
         figure = plt.figure(figsize=size, layout="constrained")
         axes = made = [figure.add_subplot(down, across, j + 1) for j in range(count)]
@@ -226,6 +226,17 @@ def legend(ax: Any, entries: dict[str, Any], **placing: Any) -> None:
     )
     for text, label in zip(shown.get_texts(), entries, strict=True):
         text.set_text(plain(label))  # afterwards: matplotlib may drop one that starts with _
+
+
+def key_beside(
+    ax: Any, entries: dict[str, Any], title: str | None = None, is_last: bool = True
+) -> None:
+    """Clear of the curves, if it would not then lie under another panel."""
+    figure = ax.figure.figure
+    has_room = len(figure.axes) == 1 or (is_last and figure.get_layout_engine() is not None)
+    place: Any = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if has_room else {"loc": "best"}
+    if entries:
+        legend(ax, entries, title=title and plain(title), **place)
 
 
 def footnote(axes: Sequence[Any], notes: Iterable[str]) -> None:

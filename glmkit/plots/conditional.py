@@ -102,6 +102,7 @@ def visreg(
     overlay: bool = False,
     partial: bool | None = None,
     ax: Any = None,
+    notes: bool = True,
 ) -> Any:
     """The fit along one predictor with its 95% band, the others at their median or commonest level.
 
@@ -120,6 +121,8 @@ def visreg(
     partial : bool, optional
         Whether to draw partial residuals. By default the response scale has a rug instead.
     ax : Axes, or one for each panel, optional
+    notes : bool
+        Whether to write the model's notes below.
 
     Examples
     --------
@@ -152,5 +155,5 @@ def visreg(
                 fit, model, along, held, "link" if on_link else "response", 0.95, None
             )
             _draw_panel(panel, picture, part, partial)
-        canvas.footnote(axes, [model.groups_note])
+        canvas.footnote(axes, [model.groups_note, *fit.notes] if notes else [])
     return canvas.returned(axes)

@@ -8,12 +8,13 @@ from glmkit.base.calls import generic, method_of
 from glmkit.base.errors import GlmkitError
 from glmkit.generics.checks.quantile_residuals import QuantileResiduals
 from glmkit.logistic.classification import Roc
+from glmkit.logistic.ratio_curve import RatioCurve
 from glmkit.logistic.ratios import Ratios
 from glmkit.model.model import Model
 from glmkit.plots.diagnostic import diagnostic_panels
 from glmkit.plots.quantiles import qqnorm
 from glmkit.plots.restyling import styled
-from glmkit.plots.results import forest, roc_curve
+from glmkit.plots.results import forest, ratio_band, roc_curve
 
 
 @styled
@@ -40,6 +41,8 @@ def plot(x: Any, which: Any = None, ax: Any = None, id_n: int | None = None) -> 
     ----------------
     select, pages, se, residuals, rug, shade, shift, trans, scale, scheme
         For a `gam`, whose smooths are drawn, as in mgcv.
+    notes : bool
+        For estimates, such as ratios, means and effects: whether to write their notes below.
 
     Returns
     -------
@@ -69,8 +72,13 @@ def _of_roc(x: Roc, *, ax: Any = None) -> Any:
 
 
 @method_of(plot, Ratios)
-def _of_ratios(x: Ratios, *, ax: Any = None) -> Any:
-    return forest(x, ax=ax)
+def _of_ratios(x: Ratios, *, ax: Any = None, notes: bool = True) -> Any:
+    return forest(x, notes, ax=ax)
+
+
+@method_of(plot, RatioCurve)
+def _of_ratio_curve(x: RatioCurve, *, ax: Any = None, notes: bool = True) -> Any:
+    return ratio_band(x, notes, ax=ax)
 
 
 @method_of(plot, QuantileResiduals)

@@ -15,6 +15,7 @@ from glmkit.base.keywords import passes_on
 from glmkit.base.types import Array
 from glmkit.formulas.syntax import names_in
 from glmkit.formulas.terms import as_formula
+from glmkit.generics.effects.avg_functions import Standardised
 from glmkit.generics.effects.effect import Effect, EffectDisplay, EffectList
 from glmkit.generics.effects.grid import Predictors
 from glmkit.generics.means.contrasts import means_of
@@ -53,7 +54,7 @@ def _draw_lines(
     trace: Sequence[str],
     columns: Sequence[str],
     as_levels: bool,
-) -> None:
+) -> dict[str, Any]:
     """A line for each value of `trace`. `columns` are the estimate and, if wanted, its two ends."""
     codes, levels = pd.factorize(table[x])
     groups, entries = groups_of(table, trace), {}
@@ -68,8 +69,12 @@ def _draw_lines(
         if as_levels:
             ax.plot(places, fit, color=f"C{k}", linewidth=1)
     canvas.label_levels(ax, x, list(map(label_of, levels)) if as_levels else [])
-    if trace:
-        canvas.legend(ax, entries)
+    return entries if trace else {}
+
+
+def _effect_label(effect: EffectDisplay, as_means: bool) -> str:
+    response = effect._predictors.model.terms.frame_names[0]
+    return f"{response} (probability)" if effect._outcomes and as_means else response
 
 
 def _one_digit(x: float) -> float:
@@ -107,13 +112,17 @@ def _smoothed(effect: EffectDisplay) -> tuple[EffectDisplay, str]:
 
 @method_of(plot, EffectDisplay, EffectList)
 def _of_effects(
-    x: EffectDisplay | EffectList, *, type: str = "rescale", multiline: bool = False, ax: Any = None
+    x: EffectDisplay | EffectList,
+    *,
+    type: str = "rescale",
+    multiline: bool = False,
+    ax: Any = None,
+    notes: bool = True,
 ) -> Any:
     scale = checks.choice("type", type, ("rescale", "response", "link"))
     wanted = []
-    for effect, across in map(
-        _smoothed, [x] if isinstance(x, EffectDisplay) else x._effects.values()
-    ):
+    effects = [x] if isinstance(x, EffectDisplay) else list(x._effects.values())
+    for effect, across in map(_smoothed, effects):
         # As in R, the probabilities of several categories are drawn as they are.
         as_means = scale == "response" or (scale == "rescale" and effect._outcomes)
         table = effect.frame("response" if as_means else "link")
@@ -126,26 +135,25 @@ def _of_effects(
         ]
     with canvas.panels(len(wanted), ax) as axes:
         first: dict[int, Any] = {}
+        keys: dict[tuple[str, ...], tuple[Any, dict[str, Any]]] = {}  # the last panel of each
         for (effect, table, across, trace, apart), panel in zip(wanted, axes, strict=True):
             if first.setdefault(id(effect), panel) is not panel:
                 panel.sharey(first[id(effect)])
             predictors = effect._predictors
-            _draw_lines(
-                panel,
-                table,
-                across,
-                trace,
-                ("fit", "lower", "upper"),
-                not predictors.is_number(across),
-            )
+            columns, as_levels = ("fit", "lower", "upper"), not predictors.is_number(across)
+            entries = _draw_lines(panel, table, across, trace, columns, as_levels)
+            keys[tuple(entries)] = panel, entries
             if predictors.is_number(across):
                 canvas.rug(panel, predictors.seen[across].to_numpy())
             panel.set_title(canvas.plain(_title(table, apart, 0)), fontsize=10)
-            panel.set_ylabel(canvas.plain(predictors.model.terms.frame_names[0]))
+            panel.set_ylabel(canvas.plain(_effect_label(effect, scale != "link")))
+        for panel, entries in keys.values():
+            canvas.key_beside(panel, entries, is_last=panel is axes[-1])
         for (effect, *_), panel in zip(wanted, axes, strict=True):
             if scale == "rescale" and effect._link.name != "identity" and not effect._outcomes:
                 _in_response_units(panel, effect)
-        canvas.footnote(axes, [wanted[0][0]._predictors.model.groups_note])
+        caveats = [effects[0]._predictors.model.groups_note, *effects[0].notes]
+        canvas.footnote(axes, caveats if notes else [])
     return canvas.returned(axes)
 
 
@@ -154,33 +162,52 @@ def _with_intervals(means: Means) -> tuple[pd.DataFrame, list[str]]:
     return table, [means.heading, *table.columns[-2:]]
 
 
+def _draw_intervals(ax: Any, labels: pd.DataFrame, numbers: Array) -> None:
+    """A line for each row, from the top. `numbers` has its estimate and its two ends."""
+    places, (fit, lower, upper) = range(len(labels)), numbers.T
+    ax.hlines(places, lower, upper, color="tab:blue", linewidth=6, alpha=0.35)
+    ax.plot(fit, places, "o", color="black", markersize=4)
+    texts = [" ".join(map(label_of, row)) for row in labels.to_numpy()]
+    ax.set_yticks(places, list(map(canvas.plain, texts)), **canvas.NO_TEX)
+    ax.set_ylim(len(labels) - 0.5, -0.5)
+
+
+def _height(lines: int) -> float:
+    return min(1.2 + 0.3 * lines, 20)
+
+
 @method_of(plot, Means, MeansList)
 @passes_on(("type", "level", "adjust", "by"))
-def _of_means(x: Means | MeansList, *, ax: Any = None, **choices: Any) -> Any:
+def _of_means(x: Means | MeansList, *, ax: Any = None, notes: bool = True, **choices: Any) -> Any:
     means = means_of(x, "plot").showing(**choices)
     table, columns = _with_intervals(means)
     own = [k for k in means._labels if k not in means._by]
     groups = _panel_rows(table, means._by)
-    with canvas.panels(len(groups), ax, height=min(1.2 + 0.3 * len(groups[0]), 20)) as axes:
+    with canvas.panels(len(groups), ax, _height(len(groups[0])), is_stack=True) as axes:
         for rows, panel in zip(groups, axes, strict=True):
             if panel is not axes[0]:
                 panel.sharex(axes[0])
-            fit, lower, upper = table[columns].to_numpy()[rows].T
-            panel.hlines(range(len(rows)), lower, upper, color="tab:blue", linewidth=6, alpha=0.35)
-            panel.plot(fit, range(len(rows)), "o", color="black", markersize=4)
-            labels = [
-                " ".join(map(label_of, row))
-                for row in table[own].iloc[rows].itertuples(index=False)
-            ]
-            panel.set_yticks(range(len(rows)), list(map(canvas.plain, labels)), **canvas.NO_TEX)
-            panel.set(
-                ylim=(len(rows) - 0.5, -0.5),
-                xlabel=canvas.plain(means.heading),
-                ylabel=canvas.plain(":".join(own)),
-            )
+            _draw_intervals(panel, table[own].iloc[rows], table[columns].to_numpy()[rows])
+            panel.set_ylabel(canvas.plain(":".join(own)))
             panel.set_title(canvas.plain(_title(table, means._by, rows[0])), fontsize=10)
-        canvas.footnote(axes, [means._model.groups_note])
+        axes[-1].set_xlabel(canvas.plain(means.heading))
+        canvas.footnote(axes, [means._model.groups_note, *means.notes] if notes else [])
     return canvas.returned(axes)
+
+
+@method_of(plot, Standardised)
+def _of_averages(x: Standardised, *, ax: Any = None, notes: bool = True) -> Any:
+    table = x.to_frame()
+    labels = table.iloc[:, : table.columns.get_loc("estimate")]
+    with canvas.panels(1, ax, _height(len(table))) as (axes,):
+        _draw_intervals(axes, labels, table[["estimate", "conf.low", "conf.high"]].to_numpy())
+        if x._no_effect is not None:
+            axes.axvline(x._no_effect, **canvas.GUIDE)
+        else:
+            axes.set_ylabel(canvas.plain(", ".join(labels)))
+        axes.set_xlabel(f"Estimate ({x._headings['conf.low']} to {x._headings['conf.high']})")
+        canvas.footnote([axes], x.notes if notes else [])
+    return axes
 
 
 @styled
@@ -188,7 +215,14 @@ def _of_means(x: Means | MeansList, *, ax: Any = None, **choices: Any) -> Any:
 @passes_on(
     ("at", "weights", "offset", "regrid", "vcov", "type", "level", "mode", "marginal", "component")
 )
-def emmip(model: Model, formula: str, CIs: bool = False, ax: Any = None, **arguments: Any) -> Any:
+def emmip(
+    model: Model,
+    formula: str,
+    CIs: bool = False,
+    ax: Any = None,
+    notes: bool = True,
+    **arguments: Any,
+) -> Any:
     """An interaction plot of marginal means.
 
     Parameters
@@ -198,6 +232,8 @@ def emmip(model: Model, formula: str, CIs: bool = False, ax: Any = None, **argum
         ``"a ~ b | c"``: a line for each level of a, against b, in a panel for each level of c.
     CIs : bool
     ax : Axes, optional
+    notes : bool
+        Whether to write the model's notes below.
     **arguments
         As in `emmeans`.
 
@@ -223,7 +259,7 @@ def emmip(model: Model, formula: str, CIs: bool = False, ax: Any = None, **argum
         for rows, panel in zip(groups, axes, strict=True):
             if panel is not axes[0]:
                 panel.sharey(axes[0])
-            _draw_lines(
+            entries = _draw_lines(
                 panel,
                 table.iloc[rows],
                 across[0],
@@ -233,5 +269,6 @@ def emmip(model: Model, formula: str, CIs: bool = False, ax: Any = None, **argum
             )
             panel.set_ylabel(canvas.plain(columns[0]))
             panel.set_title(canvas.plain(_title(table, apart, rows[0])), fontsize=10)
-        canvas.footnote(axes, [means._model.groups_note])
+        canvas.key_beside(axes[-1], entries)
+        canvas.footnote(axes, [means._model.groups_note, *means.notes] if notes else [])
     return canvas.returned(axes)

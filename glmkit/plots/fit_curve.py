@@ -82,13 +82,15 @@ def _exposures(model: Predicts) -> list[str]:
     ]
 
 
-def _keys(marks: str, smooth: bool, adjusted: bool) -> dict[str, Any]:
+def _keys(marks: str, smooth: bool, adjusted: bool, of_categories: bool) -> dict[str, Any]:
     """The legend's entries for the points and the smooth, in no group's colour."""
     from matplotlib.lines import Line2D
 
     fill: Any = "full" if marks == "binned" else "none"
     points = Line2D([], [], color="0.4", marker="o", linestyle="", fillstyle=fill)
-    name = "observed means" if marks == "binned" else "observed"
+    name = "observed"
+    if marks == "binned":
+        name += " shares, in bins" if of_categories else " means"
     name += ", adjusted" if adjusted else ""
     keys = {name: points} if marks != "none" else {}
     return keys | ({"spline smooth": Line2D([], [], color="0.4", linestyle="--")} if smooth else {})
@@ -108,14 +110,13 @@ def _label(ax: Any, picture: Picture, coloured: str | None) -> None:
     ax.set_title(held, fontsize=9)
 
 
-def _legend(ax: Any, entries: dict[str, Any], title: str | None) -> None:
-    if len(entries) > 1:
-        # Beside the axes a key would lie under the next panel, unless the figure makes room.
-        figure = ax.figure.figure
-        has_room = len(figure.axes) == 1 or figure.get_layout_engine() is not None
-        beside = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
-        place = beside if has_room else {"loc": "best"}
-        canvas.legend(ax, entries, title=title and canvas.plain(title), **place)
+def _notes(picture: Picture) -> list[str]:
+    model, found = picture.model, [picture.model.groups_note, *picture.fit.notes]
+    if not model.rows.info.has_offset or picture.x.name in _exposures(model):
+        return found
+    if picture.per_unit:
+        return [*found, *model.exposure_notes(0.0)]
+    return [*found, "The curve is for the exposure, or offset, in the title."]
 
 
 def _groups_of_curves(model: Predicts, by: str | None, x: str) -> Axis | None:
@@ -202,6 +203,7 @@ def plot_fit(
     color: Any = None,
     label: str | None = None,
     marginal: bool = True,
+    notes: bool = True,
 ) -> Any:
     """The fitted curve with its confidence band, over the observed data.
 
@@ -231,6 +233,8 @@ def plot_fit(
     marginal : bool
         For a mixed model: whether the curve is the population's. If not it is a typical group's,
         which the data do not follow, and so has no points.
+    notes : bool
+        Whether to write the model's notes below.
 
     Returns
     -------
@@ -264,6 +268,7 @@ def plot_fit(
             _label(panel, curves[0].picture, None if outcomes else by)
             if panel is not axes[0]:
                 panel.sharey(axes[0])
-        _legend(axes[-1], entries | _keys(marks, smooth, is_adjusted), None if outcomes else by)
-        canvas.footnote(axes, [model.groups_note])
+        entries |= _keys(marks, smooth, is_adjusted, bool(outcomes))
+        canvas.key_beside(axes[-1], entries if len(entries) > 1 else {}, None if outcomes else by)
+        canvas.footnote(axes, _notes(picture) if notes else [])
     return canvas.returned(axes)

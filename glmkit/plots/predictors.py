@@ -16,6 +16,8 @@ from glmkit.generics.effects.grid import is_coded
 from glmkit.model.capabilities import HasFamily, Predicts
 from glmkit.plots.canvas import label_levels
 
+_ROUNDING = 1e-7  # a mean, beside the spread: what is left where centred data were rounded
+
 
 @dataclass(frozen=True)
 class Axis:
@@ -49,11 +51,10 @@ class Axis:
     def typical(self) -> Any:
         """The mean, or the commonest level."""
         known = self.places[~np.isnan(self.places)]
-        return (
-            self.example(int(np.bincount(known.astype(int)).argmax()))
-            if self.levels
-            else known.mean()
-        )
+        if self.levels:
+            return self.example(int(np.bincount(known.astype(int)).argmax()))
+        is_centred = abs(known.mean()) < _ROUNDING * known.std()
+        return 0.0 if is_centred else known.mean()
 
     def label(self, ax: Any) -> None:
         label_levels(ax, self.name, self.levels)

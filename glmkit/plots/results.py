@@ -9,8 +9,9 @@ import numpy as np
 
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
-from glmkit.generics.terms_shown import ShownRow
+from glmkit.generics.terms_shown import INTERCEPT, ShownRow
 from glmkit.logistic.classification import Roc
+from glmkit.logistic.ratio_curve import RatioCurve
 from glmkit.logistic.ratios import Ratios, ratio_text
 from glmkit.plots import canvas
 
@@ -38,27 +39,28 @@ def roc_curve(result: Roc, ax: Any = None) -> Any:
     return axes
 
 
-def _log_axis(ax: Any, values: Any) -> tuple[float, float]:
+def _log_axis(ax: Any, values: Any, side: str = "x") -> tuple[float, float]:
     from matplotlib import ticker
 
     logs = np.log(np.append(values[(values > 0) & np.isfinite(values)], 1))
     margin = 0.12 * np.ptp(logs) + 0.05
     low, high = np.exp([logs.min() - margin, logs.max() + margin])
-    ax.set(xscale="log", xlim=(low, high))
+    ax.set(**{f"{side}scale": "log", f"{side}lim": (low, high)})
+    axis = getattr(ax, f"{side}axis")
     steps = (1, 2, 5) if high / low < 1e3 else (1,)
     locator = ticker.LogLocator(subs=steps) if high / low > 6 else ticker.MaxNLocator(6)
     ticks = locator.tick_values(low, high)
     clear_of_one = np.abs(np.log(ticks)) > 0.07 * np.log(high / low)
-    ax.set_xticks([1, *ticks[(ticks >= low) & (ticks <= high) & clear_of_one]])
-    ax.xaxis.set_major_formatter(ticker.FormatStrFormatter("%g"))
-    ax.xaxis.set_minor_locator(ticker.NullLocator())
+    axis.set_ticks([1, *ticks[(ticks >= low) & (ticks <= high) & clear_of_one]])
+    axis.set_major_formatter(ticker.FormatStrFormatter("%g"))
+    axis.set_minor_locator(ticker.NullLocator())
     return low, high
 
 
 def _forest_lines(result: Ratios) -> list[tuple[str, Any]]:
     """Each line's label, with its three numbers, "Ref.", or None under a factor's name."""
     known = result.rows or [ShownRow(str(name), str(name)) for name in result.index]
-    rows = [row for row in known if not row.is_basis and row.name != "(Intercept)"]
+    rows = [row for row in known if not row.is_basis and not row.name.endswith(INTERCEPT)]
     present = {row.variable for row in rows if row.name in result.index}
     lines: list[tuple[str, Any]] = []
     for variable, group in itertools.groupby(rows, lambda row: row.variable):
@@ -86,7 +88,20 @@ def _draw_ratio(ax: Any, place: int, numbers: Array, limits: tuple[float, float]
             ax.plot(edge, place, arrow, color=canvas.POINTS, clip_on=False)
 
 
-def forest(result: Ratios, ax: Any = None) -> Any:
+def ratio_band(curve: RatioCurve, notes: bool, ax: Any = None) -> Any:
+    table = curve.to_frame()
+    x, *ratios = table.sort_values(table.columns[0]).to_numpy().T
+    with canvas.panels(1, ax) as (axes,):
+        canvas.band(axes, x, *ratios, color="tab:blue", as_bars=False)
+        axes.axhline(1, **canvas.GUIDE)
+        _log_axis(axes, np.array(ratios), "y")
+        axes.set(xlabel=canvas.plain(table.columns[0]), ylabel=curve.measure)
+        axes.set_title(canvas.plain(curve.heading), fontsize=9)
+        canvas.footnote([axes], curve.notes if notes else [])
+    return axes
+
+
+def forest(result: Ratios, notes: bool, ax: Any = None) -> Any:
     """The columns of a spline or a polynomial are left out: no one of them has a ratio to show."""
     lines = _forest_lines(result) if result.shape[1] == 3 else []
     if not lines:
@@ -122,9 +137,9 @@ def forest(result: Ratios, ax: Any = None) -> Any:
         beside.tick_params(length=0)
         beside.spines["right"].set_visible(False)
         axes.spines[["top", "left", "right"]].set_visible(False)
-        what = "Odds ratio" if result.columns[0] == "OR" else "Rate or risk ratio"
-        xlabel = canvas.plain(f"{what} ({result.columns[1]} to {result.columns[2]})")
+        xlabel = canvas.plain(f"{result.measure} ({result.columns[1]} to {result.columns[2]})")
         axes.set(ylim=(len(lines) - 0.5, -0.5), xlabel=xlabel)
         title = (line for line in result.event.splitlines() if " is per " not in line)
         axes.set_title(canvas.plain("\n".join(title)), fontsize=9)
+        canvas.footnote([axes], result.notes if notes else [])
     return axes

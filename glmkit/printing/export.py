@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import itertools
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,6 +12,8 @@ from typing import NamedTuple
 from glmkit.printing import grid
 from glmkit.printing.escaping import latex_text, markdown_text, one_line
 from glmkit.printing.reports import paragraph
+
+_LATEX_NOTE_WIDTH = 72
 
 
 class Line(NamedTuple):
@@ -25,6 +28,7 @@ class Sheet:
     headings: Sequence[str]
     sections: Sequence[Sequence[Line]]
     notes: Sequence[str]
+    caption: str = ""
 
     def text(self) -> str:
         def cells(line: Line) -> list[str]:
@@ -38,7 +42,7 @@ class Sheet:
             max(map(grid.text_width, column))
             for column in zip(*itertools.chain(*blocks), strict=True)
         ]
-        lines = []
+        lines = [paragraph(self.caption), ""] if self.caption else []
         for block in blocks:
             lines += [
                 "  ".join(grid.pad(x, widths[j], j > 0) for j, x in enumerate(row)).rstrip()
@@ -69,6 +73,9 @@ class Sheet:
             '<table class="tex2jax_ignore mathjax_ignore" style="border-collapse:collapse" '
             'cellpadding="5">'
         ]
+        if self.caption:
+            look = 'style="caption-side:top;text-align:left"'
+            lines.append(f"<caption {look}>{html.escape(self.caption)}</caption>")
         lines.append(f"<thead {rule}>{row(Line(self.headings), 'th')}</thead>")
         for section in self.sections:
             lines += [f"<tbody {rule}>", *(row(line, "td") for line in section), "</tbody>"]
@@ -89,11 +96,17 @@ class Sheet:
         ]
         for section in self.sections:
             lines += ["\\midrule", *map(row, section)]
+        # A note's line cannot break, and so would widen the table past the page.
         notes = (
-            f"\\multicolumn{{{count}}}{{l}}{{\\footnotesize {latex_text(note)}}} \\\\"
+            f"\\multicolumn{{{count}}}{{l}}{{\\footnotesize {latex_text(line)}}} \\\\"
             for note in self.notes
+            for line in textwrap.wrap(note, _LATEX_NOTE_WIDTH, break_on_hyphens=False)
         )
-        return "\n".join([*lines, "\\bottomrule", *notes, "\\end{tabular}"])
+        lines += ["\\bottomrule", *notes, "\\end{tabular}"]
+        if self.caption:
+            opening = ["\\begin{table}", "\\centering", f"\\caption{{{latex_text(self.caption)}}}"]
+            lines = [*opening, *lines, "\\end{table}"]
+        return "\n".join(lines)
 
     def markdown(self) -> str:
         def row(line: Line) -> str:
@@ -103,4 +116,5 @@ class Sheet:
 
         lines = [row(Line(self.headings)), "|:--|" + "--:|" * (len(self.headings) - 1)]
         lines += map(row, itertools.chain(*self.sections))
-        return "\n\n".join(["\n".join(lines), *map(markdown_text, self.notes)])
+        caption = [markdown_text(self.caption)] if self.caption else []
+        return "\n\n".join([*caption, "\n".join(lines), *map(markdown_text, self.notes)])

@@ -45,8 +45,16 @@ def shortened_field(
 class Report:
     """A result whose repr is its printed form, made afresh under the current options."""
 
+    _closing_notes: Sequence[str] = ()
+
     def _text(self) -> str:
         raise NotImplementedError
+
+    def closing_with(self, notes: Sequence[str]) -> Self:
+        """Have the print end with some notes of our own."""
+        if notes:
+            vars(self)["_closing_notes"] = notes
+        return self
 
     def to_frame(self) -> pd.DataFrame:
         """The result's main numbers as a plain DataFrame."""
@@ -61,7 +69,9 @@ class Report:
 
     def __repr__(self) -> str:
         with np.errstate(all="ignore"):
-            return self._text()
+            text = self._text()
+        notes = [paragraph(f"Note: {note}") for note in self._closing_notes]
+        return "\n".join([text.rstrip("\n"), "", *notes]) if notes else text
 
     def __getattr__(self, name: str) -> Any:
         return shortened_field(self, name, self._fields(), {})

@@ -20,7 +20,7 @@ from glmkit.storage.entries import Entry, as_json, damaged
 from glmkit.storage.kinds import model_of, record_of
 
 PROGRAM = "glmkit"
-FORMAT = 1
+FORMAT = 2
 
 
 def _checksum(record: Any) -> str:
@@ -87,7 +87,7 @@ def write_model(model: Model, file: str | os.PathLike[str] | IO[Any]) -> None:
     >>> m = glm("TD ~ Temp", family=binomial, data=datasets.load("challenger"))
     >>> write_model(m, file := io.StringIO())
     >>> file.getvalue().splitlines()[1:3]
-    [' "program": "glmkit",', ' "format": 1,']
+    [' "program": "glmkit",', ' "format": 2,']
     """
     record = as_json(record_of(model))
     heading = {"program": PROGRAM, "format": FORMAT, "written_by": VERSION}
@@ -111,6 +111,13 @@ def _parsed(content: str | bytes) -> Any:
         ) from None
 
 
+def _from_format_1(record: Any) -> Any:
+    """It had no kept covariance, and no totals. A record of the wrong shape is refused later."""
+    if not (isinstance(record, dict) and isinstance(record.get("rows"), dict)):
+        return record
+    return record | {"robust": None, "rows": record["rows"] | {"totals": None}}
+
+
 def _record_in(content: Any) -> Entry:
     """The model's record, from a file that is ours, in a format that we know, and unchanged."""
     whole = Entry(content, "the file")
@@ -126,7 +133,8 @@ def _record_in(content: Any) -> Entry:
         )
     if whole["sha256"].text() != _checksum(whole["model"].value):
         raise damaged("it has changed since it was written, as its checksum shows")
-    return Entry(whole["model"].value, "model")
+    record = whole["model"].value
+    return Entry(_from_format_1(record) if number == 1 else record, "model")
 
 
 @public

@@ -10,11 +10,13 @@ from typing import Any
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.data.design_info import DesignInfo
-from glmkit.data.rows import AbsentRows, Digest
+from glmkit.data.rows import AbsentRows, Digest, Totals
 from glmkit.data.source import LeftOut, Source
 from glmkit.families.family import Family
 from glmkit.formulas.terms import Formula
-from glmkit.model.capabilities import HasFamily, OnePredictor
+from glmkit.generics.wald.chosen import Robust, without_kept_covariance
+from glmkit.generics.wald.sandwich import TYPES
+from glmkit.model.capabilities import HasFamily, OnePredictor, Scores
 from glmkit.model.formula_model import FromFormula
 from glmkit.model.model import refusal
 from glmkit.model.parameters import Parameters
@@ -104,6 +106,7 @@ def _written_rows(model: FromFormula) -> dict[str, Any]:
         "column_means": _column_means(model),
         "unequal_weights": model.rows.has_unequal_weights(),
         "residual_quartiles": model.residuals_with_quartiles()[1],
+        "totals": model.totals and list(model.totals),
     }
 
 
@@ -115,9 +118,33 @@ def _read_rows(entry: Entry, source: Source, info: DesignInfo) -> AbsentRows:
         entry["residual_quartiles"].optional(lambda given: given.numbers(5)),
         entry["unequal_weights"].optional(Entry.flag),
         entry["column_means"].optional(lambda given: given.numbers(info.layout.width)),
+        entry["totals"].optional(lambda given: Totals(*given.numbers(4).tolist())),
     )
     left_out = LeftOut(entry["incomplete"].whole(), {})
     return AbsentRows(source, info, entry["used"].whole(1), left_out, digest)
+
+
+def _written_robust(robust: Robust) -> dict[str, Any]:
+    return {
+        "type": robust.type,
+        "cluster": robust.cluster if isinstance(robust.cluster, str) else None,
+        "groupings": list(robust.clusters),
+        "clusters": list(robust.clusters.values()),
+        "matrix": robust.matrix,
+        "root": robust.root,
+    }
+
+
+def _read_robust(entry: Entry, size: int) -> Robust:
+    names = entry["groupings"].texts()
+    counts = (count.whole(2) for count in entry["clusters"].items(len(names)))
+    return Robust(
+        entry["type"].choice(TYPES),
+        entry["cluster"].optional(Entry.text),
+        dict(zip(names, counts, strict=True)),
+        entry["matrix"].matrix(size, size),
+        entry["root"].matrix(size, size),
+    )
 
 
 def record_of(model: Any) -> dict[str, Any]:
@@ -129,7 +156,8 @@ def record_of(model: Any) -> dict[str, Any]:
         "formula": written_designs(model.spec.source, model.rows.info),
         "rows": _written_rows(model),
         "coefficients": written_parameters(model.parameters),
-        "fit": kind.write(model),
+        "fit": kind.write(without_kept_covariance(model)),
+        "robust": model.robust and _written_robust(model.robust),
         "steps": None if model.path is None else written_path(model.path),
     }
 
@@ -147,4 +175,7 @@ def model_of(entry: Entry, env: Mapping[str, Any]) -> FromFormula:
     spec = read_call(entry["call"], fitter, source, info, family)
     rows = _read_rows(entry["rows"], spec.source, info)
     shared = Shared(spec, rows, read_parameters(entry["coefficients"]), family, entry)
-    return kind.read(entry["fit"], shared)
+    model = kind.read(entry["fit"], shared)
+    robust = entry["robust"].optional(lambda given: _read_robust(given, len(model.parameters)))
+    entry["robust"].require(not robust or isinstance(model, Scores), "null for this kind")
+    return replace(model, robust=robust) if robust else model

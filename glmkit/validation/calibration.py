@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,14 @@ from scipy import special
 
 from glmkit.base import checks
 from glmkit.base.calls import method_of, public
-from glmkit.base.types import EPSILON, Data
+from glmkit.base.types import EPSILON, Array, Data
 from glmkit.classical.proportions import wilson_limit
-from glmkit.families.catalog import binomial
+from glmkit.engine.block import Block
+from glmkit.families.catalog import binomial, quasipoisson
+from glmkit.formulas.table import DataTable
 from glmkit.logistic.trials import Tally, tally
+from glmkit.model.capabilities import HasFamily, IndependentRows, Predicts
+from glmkit.model.model import require
 from glmkit.models.glm.fitting import glm
 from glmkit.plots import canvas
 from glmkit.plots.dispatch import plot
@@ -24,6 +28,7 @@ from glmkit.printing.numbers import format_number
 from glmkit.printing.options import fewer_digits
 from glmkit.printing.reports import Report
 from glmkit.rbase.frames import numbered
+from glmkit.rbase.tails import quantile
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -32,6 +37,7 @@ class Calibration(Report):
     intercept: float
     slope: float
     _notes: Sequence[str]
+    _of_counts: bool = False
 
     def to_frame(self) -> pd.DataFrame:
         return self.table.to_frame()
@@ -53,19 +59,53 @@ def _line(trials: Tally) -> tuple[float, float]:
     return float(level.coefficients.iloc[0]), float(tilt.coefficients.iloc[1])
 
 
+def _variances(model: Predicts, block: Block, mu: Array) -> Array:
+    """Of one count: a residual of 1 has a Pearson residual of one over its standard deviation."""
+    unit = model.residual_types()["pearson"](replace(block, y=mu + 1, weights=None))
+    return (model.dispersion() if isinstance(model, HasFamily) else 1.0) / unit**2
+
+
+def _line_of_counts(y: Array, mu: Array, weights: Array) -> tuple[float, float]:
+    """The constant with log(mu) as an offset, and the coefficient of log(mu)."""
+    data = {"y": y, "log_mu": np.log(mu), "w": weights}
+    tilt = glm("y ~ log_mu", quasipoisson, data, weights="w")
+    return float(np.log(weights @ y / (weights @ mu))), float(tilt.coefficients.iloc[1])
+
+
+def _of_counts(model: Predicts, count: int, newdata: Any, area: float) -> Calibration:
+    require(model, IndependentRows, "calibration() of counts")
+    if newdata is None:
+        block = model.in_memory("calibration()").block
+    else:
+        block = model.rows.info.observed_block(DataTable.of(newdata, "newdata"))
+    mu = model.quantity("response").single(block)
+    is_used = (block.prior > 0) & ((mu > 0) | (block.y > 0))  # no exposure and no count say nothing
+    block, mu = block[is_used], mu[is_used].clip(min=EPSILON)
+    breaks = np.unique(np.quantile(mu, np.linspace(0, 1, count + 1)))
+    bins = np.unique(np.searchsorted(breaks[1:-1], mu), return_inverse=True)[1]
+    n, expected, seen, variance = (
+        np.bincount(bins, block.prior * x) for x in (1, mu, block.y, _variances(model, block, mu))
+    )
+    margin = -quantile(area) * np.sqrt(variance) / n
+    columns = {"n": n if (n % 1).any() else n.astype(int), "predicted": expected / n}
+    columns |= {"observed": seen / n, "lower": seen / n - margin, "upper": seen / n + margin}
+    table = RFrame(columns, numbered(len(n)))
+    return Calibration(table, *_line_of_counts(block.y, mu, block.prior), (), _of_counts=True)
+
+
 @public
 def calibration(
     y: Any, p: Any = None, g: int = 10, newdata: Data | None = None, level: float = 0.95
 ) -> Calibration:
-    """Compare predicted with observed proportions, in the groups of `hoslem_test`.
+    """Compare predicted with observed proportions or counts, in groups by the prediction.
 
     Parameters
     ----------
     y, p, newdata
-        A binomial model, perhaps with other rows; or outcomes and probabilities.
+        A binomial model or one of counts, perhaps with other rows; or outcomes and probabilities.
     g : int
     level : float
-        For Wilson's interval in each group.
+        For Wilson's interval in each group or, for counts, a normal one from the model's variance.
 
     Returns
     -------
@@ -77,8 +117,10 @@ def calibration(
     >>> round(calibration(glm("y ~ width", binomial, datasets.load("crabs"))).slope, 3)
     1.0
     """
-    trials = tally(y, p, "calibration()", newdata)
     area, _ = checks.tail_areas(level)
+    if isinstance(y, Predicts) and y.models_counts and p is None:
+        return _of_counts(y, checks.whole("g", g, 1), newdata, area)
+    trials = tally(y, p, "calibration()", newdata)
     trials.require_probabilities()
     trials.require_both("calibration()")
     bins = np.unique(trials.bins(checks.whole("g", g, 1))[0], return_inverse=True)[1]
@@ -97,12 +139,14 @@ def calibration(
 @method_of(plot, Calibration)
 def _draw(x: Calibration, *, ax: Any = None) -> Any:
     with canvas.panels(1, ax, height=4.4) as (axes,):
-        axes.plot([0, 1], [0, 1], **canvas.GUIDE)
+        top = x.table[["predicted", "upper"]].to_numpy().max() if x._of_counts else 1
+        axes.plot([0, top], [0, top], **canvas.GUIDE)
         (marks,) = axes.plot(x.table["predicted"], x.table["observed"], "o")
         axes.vlines(
             x.table["predicted"], x.table["lower"], x.table["upper"], color=marks.get_color()
         )
-        axes.set(xlabel="Mean predicted probability", ylabel="Observed proportion", aspect="equal")
+        predicted, seen = ("count", "mean") if x._of_counts else ("probability", "proportion")
+        axes.set(xlabel=f"Mean predicted {predicted}", ylabel=f"Observed {seen}", aspect="equal")
         axes.set_title(f"Calibration: intercept {x.intercept:z.2f}, slope {x.slope:.2f}")
         canvas.footnote([axes], x._notes)
     return axes

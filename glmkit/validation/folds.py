@@ -14,14 +14,18 @@ from glmkit.base.calls import public, warn
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array, Data
 from glmkit.data.arguments import with_table
+from glmkit.data.groups import crossed_codes, group_codes
 from glmkit.data.memory import RowsInMemory
+from glmkit.data.results import padded
 from glmkit.draws.places import equally_likely
 from glmkit.draws.stream import drawing
 from glmkit.engine.passes import MemoryRows
 from glmkit.formulas.libraries import as_frame
 from glmkit.formulas.syntax import names_in
+from glmkit.generics.effects.prediction import admitting
 from glmkit.model.capabilities import HasFamily
 from glmkit.model.model import Model, require
+from glmkit.models.gam.model import Gam
 from glmkit.printing import grid
 from glmkit.printing.numbers import format_numbers
 from glmkit.printing.reports import Report
@@ -31,12 +35,14 @@ from glmkit.printing.reports import Report
 class CrossValidation(Report):
     K: int
     delta: Array  # the raw estimate of the cost, and the one adjusted for bias
+    unscored: int = 0  # rows left out of the cost, since only their own fold has their level
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame([{"K": self.K, "raw": self.delta[0], "adjusted": self.delta[1]}])
 
     def _text(self) -> str:
-        return f"$K\n[1] {self.K}\n\n$delta\n{grid.plain_vector(format_numbers(self.delta))}\n"
+        text = f"$K\n[1] {self.K}\n\n$delta\n{grid.plain_vector(format_numbers(self.delta))}\n"
+        return f"{text}\n$unscored\n[1] {self.unscored}\n" if self.unscored else text
 
 
 def _rows_used(data: Any, rows: RowsInMemory) -> pd.DataFrame:
@@ -65,18 +71,34 @@ def _folds(n: int, K: Any, seed: int | None) -> Array:
         return np.array(equally_likely(stream, count * -(-n // count), n, replace=False)) % count
 
 
-def _predicted_without(model: HasFamily, table: pd.DataFrame, left_out: Array) -> Array:
+def _folds_of_rows(rows: RowsInMemory, groups: Any, K: Any, seed: int | None) -> Array:
+    if groups is None:
+        return _folds(rows.count, K, seed)
+    codes = crossed_codes(group_codes(rows, groups, "groups"))
+    if not codes.any():
+        raise GlmkitError("'groups' has only one value, so no rows would be left to fit.")
+    return _folds(int(codes.max()) + 1, K, seed)[codes]
+
+
+def _predicted_without(
+    model: HasFamily, table: pd.DataFrame, left_out: Array, new_levels: str
+) -> Array:
     spec = model.spec.with_formula(model.full_formula)
     source = replace(with_table(spec.source, table[~left_out]), subset=None)
     try:
         fit = spec.fitter.fit(
             replace(spec, source=source, settings={**spec.settings, "trace": False})
         )
-        return MemoryRows(fit.rows.info.new_block(table)[0]).gather(fit.predictor.mean)
+        fit = admitting(fit, new_levels)
+        if fit.has_group_effects and not isinstance(fit, Gam):  # whose new groups get zero anyway
+            fit = fit.for_groups(None, False, True)
+        block, complete = fit.rows.info.new_block(table)
+        return padded(MemoryRows(block).gather(fit.predictor.mean), complete)
     except GlmkitError as error:
+        reason = str(error).partition(" To score the other rows")[0]
         raise GlmkitError(
-            f"A fold cannot be predicted from the other rows: {error} Merge rare levels, or use "
-            "more folds."
+            f"A fold cannot be predicted from the other rows: {reason} Merge rare levels, use "
+            'more folds, or give new_levels="NA".'
         ) from None
 
 
@@ -87,6 +109,8 @@ def cv_glm(
     cost: Callable[[Array, Array], float] | None = None,
     K: int | None = None,
     seed: int | None = None,
+    groups: Any = None,
+    new_levels: str = "error",
 ) -> CrossValidation:
     """boot's cross-validated cost of prediction. Each fold is refitted from the formula.
 
@@ -98,8 +122,13 @@ def cv_glm(
     cost : function of (y, fitted), optional
         By default, the mean squared error.
     K : int, optional
-        By default, one row is left out at a time.
+        By default, one row or group is left out at a time.
     seed : int, optional
+    groups : str or vector, optional
+        Each group stays in one fold.
+    new_levels : {"error", "NA"}
+        "NA" leaves out of the cost the rows whose level no other fold has, and counts them as
+        `unscored`. The adjusted estimate is then NaN.
 
     Examples
     --------
@@ -111,13 +140,20 @@ def cv_glm(
     rows = model.in_memory("cv_glm()")
     table = _rows_used(data, rows)
     y = rows.block.y
-    folds = _folds(rows.count, K, seed)
+    checks.choice("new_levels", new_levels, ["error", "NA"])
+    folds = _folds_of_rows(rows, groups, K, seed)
     loss = cost or (lambda observed, fitted: float(np.mean((observed - fitted) ** 2)))
-    raw = 0.0
+    total, scored = 0.0, 0
     optimism = float(loss(y.copy(), rows.gather(model.predictor.mean)))
     for fold in np.unique(folds):
         left_out = folds == fold
-        predicted = _predicted_without(model, table, left_out)
-        raw += left_out.mean() * loss(y[left_out], predicted[left_out])
-        optimism -= left_out.mean() * loss(y.copy(), predicted)
-    return CrossValidation(len(np.unique(folds)), np.array([raw, raw + optimism]))
+        predicted = _predicted_without(model, table, left_out, new_levels)
+        is_known = ~np.isnan(predicted)
+        if (own := left_out & is_known).any():
+            total += own.sum() * loss(y[own], predicted[own])
+            scored += int(own.sum())
+        optimism -= left_out.mean() * loss(y.copy(), predicted) if is_known.all() else np.nan
+    if not scored:
+        raise GlmkitError("No row can be scored: each fold has levels that no other has.")
+    raw = total / scored
+    return CrossValidation(len(np.unique(folds)), np.array([raw, raw + optimism]), len(y) - scored)

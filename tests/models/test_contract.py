@@ -950,6 +950,58 @@ def test_the_shares_of_variance_add_up(m):
     close(shares.R2_conditional - shares.R2_marginal, g.icc(m).ICC_unadjusted)
 
 
+@check(
+    "robcov",
+    Scores,
+    where=lambda m: finite(m) and m.prior_weights.size > 0 if one_equation(m) else True,
+)
+def test_a_kept_covariance_is_as_if_it_were_given(m):
+    kept, given = g.robcov(m, "~ batch"), g.vcovCL(m, "~ batch")
+    for function in (g.tidy, lambda *a, **k: g.avg_slopes(*a, "x", **k).to_frame()):
+        pd.testing.assert_frame_equal(function(kept), function(m, vcov=given))
+    close(g.vcovCL(kept, "~ batch"), given)
+    assert "clustered by batch (6" in " ".join(repr(g.summary(kept)).split())
+    for function in (g.anova, g.drop1, g.step, g.lrtest, lambda m: g.add1(m, "~ . + z")):
+        with pytest.raises(g.GlmkitError, match="waldtest"):
+            function(kept)
+
+
+@check("ci_lin ci_exp", g.Model)
+def test_epis_matrices_are_walds(m):
+    pattern = f"^{re.escape(of(m, 'x'))}$"
+    close(g.ci_lin(m, subset=pattern).iloc[0, :2], [estimate(m), se(m)])
+    close(g.ci_exp(m, subset=pattern).iloc[0, 1:], np.exp(g.confint_default(m, of(m, "x")).iloc[0]))
+
+
+@check(
+    "ratio_curve",
+    FromFormula,
+    where=lambda m: m.equation_labels[0].link in ("log", "logit") and not isinstance(m, g.Multinom),
+    arguments=["x", 0],
+)
+def test_the_ratio_for_one_unit_is_the_coefficients(m):
+    curve = g.ratio_curve(m, "x", ref=2, values=[3]).to_frame()
+    close(
+        np.log(curve.iloc[0, 1:].to_numpy(float)),
+        stats.norm.ppf([0.5, 0.025, 0.975], estimate(m), se(m)),
+    )
+
+
+@check("ref_grid", Predicts, where=finite)
+def test_a_grid_stands_for_its_model(m):
+    from_grid = g.emmeans(g.ref_grid(m, at={"x": 1}), "g").to_frame()
+    pd.testing.assert_frame_equal(from_grid, g.emmeans(m, "g", at={"x": 1}).to_frame())
+
+
+@check("", Predicts)
+def test_an_unseen_level_costs_only_its_own_row(m):
+    rows = pd.DataFrame([A, A | {"g": "new"}])
+    with pytest.raises(g.GlmkitError, match='row 1 .*new_levels="NA"'):
+        g.predict(m, rows)
+    found = g.predict(m, rows, new_levels="NA")
+    assert found.iloc[0] == g.predict(m, rows[:1]).iloc[0] and pd.isna(found.iloc[1])
+
+
 @check("QIC", g.Gee)
 def test_qicu_is_the_quasi_likelihood_and_twice_the_rank(m):
     quasi = (m.y * np.log(m.fitted_values) - m.fitted_values).sum()
@@ -1034,12 +1086,12 @@ _JOINT = (
     "marginal_effects compare odds_ratios rate_ratios"
 )
 OWN_WAY = {
-    g.Multinom: f"{_JOINT} deviance",
-    g.Polr: f"{_JOINT} deviance",
+    g.Multinom: f"{_JOINT} deviance pseudo_r2",
+    g.Polr: f"{_JOINT} deviance pseudo_r2",
     g.BetaReg: f"{_JOINT} hatvalues cooks_distance simulateResiduals",
     g.Gam: "anova plot",
     g.Mixed: "anova plot drop1 hatvalues cooks_distance rstudent",
-    g.TwoPart: f"{_JOINT} rootogram simulateResiduals",
+    g.TwoPart: f"{_JOINT} rootogram simulateResiduals pseudo_r2",
     g.GlmmTMB: f"{_JOINT} rootogram simulateResiduals anova drop1 deviance family sigma fixef "
     "ranef VarCorr ngrps isSingular REMLcrit ranova getME",
     g.Gee: "anova",

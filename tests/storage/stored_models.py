@@ -91,6 +91,8 @@ FITS = {
     "glmmTMB_plain": lambda d: g.glmmTMB("share ~ x + I(2 * x)", d, g.beta_family, REML=True),
     "geeglm": lambda d: g.geeglm("y ~ x + g", g.binomial, d, id="many", corstr="independence"),
     "geeglm_ar1": lambda d: g.geeglm("size ~ x", g.gaussian, d, id="g", corstr="ar1"),
+    "robcov": lambda d: g.robcov(g.glm("y ~ x + I(2 * x)", g.binomial, d), "~ batch + g", "HC1"),
+    "robcov_polr": lambda d: g.robcov(g.polr("grade ~ x", d, weights="w / 2")),
     "clogit": lambda d: g.clogit("y ~ x + g + strata(batch)", d),
 }
 
@@ -133,6 +135,7 @@ def answers(m, new):
     row = np.array([[name == finite for name in m.parameters.names]], dtype=float)
     functions = [repr, g.summary, g.coef, g.vcov, g.confint_default, g.nobs, g.tidy, g.glance]
     functions += [g.logLik, g.AIC, g.BIC, lambda m: g.linearHypothesis(m, row, singular_ok=True)]
+    functions += [lambda m: m.notes, lambda m: m.counts()]
     functions += [g.ranef, g.VarCorr, g.coeftest, lambda m: getattr(m, "steps", None)]
     found = predictions(m, new)
     for function in functions:

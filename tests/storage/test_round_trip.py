@@ -34,6 +34,7 @@ import glmkit as g
 pytestmark = pytest.mark.usefixtures("quietly")
 every_model = pytest.mark.parametrize("name", FITS)
 FORMAT_1 = Path(__file__).parent / "format_1"
+STORED = sorted(Path(__file__).parent.glob("format_*/*.json"))
 
 
 def as_stored(name):
@@ -71,7 +72,7 @@ def test_writing_what_was_read_gives_the_same_file(name):
 
 
 def test_every_kind_of_model_has_a_fixture():
-    kinds = {type(g.read_model(path, ENV)) for path in FORMAT_1.glob("*.json")}
+    kinds = {type(g.read_model(path, ENV)) for path in STORED}
     exported = {
         x
         for x in (getattr(g, name) for name in dir(g))
@@ -80,13 +81,15 @@ def test_every_kind_of_model_has_a_fixture():
     assert kinds == exported - {g.Model}
 
 
-@pytest.mark.parametrize("path", sorted(FORMAT_1.glob("*.json")), ids=lambda path: path.stem)
-def test_a_file_of_format_1_opens_and_predicts_as_a_new_fit_does(path):
+@pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_file_of_any_format_opens_and_predicts_as_a_new_fit_does(path):
     """These files are never written again. Every release must read them."""
     old, d = g.read_model(path, ENV), table()
     data = d[["visits", "x", "g"]] if path.stem == "tweedie" else d
     for new in (fitted(path.stem), g.update(old, data=data, env=ENV | CONSTANTS)):
         assert old.parameters.names == new.parameters.names
+        assert bool(old.robust) == bool(new.robust)
+        assert g.regression_table(old).fit["AIC"].size == 1
         assert g.summary(old).to_frame().shape == g.summary(new).to_frame().shape
         found, expected = ([*predictions(m, d), m.parameters.values][0] for m in (old, new))
         np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-6)

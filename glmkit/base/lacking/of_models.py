@@ -93,7 +93,11 @@ TABLE: Table = [
     ("AICc", "nobs k", Lacking("use AICctab(nobs=), or AIC(k=).")),
     ("confint", "trace alpha maxsteps quiet", IDLE),
     ("confint", "test", only_default("intervals invert the likelihood-ratio test.", "LRT")),
-    ("confint", "method", only_default("for Wald intervals use confint_default().", "profile")),
+    (
+        "confint",
+        "method",
+        only_default("this kind of model has Wald intervals alone.", "wald", "Wald"),
+    ),
     ("confint", "nsim boot_type FUN boot_scale", _NO_BOOTSTRAP),
     ("confint", "zeta", Lacking("give the level.")),
     ("confint", "oldNames signames", only_default("variances have lme4's short names.", True)),

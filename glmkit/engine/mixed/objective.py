@@ -39,6 +39,12 @@ class MixedCriterion(ABC):
     def at(self, factors: Sequence[Array], others: Array) -> CriterionValue | None:
         """At each term's Lambda and some other parameters. None if they give no valid means."""
 
+    def where_defined(self, factors: Sequence[Array], others: Array) -> CriterionValue | None:
+        try:
+            return self.at(factors, others)
+        except np.linalg.LinAlgError:  # far from the minimum, the weights can all vanish
+            return None
+
     def curvature(self, factors: Sequence[Array], others: Array) -> Array:
         """Roughly, the Hessian in the other parameters, if it needs no differences."""
         return np.zeros((0, 0))
@@ -63,10 +69,7 @@ class OfTheta(Objective):
 
     def evaluated(self, x: Array) -> CriterionValue | None:
         progress(1, 1)
-        try:
-            return self.criterion.at(*self.unpacked(x))
-        except np.linalg.LinAlgError:  # far from the minimum, the weights can all vanish
-            return None
+        return self.criterion.where_defined(*self.unpacked(x))
 
     def __call__(self, x: Array) -> Iterate:
         found = self.evaluated(x)
@@ -90,7 +93,7 @@ class OfTheta(Objective):
             for rank in range(np.sum(spreads > below), len(spreads)):
                 trial = list(factors)
                 trial[term] = axes * np.where(np.arange(len(spreads)) < rank, spreads, 0)
-                found = self.criterion.at(trial, others)
+                found = self.criterion.where_defined(trial, others)
                 if found and found.value < best.value + NO_WORSE:
                     factors, best = trial, found
                     break

@@ -168,6 +168,19 @@ def weights_repeat_rows(model: Predicts, purpose: str) -> bool:
     return model.family.fixed_dispersion or isinstance(model.family.distribution, NegativeBinomial)
 
 
+def refuse_weighted_trials(model: Predicts, purpose: str) -> None:
+    """Weights beside cbind() repeat a row, where a draw takes them for more trials."""
+    block = model.in_memory(purpose).block
+    if (
+        block.trials is not None
+        and (block.counted(block.prior) != block.counted(block.trials)).any()
+    ):
+        raise GlmkitError(
+            f"{purpose} cannot draw for weights beside cbind(), which make a row stand for several. "
+            "Repeat each row as often as it occurs, and fit without them."
+        )
+
+
 def refuse_repeated_rows(model: Predicts, purpose: str) -> None:
     if weights_repeat_rows(model, purpose):
         raise GlmkitError(

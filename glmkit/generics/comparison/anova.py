@@ -10,10 +10,10 @@ import numpy as np
 from glmkit.base.calls import generic
 from glmkit.base.errors import GlmkitError, listing
 from glmkit.base.types import Array
-from glmkit.generics.comparison.same_rows import require_same_rows
-from glmkit.model.capabilities import HasFamily, LeadsComparisons, Submodels
+from glmkit.generics.comparison.same_rows import require_same_likelihood, require_same_rows
+from glmkit.model.capabilities import HasFamily, LeadsComparisons, Likelihood, Submodels
 from glmkit.model.formula_model import FromFormula
-from glmkit.model.model import Model, refusal, require
+from glmkit.model.model import Model, refusal, require, require_own_covariance
 from glmkit.printing.reports import AnovaTable
 
 
@@ -87,10 +87,13 @@ def analysis(
     """anova(), given a kind's table of one model, or of several that can be compared."""
     if any(isinstance(other, str) for other in others):
         raise GlmkitError('anova() takes models. Name the test, as in anova(m, test="Chisq").')
+    require_own_covariance("anova()", model, *others)
     leader = next((x for x in (model, *others) if isinstance(x, LeadsComparisons)), None)
     if leader and others:
         return leader.comparison([model, *others], test, dispersion)
     models = [require(item, Submodels, "anova()") for item in (model, *others)]
+    if any(isinstance(x, Likelihood) and x.is_conditional for x in models):
+        require_same_likelihood([require(x, Likelihood, "anova()") for x in models], "")
     _require_one_scale(models)
     require_same_rows(models, "anova()")
     return own_table(model, others, test, dispersion)

@@ -11,11 +11,16 @@ from glmkit.base import checks
 from glmkit.base.calls import generic
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array, Covariance
-from glmkit.generics.wald.chosen import supplied_covariance, white_adjusted
+from glmkit.generics.wald.chosen import (
+    in_force,
+    kept_covariance_notes,
+    supplied_covariance,
+    white_adjusted,
+)
 from glmkit.generics.wald.statistic import wald_statistic
 from glmkit.model.capabilities import Leverage, Submodels, Unpenalised
 from glmkit.model.formula_model import FromFormula
-from glmkit.model.model import Model, require
+from glmkit.model.model import Model, require, require_own_covariance
 from glmkit.printing.reports import AnovaTable
 from glmkit.rbase.tails import chi_squared_p, f_p
 
@@ -117,9 +122,11 @@ def _usual_table(model: FromFormula, third: bool, test: str | None) -> AnovaTabl
 def _under_covariance(
     model: FromFormula, third: bool, test: str | None, covariance: Array
 ) -> AnovaTable:
-    default = "F" if model.conventions.wald_test == "F" else model.conventions.marginal_test
+    usual = "Wald" if model.robust else model.conventions.marginal_test
+    default = "F" if model.conventions.wald_test == "F" else usual
     test = checks.choice("test_statistic", test or default, ["LR", "Wald", "Chisq", "F"])
     if test == "LR":
+        require_own_covariance("A likelihood-ratio test", model)
         raise GlmkitError('A likelihood-ratio test has no use for vcov. Add test_statistic="Wald".')
     pairs = comparisons(model, third, intercept=True)
     statistic, df = wald_changes(model, pairs.values(), covariance)
@@ -147,10 +154,12 @@ def marginal_table(
     third = checks.choice("type", str(type), ["II", "III", "2", "3"]) in ("III", "3")
     if third:
         model.parameters.require_full_rank()
-    vcov = white_adjusted(vcov, white_adjust)
-    if vcov is not None:
-        return _under_covariance(model, third, test_statistic, supplied_covariance(model, vcov))
-    return own_table(model, third, test_statistic)
+    vcov = white_adjusted(in_force(model, vcov), white_adjust)
+    if vcov is None:
+        return own_table(model, third, test_statistic)
+    table = _under_covariance(model, third, test_statistic, supplied_covariance(model, vcov))
+    kept = kept_covariance_notes(model, vcov)
+    return table.closing_with(kept and ["These are Wald tests.", *kept])
 
 
 @generic

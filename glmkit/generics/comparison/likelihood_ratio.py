@@ -15,7 +15,7 @@ from glmkit.generics.comparison.likelihood import logLik
 from glmkit.generics.comparison.same_rows import require_same_likelihood, require_same_rows
 from glmkit.model.capabilities import Likelihood
 from glmkit.model.formula_model import FromFormula
-from glmkit.model.model import Model, require
+from glmkit.model.model import Model, require, require_own_covariance
 from glmkit.printing.reports import AnovaTable
 from glmkit.rbase.tails import chi_squared_p
 
@@ -53,6 +53,7 @@ def lrtest(model: Model, *others: Any) -> AnovaTable:
     models = [require(model, FromFormula, "lrtest()")]
     for given in others or [". ~ 1"]:
         models.append(_next_model(models[-1], given))
+    require_own_covariance("lrtest()", *models)
     require_same_rows(models, "lrtest()")
     fits = [require(item, Likelihood, "lrtest()") for item in models]
     require_same_likelihood(fits, "Use anova(), which refits by maximum likelihood.")

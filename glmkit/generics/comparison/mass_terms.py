@@ -12,7 +12,7 @@ from glmkit.base.calls import public
 from glmkit.generics.comparison import single_terms
 from glmkit.generics.comparison.stepwise import Move, Search
 from glmkit.model.capabilities import Submodels
-from glmkit.model.model import Model, require
+from glmkit.model.model import Model, require, require_own_covariance
 from glmkit.printing.reports import AnovaTable
 
 
@@ -55,6 +55,7 @@ def dropterm(
     >>> list(dropterm(m, sorted=True).index)
     ['<none>', 'wool', 'tension']
     """
+    require_own_covariance("dropterm()", model)
     model = require(model, Submodels, "dropterm()")
     terms = single_terms.terms_to_drop(model, scope)
     moves = [Move.dropping(model, j) for j in terms]
@@ -85,6 +86,7 @@ def addterm(
     >>> list(addterm(m, "~ .^2").index)
     ['<none>', 'wool:tension']
     """
+    require_own_covariance("addterm()", model)
     model = require(model, Submodels, "addterm()")
     terms = single_terms.terms_to_add(model, scope)
     moves = [Move.adding(model, node, label) for _, node, label in terms]

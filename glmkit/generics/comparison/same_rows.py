@@ -56,6 +56,11 @@ REFIT_BY_ML = "Refit by update(m, REML=False)."
 
 def require_same_likelihood(models: Sequence[Likelihood], cure: str) -> None:
     if len({model.likelihood_of for model in models}) > 1:
+        if any(model.is_conditional for model in models):
+            raise GlmkitError(
+                "A conditional likelihood can be compared only with another on the same matched "
+                "sets. Give every model the same strata()."
+            )
         raise GlmkitError(
             f"A REML criterion can be compared only with another for the same fixed effects. {cure}"
         )

@@ -17,7 +17,7 @@ from glmkit.formulas.terms import change_of
 from glmkit.generics.comparison import scopes
 from glmkit.model.capabilities import Likelihood, Submodels
 from glmkit.model.formula_model import FromFormula
-from glmkit.model.model import Model, refusal, require
+from glmkit.model.model import Model, refusal, require, require_own_covariance
 from glmkit.model.submodels import Changes
 from glmkit.printing.numbers import format_number
 from glmkit.printing.reports import AnovaTable
@@ -137,6 +137,7 @@ def drop1(
     <none>  width  color
         NA   24.6    7.0
     """
+    require_own_covariance("drop1()", model)
     model = require(model, Submodels, "drop1()")
     test = chosen_test(model, test)
     terms = terms_to_drop(model, scope)
@@ -166,6 +167,7 @@ def add1(
     <none>  color  spine
     198.45 197.46 202.42
     """
+    require_own_covariance("add1()", model)
     model = require(model, Submodels, "add1()")
     test, terms = chosen_test(model, test), terms_to_add(model, scope)
     return _table(

@@ -20,7 +20,7 @@ from glmkit.formulas.terms import Formula, Terms, change_of
 from glmkit.generics.comparison import scopes, single_terms
 from glmkit.generics.comparison.same_rows import complete_rows_cure
 from glmkit.model.capabilities import Likelihood, Submodels
-from glmkit.model.model import Model, require
+from glmkit.model.model import Model, require, require_own_covariance
 from glmkit.printing.arrays import HeadedFrame, Matrix, frame_text
 from glmkit.printing.numbers import format_number
 from glmkit.printing.tables import anova_table
@@ -212,6 +212,7 @@ def _penalty(model: Submodels, k: float | None, criterion: str | None) -> float:
 
 
 def _search(model: Submodels, given: Mapping[str, Any], as_mass: bool) -> Search:
+    require_own_covariance("Selection by AIC", model)
     require(model, Submodels, "Selection by AIC")
     require(model, Likelihood, "Selection by AIC")
     return Search(

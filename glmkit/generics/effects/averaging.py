@@ -17,12 +17,13 @@ from scipy import sparse
 
 from glmkit.base.errors import GlmkitError, listing
 from glmkit.base.types import Array
+from glmkit.data.groups import crossed_codes
 from glmkit.engine.block import Block
 from glmkit.formulas.syntax import names_in
 from glmkit.generics.effects.grid import MOST_CELLS, Predictors
 from glmkit.model.capabilities import Predicts
 
-WEIGHTS = ("equal", "proportional", "outer", "cells")
+WEIGHTS = ("equal", "proportional", "outer", "cells", "flat")
 _MOST_ENTRIES = 50_000_000  # of the means' rows of the design
 _ENTRIES_AT_ONCE = 2**18
 
@@ -34,6 +35,7 @@ class Grid:
     weights: str  # one of the WEIGHTS
     row_weights: Array  # what each row of the data counts for in those
     nesting: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    nuisance: Sequence[str] = ()  # averaged equally, on the scale of the linear predictors
 
     @property
     def terms(self) -> list[set[str]]:
@@ -92,10 +94,17 @@ class Grid:
             shares = shares * occurs / occurs.sum(names.index(name), keepdims=True).clip(min=1)
         return shares
 
+    def _flat(self, names: Sequence[str]) -> Array:
+        """Weights for the rows, under which every cell that has any comes to one."""
+        cells = crossed_codes([self.predictors.codes(name) for name in names])
+        is_counted = self.row_weights > 0
+        return is_counted / np.bincount(cells, is_counted).clip(min=1)[cells]
+
     def _weights(self, names: Sequence[str], kept: Sequence[str]) -> Array:
         """Flat, with the first name varying fastest."""
         shape, weights = self._shape(names), self._within_parents(names)
-        others = self._observed(self.others(kept)) if self.weights != "equal" else []
+        weighted = (name for name in self.others(kept) if name not in self.nuisance)
+        others = self._observed(weighted) if self.weights != "equal" else []
         if self.weights == "outer":
             weights = 1.0 * (weights > 0) if others else weights
             for name in (name for name in others if name in names):
@@ -105,8 +114,9 @@ class Grid:
                 )
         elif others:
             counted = self.with_parents(others)
-            counted += self._observed(kept) if self.weights == "cells" else []
-            weights = (weights > 0) * self._totals(names, counted, self.row_weights)
+            counted += self._observed(kept) if self.weights in ("cells", "flat") else []
+            of_rows = self._flat(counted) if self.weights == "flat" else self.row_weights
+            weights = (weights > 0) * self._totals(names, counted, of_rows)
         return np.broadcast_to(weights, shape).ravel("F")
 
     def _varying(self, kept: Sequence[str], needed: Collection[str]) -> list[str]:
@@ -157,6 +167,24 @@ class Grid:
             entries = shares[start : start + step], (own % count, np.arange(len(own)))
             block = self.predictors.block(self._settings(names, own, moves))
             yield block, sparse.csr_array(entries, shape=(count, len(own)))
+
+    def cells(self, kept: Sequence[str], moves: Mapping[str, float]) -> Iterator[tuple[Block, Any]]:
+        """As `in_pieces`, but that each cell's row is a mean over any nuisance factors."""
+        if not self.nuisance:
+            yield from self.in_pieces(kept, moves)
+            return
+        names = [*kept, *(name for name in self.others(kept) if name not in self.nuisance)]
+        weights, count = self._weights(names, kept), math.prod(self._shape(kept))
+        cells = np.flatnonzero(weights)
+        shares = weights[cells] / np.bincount(cells % count, weights[cells])[cells % count]
+        entries = shares, (cells % count, np.arange(len(cells)))
+        block = self.averaged_block(names, moves)[cells]
+        yield block, sparse.csr_array(entries, shape=(count, len(cells)))
+
+    def offsets(self, kept: Sequence[str]) -> Array | None:
+        """The first part's mean offset, at each combination of the kept variables that are in it."""
+        in_offset = self._column_variables()[0][-1]
+        return self.averaged_block([name for name in kept if name in in_offset], {}).offset
 
     def _mean_rows(
         self, kept: Sequence[str], moves: Mapping[str, float], needed: Collection[str]

@@ -21,8 +21,17 @@ from glmkit.generics.broom import tidy
 from glmkit.generics.effects.averages import Averages, change_on_scale
 from glmkit.generics.effects.outcome_tables import event_of
 from glmkit.generics.effects.population import Population
-from glmkit.generics.wald.chosen import chosen_covariance, covariance_name
-from glmkit.generics.wald.delta import delta_method
+from glmkit.generics.effects.row_hypotheses import Row, hypothesised, index_pairs
+from glmkit.generics.wald.chosen import (
+    chosen_covariance,
+    covariance_name,
+    in_force,
+    made_covariance,
+    notes_under,
+)
+from glmkit.generics.wald.covariance import clusters_of
+from glmkit.generics.wald.delta import Estimates, delta_method
+from glmkit.model.caveats import few_clusters
 from glmkit.model.model import Model
 from glmkit.printing import grid
 from glmkit.printing.arrays import cells_of
@@ -32,7 +41,6 @@ from glmkit.printing.reports import TableReport
 from glmkit.rbase.frames import numbered
 from glmkit.rbase.tails import quantile, two_sided_p
 
-_Row = tuple[dict[str, Any], Array]  # its labels; its value followed by its gradient
 # The scale on which two means are differenced, and the label of levels b and a.
 _COMPARISONS = {
     "difference": ("identity", "{b} - {a}"),
@@ -41,6 +49,7 @@ _COMPARISONS = {
     "lnoravg": ("logit", "ln(odds({b}) / odds({a}))"),
 }
 _HEADINGS = {
+    "hypothesis": "Hypothesis",
     "term": "Term",
     "contrast": "Contrast",
     "estimate": "Estimate",
@@ -55,6 +64,8 @@ class Standardised(TableReport):
     _table: pd.DataFrame
     _headings: Mapping[str, str]
     _notes: Sequence[str]
+    notes: Sequence[str] = ()  # the caveats, which a plot shows
+    _no_effect: float | None = None  # where a plot draws its guide
 
     def to_frame(self) -> pd.DataFrame:
         return self._table.copy()
@@ -77,20 +88,25 @@ def _tidy(model: Standardised) -> pd.DataFrame:
 
 
 def _report(
-    population: Population, rows: Sequence[_Row], given: Mapping[str, Any], null: float = 0
+    population: Population, rows: Sequence[Row], given: Mapping[str, Any], null: float = 0
 ) -> Standardised:
     if not rows:
         raise GlmkitError(
             "The model has no predictor that is a column of its data, so no effect to give."
         )
     model = population.model
-    found = np.array([row for _, row in rows])
-    df = given["df"]
-    covariance = chosen_covariance(model, given["vcov"])
+    df, vcov = given["df"], in_force(model, given["vcov"])
+    made = made_covariance(model, vcov)
+    covariance = chosen_covariance(model, made)
     tails = checks.tail_areas(given["conf_level"], "conf_level")
-    values, errors = delta_method(
-        model, found[:, 0], found[:, 1:], population.purpose, False, covariance
-    )
+
+    def estimated(rows: Sequence[Row]) -> Estimates:
+        found = np.array([row for _, row in rows])
+        return delta_method(model, found[:, 0], found[:, 1:], population.purpose, False, covariance)
+
+    if given["hypothesis"] is not None:
+        rows, null = hypothesised(rows, given["hypothesis"], estimated(rows).errors), 0
+    values, errors = estimated(rows)
     z = (values - null) / errors
     lower, upper = values + np.outer(quantile(tails, df), errors)
     results = {
@@ -115,8 +131,14 @@ def _report(
     headings |= dict(zip(("conf.low", "conf.high"), percent_labels(tails), strict=True))
     event = "" if population.quantity.levels else event_of(model.design)
     notes = [f"Type: {given['type']}", event, "Tested against 1" if null else ""]
-    notes += [] if covariance is None else [f"Standard errors: {covariance_name(given['vcov'])}"]
-    return Standardised(table, headings, [note for note in [*notes, model.groups_note] if note])
+    notes += [] if covariance is None else [f"Standard errors: {covariance_name(vcov)}"]
+    notes += [*few_clusters(clusters_of(made)), model.groups_note]
+    caveats = [*notes_under(model.fitted_model, vcov, made), model.groups_note]
+    is_effect = given["hypothesis"] is not None or "contrast" in table
+    no_effect = float(transform(np.array(null)) if transform else null) if is_effect else None
+    return Standardised(
+        table, headings, list(filter(None, notes)), list(filter(None, caveats)), no_effect
+    )
 
 
 @public
@@ -124,7 +146,7 @@ def avg_predictions(
     model: Model,
     variables: Any = None,
     by: Names | bool | None = None,
-    newdata: Data | None = None,
+    newdata: Data | str | None = None,
     wts: ForEachRow | None = None,
     type: str = "response",
     vcov: Covariance | None = None,
@@ -132,6 +154,7 @@ def avg_predictions(
     df: float = np.inf,
     re_form: Any = None,
     marginal: bool = False,
+    hypothesis: str | None = None,
 ) -> Standardised:
     """The mean prediction, with some variables set to the same values in every row.
 
@@ -142,8 +165,8 @@ def avg_predictions(
         Factors to set to each level, or a dict of values. They make the groups by default.
     by : str or list of str, optional
         Columns within whose values to average.
-    newdata : table, optional
-        By default, the rows of the fit.
+    newdata : table or "mean", optional
+        By default, the rows of the fit. "mean" is one typical row.
     wts : str, array or True, optional
         Weights for the rows. True is the prior weights, or the trials.
     type : {"response", "link"}
@@ -153,6 +176,9 @@ def avg_predictions(
         Tests are z unless `df` is given.
     re_form, marginal
         For a mixed model, as in `predict`. By default each row has its own group's effect.
+    hypothesis : str, optional
+        "~ pairwise", "~ reference" or "~ sequential", for each later row less an earlier one; or
+        arithmetic on the rows, as in "b2 / b1 = 1", which estimates the left side less the right.
 
     Examples
     --------
@@ -230,24 +256,23 @@ def _changes(
         levels = list(predictors.distinct(name))
     kind = checks.choice(name, how or "reference", ("reference", "pairwise", "sequential"))
     means = [population.mean_at(averages, {name: level}) for level in levels]
-    pairs = itertools.combinations(range(len(levels)), 2)
+
     label = _COMPARISONS[comparison][1]
     return {
         label.format(a=label_of(levels[i]), b=label_of(levels[j])): _compared(
             means[i], means[j], comparison
         )
-        for i, j in pairs
-        if kind == "pairwise" or i == (0 if kind == "reference" else j - 1)
+        for i, j in index_pairs(kind, len(levels))
     }
 
 
 def _by_term(
     population: Population, variables: Any, effects: Callable[..., dict[str, Array]]
-) -> list[_Row]:
+) -> list[Row]:
     """Rows go by term, then by group, then by the contrast's label."""
     wanted = population.wanted(population.predictors.covariates if variables is None else variables)
     groups = list(population.groups(population.by))
-    rows = list[_Row]()
+    rows = list[Row]()
     for name in sorted(wanted):
         found = [(group, effects(averages, name, wanted[name])) for group, averages in groups]
         rows += [
@@ -264,7 +289,7 @@ def avg_comparisons(
     model: Model,
     variables: Any = None,
     by: Names | bool | None = None,
-    newdata: Data | None = None,
+    newdata: Data | str | None = None,
     wts: ForEachRow | None = None,
     type: str = "response",
     vcov: Covariance | None = None,
@@ -274,6 +299,7 @@ def avg_comparisons(
     transform: Callable[[Array], Array] | None = None,
     re_form: Any = None,
     marginal: bool = False,
+    hypothesis: str | None = None,
 ) -> Standardised:
     """Compare two mean predictions: each level with the first, 1 with 0, or x + 1 with x.
 
@@ -284,8 +310,8 @@ def avg_comparisons(
         By default all. A dict gives each a step, ``[from, to]``, "pairwise" or "sequential".
     by : str or list of str, optional
         Columns within whose values to average.
-    newdata : table, optional
-        By default, the rows of the fit.
+    newdata : table or "mean", optional
+        By default, the rows of the fit. "mean" is one typical row.
     wts : str, array or True, optional
         Weights for the rows. True is the prior weights, or the trials.
     type : {"response", "link"}
@@ -297,7 +323,7 @@ def avg_comparisons(
         Of the two means. A plain ratio is tested against 1.
     transform : function, optional
         Applied to the estimate and its ends: with `np.exp`, "lnratioavg" gives a risk ratio.
-    re_form, marginal
+    re_form, marginal, hypothesis
         As in `avg_predictions`.
 
     Examples
@@ -323,7 +349,7 @@ def avg_slopes(
     model: Model,
     variables: Any = None,
     by: Names | bool | None = None,
-    newdata: Data | None = None,
+    newdata: Data | str | None = None,
     wts: ForEachRow | None = None,
     type: str = "response",
     vcov: Covariance | None = None,
@@ -331,12 +357,13 @@ def avg_slopes(
     df: float = np.inf,
     re_form: Any = None,
     marginal: bool = False,
+    hypothesis: str | None = None,
 ) -> Standardised:
     """The mean derivative in each number. A factor or a 0/1 column is compared instead.
 
     Parameters
     ----------
-    model, variables, by, newdata, wts, type, vcov, conf_level, df, re_form, marginal
+    model, variables, by, newdata, wts, type, vcov, conf_level, df, re_form, marginal, hypothesis
         As in `avg_comparisons`.
 
     Examples

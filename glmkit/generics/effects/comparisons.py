@@ -19,7 +19,7 @@ from glmkit.generics.effects.averages import change_on_scale
 from glmkit.generics.effects.bands import where_fixed
 from glmkit.generics.effects.grid import refuse_columns_of_groups
 from glmkit.generics.effects.outcome_tables import event_of
-from glmkit.generics.wald.chosen import chosen_covariance
+from glmkit.generics.wald.chosen import chosen_covariance, kept_covariance_notes
 from glmkit.generics.wald.delta import delta_method
 from glmkit.model.capabilities import Predicts, RandomEffects
 from glmkit.model.model import Model, require
@@ -150,4 +150,4 @@ def compare(
         *(measure, estimate, lower, upper, p_value, level, (mu[0], mu[1])),
         event=event_of(model.design),
         _note=model.groups_note,
-    )
+    ).closing_with(kept_covariance_notes(model, vcov))

@@ -20,6 +20,8 @@ class Contributions:
         layout = model.predictor.layout
         self.labels, self.masks = list(masks), list(masks.values())
         self.raw, self.factor = model.parameters.values, model.predictor.raw_factor
+        if model.robust:
+            self.factor = model.robust.root / np.sqrt(model.dispersion())
         self.means = model.rows.column_means() if centred else np.zeros(layout.width)
         self.is_intercept = layout.intercept and not centred
         self.constant = float(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -22,7 +22,12 @@ from glmkit.formulas.syntax import names_in
 from glmkit.generics.effects.averaging import Grid, with_offset
 from glmkit.generics.effects.grid import MOST_CELLS, Predictors, crossed
 from glmkit.generics.summary import summary
-from glmkit.generics.wald.chosen import chosen_covariance
+from glmkit.generics.wald.chosen import (
+    chosen_covariance,
+    kept_covariance_notes,
+    made_covariance,
+    notes_under,
+)
 from glmkit.generics.wald.delta import delta_method
 from glmkit.model.capabilities import HasFamily, Predicts
 from glmkit.model.model import Model, require
@@ -34,6 +39,9 @@ from glmkit.rbase.frames import numbered
 from glmkit.rbase.tails import quantile
 
 _STEPS = 5
+
+
+_SAME_OFFSET = 1e-10
 
 
 def _round_steps(column: pd.Series, count: int) -> pd.Series:
@@ -69,6 +77,8 @@ class EffectDisplay(Report):
     _covariance: Array | None
     _outcomes: tuple[str, ...] = ()  # the categories of a response that has several
     _with_limits: bool = False
+    notes: Sequence[str] = ()
+    _closing_notes: Sequence[str] = ()
 
     @property
     def _response_levels(self) -> dict[str, pd.Series]:
@@ -244,7 +254,11 @@ def Effect(
         message(model.groups_note)
     quantity = model.quantity("response")
     eta, gradients = quantity.on_band_scale().with_gradients(block)
-    covariance = chosen_covariance(model, vcov)
+    made = made_covariance(model, vcov)
+    covariance = chosen_covariance(model, made)
+    notes = notes_under(model, vcov, made)
+    if block.offset is not None and np.ptp(block.offset) < _SAME_OFFSET:
+        notes += model.exposure_notes(float(block.offset[0]))
     fit, errors = delta_method(model, eta, gradients, None, False, covariance)
     tails = checks.tail_areas(confidence_level, "confidence_level")
     lower, upper = fit + np.outer(quantile(tails, _interval_df(model)), errors)
@@ -260,6 +274,8 @@ def Effect(
         predictors,
         covariance,
         quantity.levels,
+        notes=notes,
+        _closing_notes=kept_covariance_notes(model, vcov),
     )
 
 

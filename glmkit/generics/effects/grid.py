@@ -40,7 +40,8 @@ class Predictors:
         self.model, self.rows = model, model.in_memory(purpose)
         self.seen = self.rows.predictor_rows()
         self.covariates = [name for name in self.rows.info.covariates if name in self.seen]
-        in_formula = [name for name in model.full_formula.names if name in self.seen]
+        formulas = model.full_formula, *(terms.formula for terms in model.parts)
+        in_formula = [name for formula in formulas for name in formula.names if name in self.seen]
         self.names = list(dict.fromkeys([*self.covariates, *in_formula]))
         self._coded: dict[str, tuple[Array, pd.Series]] = {}
 

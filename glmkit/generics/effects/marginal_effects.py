@@ -18,7 +18,7 @@ from glmkit.formulas.syntax import Node, names_in
 from glmkit.formulas.values import as_factor
 from glmkit.generics.effects.averages import Averages
 from glmkit.generics.effects.outcome_tables import Effects, event_of
-from glmkit.generics.wald.chosen import chosen_covariance
+from glmkit.generics.wald.chosen import chosen_covariance, kept_covariance_notes
 from glmkit.generics.wald.delta import delta_method
 from glmkit.model.capabilities import Predicts
 from glmkit.model.model import Model, require
@@ -144,6 +144,6 @@ def marginal_effects(
     )
     table = MarginalEffects(wald_columns(values, errors, model.wald_df), labels)
     table.event = "" if quantity.levels else event_of(model.design)
-    table.notes = [model.groups_note]
+    table.notes = [model.groups_note, *kept_covariance_notes(model, vcov)]
     table.p_values = dict(table.iloc[:, 3].items())
     return table

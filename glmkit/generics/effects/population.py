@@ -44,11 +44,26 @@ class Population:
         self.outcomes = [{heading: level} for level in self.quantity.levels] or [{}]
         self.data, self._weights = self._rows(given["newdata"], given["wts"])
 
+    def _typical(self, name: str, column: pd.Series) -> Any:
+        """The commonest value of a factor or a 0/1 column. Else the mean, whole if all are."""
+        is_measured = name in self.predictors.seen and not self.is_categorical(name)
+        if not is_measured or name in self.model.columns_of_groups:
+            codes = pd.factorize(column)[0]
+            commonest = np.bincount(codes[codes >= 0]).argmax()
+            return column.iloc[[int(np.argmax(codes == commonest))]].array
+        mean = self.predictors.mean(name)
+        is_whole = column.dtype.kind != "M" and (column.dropna() % 1 == 0).all()
+        return (mean.round() if is_whole else mean).array
+
     def _rows(self, newdata: Any, wts: Any) -> tuple[pd.DataFrame, Array]:
         rows = self.predictors.rows
         wanted = [*self.by, *([wts] if isinstance(wts, str) else [])]
         if newdata is None:
             data = self.predictors.seen.assign(**rows.source_rows(wanted))
+        elif isinstance(newdata, str):
+            checks.choice("newdata", newdata, ["mean"])
+            seen = self.predictors.seen.assign(**rows.source_rows(wanted))
+            data = pd.DataFrame({name: self._typical(name, x) for name, x in seen.items()})
         else:
             data = as_frame(newdata, "newdata")
         if strays := [name for name in wanted if name not in data]:

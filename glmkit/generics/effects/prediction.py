@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -132,6 +132,18 @@ class Target:
         return in_r_manner(labelled(values, self.data.frame.index, columns))
 
 
+M = TypeVar("M", bound=FromFormula)
+
+
+def admitting(model: M, new_levels: str) -> M:
+    """The model as it meets a level that the fit did not see: with an error, or as a gap."""
+    if checks.choice("new_levels", new_levels, ["error", "NA"]) == "error":
+        return model
+    return replace(
+        model, rows=model.rows.with_info(replace(model.rows.info, unseen_is_missing=True))
+    )
+
+
 def _interval_kind(
     model: Predicts, interval: str | None, kind: str, newdata: Any, weighted: bool
 ) -> str:
@@ -221,6 +233,7 @@ def predict(
     pred_var: Any = None,
     vcov: Covariance | None = None,
     at: Any = None,
+    new_levels: str = "error",
 ) -> Vector | Matrix | Prediction:
     """Predict for new rows, or for the model's own.
 
@@ -236,6 +249,7 @@ def predict(
         - `multinom` and `polr`: "class" or "probs".
         - `zeroinfl` and `hurdle`: "response", "prob", "count" or "zero".
         - `betareg`: "response", "link", "precision", "variance" or "quantile".
+        - `glmmTMB`: "link", "response", "conditional", "zprob", "zlink" or "disp".
     se_fit : bool
         Whether to give standard errors too.
     dispersion : float, optional
@@ -249,6 +263,8 @@ def predict(
         For a prediction interval: each new response's weight, or its variance.
     vcov : matrix, function or str, optional
         Another covariance, as in `coeftest`.
+    new_levels : {"error", "NA"}
+        What a row gets whose level the fit did not see. For groups see `allow_new_levels`.
 
     Other Parameters
     ----------------
@@ -277,7 +293,7 @@ def predict(
     0 1.00 0.482 1.00
     1 0.23 0.085 0.49
     """
-    model = require(model, Predicts, "predict()")
+    model = admitting(require(model, Predicts, "predict()"), new_levels)
     types = [*model.types, "terms"] if isinstance(model, OnePredictor) else model.types
     kind = checks.choice("type", type or types[0], types)
     weighted = weights is not None or pred_var is not None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -116,7 +117,7 @@ def contrast(
     ref: Any = None,
     interaction: Any = None,
     **choices: Any,
-) -> Means:
+) -> Any:
     """Contrasts among marginal means, within each group.
 
     Parameters
@@ -125,7 +126,7 @@ def contrast(
     method : str or dict
         "pairwise", "revpairwise", "trt.vs.ctrl", "poly", "eff", "consec", or named coefficients.
     simple : str or list of str, optional
-        The factors to contrast; all others make the groups.
+        The factors to contrast; all others make the groups. "each" takes every factor in turn.
     ref : str, int or list, optional
         The control of "trt.vs.ctrl", by name or by position from 0; by default the first. Several
         are averaged.
@@ -142,6 +143,9 @@ def contrast(
     ['L - M', 'H - M']
     """
     means = means_of(x, "contrast")
+    if simple == "each" and "each" not in means._labels:
+        each = partial(contrast, means, method, ref=ref, interaction=interaction, **choices)
+        return MeansList(**{f"simple contrasts for {x}": each(simple=x) for x in means._labels})
     by = means.variables(choices.pop("by"), "by") if "by" in choices else means._by
     if simple is not None:
         by = tuple(name for name in means._labels if name not in means.variables(simple, "simple"))
@@ -164,13 +168,14 @@ def contrast(
         _name="estimate",
         _infer=(False, True),
         _null=0.0,
+        _side=0,
     )
     return result.showing(adjust=choices.pop("adjust", None) or usual, **choices)
 
 
 @generic
 @passes_on((*SHOWING, "simple", "interaction"))
-def pairs(x: Any, reverse: bool = False, **choices: Any) -> Means:
+def pairs(x: Any, reverse: bool = False, **choices: Any) -> Any:
     """All pairwise differences of marginal means, with Tukey's adjustment.
 
     Of a data frame it draws a matrix of scatterplots, with R's graphical arguments.

@@ -12,11 +12,12 @@ from glmkit.base import checks
 from glmkit.base.calls import message, public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.keywords import passes_on
-from glmkit.base.types import Covariance
+from glmkit.base.types import Covariance, Names
 from glmkit.formulas.deparse import deparse
 from glmkit.formulas.syntax import names_in
 from glmkit.formulas.terms import Formula, as_formula
 from glmkit.generics.means.contrasts import contrast
+from glmkit.generics.means.grid_report import reference_of
 from glmkit.generics.means.methods import METHODS, method_of_contrast
 from glmkit.generics.means.reference import Reference, one_mode
 from glmkit.generics.means.result import SHOWING, Means, MeansList
@@ -63,6 +64,9 @@ def _results(
     if reference.hides_interaction(kept):
         print("NOTE: Results may be misleading due to involvement in interactions", file=sys.stderr)
     means = replace(means_over(kept), _by=tuple(specs.by))
+    for note in means.notes:
+        if note not in means._closing_notes:
+            message(f"Note: {note}")
     if specs.method is None:
         return [means.showing(**choices)]
     shared = {name: value for name, value in choices.items() if name not in ("adjust", "ref")}
@@ -116,20 +120,22 @@ def emmeans(
     lmer_df: str | None = None,
     marginal: bool = False,
     component: str | None = None,
+    nuisance: Names | None = None,
     **choices: Any,
 ) -> Any:
     """Estimated marginal means: predictions over a grid, averaged on the scale of the link.
 
     Parameters
     ----------
-    model : Model
+    model : Model, or the result of `ref_grid`
     specs : str or list of str
         ``"~ a * b | c"``, ``"~ 1"`` or names. With a method of `contrast` on the left, as in
         ``"pairwise ~ a"``, the result has `emmeans` and `contrasts`. A list of formulas gives a
         list of results.
     at : dict, optional
         Values for some predictors. A number is otherwise at its mean.
-    weights : {"equal", "proportional", "outer", "cells"}
+    weights : {"equal", "proportional", "outer", "cells", "flat"}
+        "flat" weighs the cells that have data equally.
     offset : float, optional
         In place of the model's.
     regrid : {"response", "log"}, optional
@@ -146,8 +152,10 @@ def emmeans(
         For a mixed model: whether the means are the population's, and not a typical group's.
     component : {"cond", "zi", "disp", "cmean", "response"}, optional
         A `glmmTMB`'s name for `mode`. The last two average its predicted means.
+    nuisance : str or list of str, optional
+        Factors in no interaction, to average equally before all else.
     **choices
-        `type`, `infer`, `level`, `adjust`, `null` and `by`, as `summary` of the result takes them.
+        `type`, `infer`, `level`, `adjust`, `null`, `side` and `by`, as `summary` of the result takes them.
 
     Examples
     --------
@@ -159,9 +167,9 @@ def emmeans(
     Confidence level used: 0.95
     """
     shift = None if offset is None else checks.number("offset", offset)
-    reference = Reference(
-        model, "emmeans()", at, weights, vcov, one_mode(mode, component), lmer_df, marginal
-    )
+    given = {"at": at, "weights": weights, "vcov": vcov, "lmer_df": lmer_df, "marginal": marginal}
+    given |= {"mode": one_mode(mode, component), "nuisance": nuisance}
+    reference = reference_of(model, "emmeans()", **given)
     means_over = partial(reference.means, offset=shift, regrid=regrid)
     return _answer(reference, means_over, specs, "emmeans", choices, shift is not None)
 
@@ -210,7 +218,12 @@ def emtrends(
         values = (above._values - below._values) / (2 * step)
         gradients = (above._gradients - below._gradients) / (2 * step)
         return replace(
-            above, _values=values, _gradients=gradients, _name=f"{var}.trend", _scale=None
+            above,
+            _values=values,
+            _gradients=gradients,
+            _name=f"{var}.trend",
+            _scale=None,
+            _caveats=tuple(reference.notes) if offset == 0 else above._caveats,
         )
 
     return _answer(reference, slopes_over, specs, "emtrends", choices)

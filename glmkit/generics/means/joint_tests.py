@@ -15,6 +15,7 @@ from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array, Covariance, Names
 from glmkit.generics.means.layout import grouped_text, groups_of
 from glmkit.generics.means.reference import Reference, one_mode
+from glmkit.generics.wald.chosen import naming_covariance
 from glmkit.generics.wald.statistic import wald_statistic
 from glmkit.model.model import Model
 from glmkit.model.quantity import OfPredictor
@@ -165,4 +166,4 @@ def joint_tests(
     if not found:
         raise GlmkitError("The model has no term to test.")
     table = pd.DataFrame(list(itertools.chain(*found.values()))).query("df1 > 0")
-    return JointTests(table.set_axis(numbered(len(table))), groups)
+    return naming_covariance(JointTests(table.set_axis(numbered(len(table))), groups), model, vcov)

@@ -21,7 +21,12 @@ from glmkit.generics.effects.nesting import nesting_of
 from glmkit.generics.means.contrasts import regrid as regridded
 from glmkit.generics.means.result import Means
 from glmkit.generics.means.scales import scale_of
-from glmkit.generics.wald.chosen import chosen_covariance
+from glmkit.generics.wald.chosen import (
+    chosen_covariance,
+    kept_covariance_notes,
+    made_covariance,
+    notes_under,
+)
 from glmkit.model.capabilities import TYPICAL, Predicts
 from glmkit.model.model import Model, require
 
@@ -42,6 +47,7 @@ class Reference:
         mode: str | None = None,
         lmer_df: str | None = None,
         marginal: bool = False,
+        nuisance: Any = None,
     ) -> None:
         self.model = require(model, Predicts, purpose).for_groups(marginal=marginal).typical()
         self.freedom = self.model.freedom(lmer_df)
@@ -54,17 +60,30 @@ class Reference:
         if self.model.groups_meant == TYPICAL:  # the print is R's
             message(self.model.groups_note)
         self.predictors = Predictors(self.model, purpose)
-        self.covariance = chosen_covariance(self.model, vcov)
+        made = made_covariance(self.model, vcov)
+        self.covariance = chosen_covariance(self.model, made)
+        self.notes = notes_under(self.model.fitted_model, vcov, made)
+        self._kept_notes = kept_covariance_notes(self.model, vcov)
         at = checks.mapping("at", at, '{"dose": [1, 2]}')
         self.predictors.known(at, "at")
         levels = {name: self._levels_of(name, at) for name in self.predictors.names}
         kind = checks.choice("weights", weights, WEIGHTS)
         prior = self.predictors.rows.block.prior
-        self.grid = Grid(self.predictors, levels, kind, prior, nesting_of(self.predictors))
+        nesting = nesting_of(self.predictors)
+        self.grid = Grid(self.predictors, levels, kind, prior, nesting, self._nuisance(nuisance))
         modes = self.model.modes
         mode = checks.choice("mode", mode or modes[0], modes)
         self.quantity = self.model.quantity(mode)
         self._relevant = self.model.fitted_model.variables_of(mode)
+
+    def _nuisance(self, given: Any) -> list[str]:
+        names = self.predictors.known(given, "nuisance")
+        for name in names:
+            if any(name in term and len(term) > 1 for term in self.predictors.terms):
+                raise GlmkitError(
+                    f"{name} is in an interaction, and so cannot be a nuisance factor."
+                )
+        return list(dict.fromkeys(names))
 
     def _levels_of(self, name: str, at: Mapping[str, Any]) -> pd.Series:
         if name in at:
@@ -95,6 +114,20 @@ class Reference:
         ]
         return others + [name for name in self.outcomes if name not in kept]
 
+    def _averaging_notes(self, kept: Sequence[str]) -> tuple[str, ...]:
+        others = [name for name in self.averaged_over(kept) if name not in self.grid.nuisance]
+        if self.grid.nuisance:
+            others.insert(0, f"{len(self.grid.nuisance)} nuisance factors")
+        return (f"Results are averaged over the levels of: {', '.join(others)}",) if others else ()
+
+    def _exposure_notes(self, kept: Sequence[str], offset: float | None) -> list[str]:
+        """Nothing is said where the rows' labels show the exposure."""
+        if not self.model.rows.info.has_offset or (offsets := self.grid.offsets(kept)) is None:
+            return []
+        if offset is None and np.ptp(offsets) == 0:
+            offset = float(offsets[0])
+        return self.model.exposure_notes(offset)
+
     def hides_interaction(self, kept: Sequence[str]) -> bool:
         others = set(self.averaged_over(kept))
         return any(term & set(kept) and term & others for term in self.grid.terms)
@@ -111,6 +144,7 @@ class Reference:
             _freedom=self.freedom,
             _name=self.quantity.heading,
             _scale=scale_of(self.model, self.quantity),
+            _covariance_notes=tuple(self._kept_notes),
         )
         return means if regrid is None else regridded(means, regrid)
 
@@ -123,7 +157,7 @@ class Reference:
     ) -> Means:
         """What is not linear in the coefficients must be worked out in every cell of the grid."""
         total: Any = 0.0
-        for block, shares in self.grid.in_pieces(kept, moves):
+        for block, shares in self.grid.cells(kept, moves):
             means = self._at_rows(block, offset, regrid)
             by_outcome = np.column_stack([means._values, means._gradients]).reshape(
                 -1, len(block), 1 + means._gradients.shape[1]
@@ -150,6 +184,8 @@ class Reference:
     ) -> Means:
         """For each combination of some variables that can occur, averaged over the others."""
         own = [name for name in kept if name not in self.outcomes]
+        if both := [name for name in own if name in self.grid.nuisance]:
+            raise GlmkitError(f"{both[0]} is a nuisance factor, and so has no means of its own.")
         if self.quantity.is_linear and regrid is None:
             means = self._at_rows(self.grid.averaged_block(own, moves or {}), offset, None)
         else:
@@ -159,7 +195,6 @@ class Reference:
         levels = self.grid.levels | self.outcomes
         labels = crossed({name: levels[name] for name in kept})
         occurs = self._arranged(np.tile(self.grid.can_occur(own), count), own, kept) > 0
-        others = self.averaged_over(kept)
         return replace(
             means,
             _labels=labels[occurs].reset_index(drop=True)
@@ -167,9 +202,8 @@ class Reference:
             else pd.DataFrame({"1": ["overall"]}),
             _values=self._arranged(means._values + gaps, own, kept)[occurs],
             _gradients=self._arranged(means._gradients + gaps[:, None], own, kept)[occurs],
-            _notes=(f"Results are averaged over the levels of: {', '.join(others)}",)
-            if others
-            else (),
+            _notes=self._averaging_notes(kept),
+            _caveats=(*self.notes, *self._exposure_notes(own, offset)),
         )
 
 

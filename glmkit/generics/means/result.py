@@ -33,7 +33,11 @@ _BROOM_NAMES = {"emmean": "estimate", "SE": "std.error"}
 _BROOM_NAMES |= dict.fromkeys(("t.ratio", "z.ratio"), "statistic")
 _BROOM_NAMES |= dict.fromkeys(("lower.CL", "asymp.LCL"), "conf.low")
 _BROOM_NAMES |= dict.fromkeys(("upper.CL", "asymp.UCL"), "conf.high")
-SHOWING = ("type", "infer", "level", "adjust", "null", "by")
+_ROUNDING = 1e-13
+SHOWING = ("type", "infer", "level", "adjust", "null", "by", "side")
+_SIDES = {"<": -1, "-": -1, "left": -1, ">": 1, "+": 1, "right": 1}
+_SIDES |= dict.fromkeys(("=", "!=", "two-sided", "both"), 0)
+_TWO_SIDED_ONLY = ("tukey", "dunnett", "scheffe")
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,17 @@ class Means(TableReport):
     _level: float = 0.95
     _adjust: str = "none"
     _null: float = 0.0
+    _side: int = 0
+    _caveats: tuple[str, ...] = ()  # which plots show, and R's print does not
+    _covariance_notes: tuple[str, ...] = ()  # of a model from robcov()
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self._caveats)
+
+    @property
+    def _closing_notes(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self._covariance_notes
 
     def showing(self, **choices: Any) -> Means:
         """With some of `SHOWING` chosen anew."""
@@ -88,6 +103,11 @@ class Means(TableReport):
             changes["_adjust"] = method_named(choices["adjust"])
         if choices.get("null") is not None:
             changes["_null"] = checks.number("null", choices["null"])
+        if (side := choices.get("side")) is not None:
+            is_number = side in (-1, 0, 1)
+            changes["_side"] = (
+                side if is_number else _SIDES[checks.choice("side", side, list(_SIDES))]
+            )
         if "by" in choices:
             changes["_by"] = self.variables(choices["by"], "by")
         return replace(self, **changes)
@@ -144,17 +164,28 @@ class Means(TableReport):
     def _families(self, errors: Array) -> list[tuple[Array, Adjustment]]:
         is_one_set = self._pairs_by is not None and set(self._pairs_by) == set(self._by)
         method = "sidak" if self._adjust == "tukey" and not is_one_set else self._adjust
-        groups = groups_of(self._labels, self._by)
-        return [
-            (rows, Adjustment(method, int(np.isfinite(errors[rows]).sum()), self._df[rows]))
-            for rows in groups
-        ]
+        method = "sidak" if self._side and method in _TWO_SIDED_ONLY else method
+        families = []
+        for rows in groups_of(self._labels, self._by):
+            known = rows[np.isfinite(errors[rows])]
+            rank = self._rank_of(known) if method == "scheffe" else 0
+            families.append(
+                (rows, Adjustment(method, len(known), self._df[rows], self._side, rank))
+            )
+        return families
+
+    def _rank_of(self, rows: Array) -> int:
+        gradients = self.written_out()._gradients[rows]
+        sizes = np.abs(gradients).max(axis=0, initial=0)
+        used = sizes > _ROUNDING * np.abs(self._gradients).max(axis=0)
+        scaled = gradients[:, used] / sizes[used]
+        return int(np.linalg.matrix_rank(scaled, _ROUNDING**0.5)) if scaled.size else 0
 
     def _shown(self, eta: Array) -> Array:
         if not self.back:
             return eta
         link = self.back.link.exact()
-        return np.where(np.isinf(eta), np.round(link.mean(eta)), link.mean(eta))
+        return np.where(np.isinf(eta), np.round(link.mean(eta), 9), link.mean(eta))
 
     def _inferences(self, values: Array, errors: Array) -> dict[str, Any]:
         t = (values - self._null) / errors
@@ -166,6 +197,8 @@ class Means(TableReport):
         is_z, columns = np.isinf(self._freedom.usual), dict[str, Any]()
         if self._infer[0]:
             ends = np.array([values - margins, values + margins])
+            if self._side:  # the end on the side of the alternative is open
+                ends[int(self._side > 0)] = self._side * np.inf + 0 * margins
             if self.back:
                 ends = self.back.link.on_branch(ends, values, self.back.link.domain)
             names = ("asymp.LCL", "asymp.UCL") if is_z else ("lower.CL", "upper.CL")
@@ -193,10 +226,8 @@ class Means(TableReport):
             numbered(len(table))
         )
 
-    def _footnotes(self) -> Iterator[str]:
+    def footnotes(self) -> Iterator[str]:
         families = [adjustment for _, adjustment in self._families(self.resolved().errors)]
-        method = families[0].method
-        sizes = [family.size for family in families]
         yield from self._notes
         if self._model.conventions.means_note and not self._differences:
             yield self._model.conventions.means_note
@@ -206,11 +237,13 @@ class Means(TableReport):
             yield f"Results are given on the {self._scale.title} (not the response) scale."
         if self._infer[0]:
             yield f"Confidence level used: {format_number(self._level)}"
-            yield from adjustment_note(method, sizes, of_intervals=True)
+            yield from adjustment_note(families, of_intervals=True)
             if self.back:
                 yield f"Intervals are back-transformed from the {self.back.title} scale"
         if self._infer[1]:
-            yield from adjustment_note(method, sizes, of_intervals=False)
+            yield from adjustment_note(families, of_intervals=False)
+            if self._side:
+                yield f"P values are {'left' if self._side < 0 else 'right'}-tailed"
             if self.back:
                 yield f"Tests are performed on the {self.back.title} scale"
         if self._model.groups_meant == AVERAGED:
@@ -218,7 +251,7 @@ class Means(TableReport):
 
     def _text(self) -> str:
         table = grouped_text(self.to_frame(), self._by, self.heading, self._labels.shape[1])
-        return "\n".join([table, "", *self._footnotes()]).rstrip("\n")
+        return "\n".join([table, "", *self.footnotes()]).rstrip("\n")
 
 
 class MeansList(Report):

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,13 +13,99 @@ from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.formulas.terms import Formula
 from glmkit.generics.wald.clusters import vcovCL
-from glmkit.generics.wald.covariance import vanishes
+from glmkit.generics.wald.covariance import CLUSTERS, clusters_of, coefficient_matrix, vanishes
 from glmkit.generics.wald.sandwich import sandwich, vcovHC
 from glmkit.model.capabilities import AVERAGED, Predicts
+from glmkit.model.caveats import KeptCovariance, few_clusters
 from glmkit.model.model import Model
+from glmkit.printing.arrays import Matrix
+from glmkit.printing.reports import Report
+
+R = TypeVar("R", bound=Report)
+
+
+@dataclass(frozen=True, eq=False)
+class Robust(KeptCovariance):
+    """A sandwich covariance, with what is needed to make it again for another fit."""
+
+    type: str
+    cluster: Any  # a formula's text, codes for the rows, or None
+    clusters: Mapping[str, int]
+    matrix: Array
+    root: Array
+
+    @classmethod
+    def of(cls, model: Model, cluster: Any, type: str) -> Robust:
+        made = vcovHC(model, type) if cluster is None else vcovCL(model, cluster, type)
+        matrix, root = supplied_covariance(model, made), chosen_root(model, made)
+        return cls(type, cluster, clusters_of(made), matrix, root)
+
+    @property
+    def name(self) -> str:
+        return _sandwich_name(self.type, self.clusters)
+
+    @property
+    def notes(self) -> list[str]:
+        return _notes(self.name, self.clusters)
+
+    def for_refit(self, model: Any, has_new_rows: bool = False) -> Any:
+        are_codes = self.clusters and not isinstance(self.cluster, str)
+        if are_codes and (has_new_rows or self.cluster is None):
+            raise GlmkitError(
+                "The clusters were given as a vector, which says nothing of other rows. Fit the "
+                'model again, and name their column, as in robcov(m, "~ id").'
+            )
+        return replace(model, robust=Robust.of(model, self.cluster, self.type))
+
+    def matrix_of(self, model: Model) -> Matrix:
+        own = self if model.robust is self else self.for_refit(model).robust
+        labelled = coefficient_matrix(model.parameters, own.matrix, complete=False)
+        labelled.attrs[CLUSTERS] = dict(own.clusters)
+        return labelled
+
+
+def in_force(model: object, vcov: Any) -> Any:
+    """The covariance that was given, or else any that the model keeps."""
+    return model.robust if vcov is None and isinstance(model, Model) else vcov
+
+
+def _sandwich_name(type: str, clusters: Mapping[str, int]) -> str:
+    ways = " and ".join(f"{name} ({count} clusters)" for name, count in clusters.items())
+    return f"{type} sandwich covariance" + (f", clustered by {ways}" if ways else "")
+
+
+def _notes(name: str, clusters: Mapping[str, int]) -> list[str]:
+    return [f"Standard errors are from the {name}.", *few_clusters(clusters)]
+
+
+def covariance_notes(model: Model, vcov: Any = None, made: Any = None) -> list[str]:
+    """For a result under `vcov`. `made` is its matrix, if that is at hand."""
+    if vcov is None:
+        return model.covariance_notes()
+    clusters = clusters_of(made_covariance(model, vcov) if made is None else made)
+    name = covariance_name(vcov)
+    if clusters and not isinstance(vcov, Robust):
+        name = _sandwich_name("", clusters).strip()
+    return _notes(name, clusters)
+
+
+def notes_under(model: Model, vcov: Any = None, made: Any = None) -> list[str]:
+    return [*model.fit_notes(), *covariance_notes(model, vcov, made)]
+
+
+def kept_covariance_notes(model: Model, vcov: Any) -> list[str]:
+    """What closes a print that is otherwise R's: nothing, but for a model from robcov()."""
+    is_kept = vcov is None or vcov is model.robust
+    return model.robust.notes if model.robust and is_kept else []
+
+
+def naming_covariance(report: R, model: Model, vcov: Any) -> R:
+    return report.closing_with(kept_covariance_notes(model, vcov))
 
 
 def made_covariance(model: Model, given: Any, **arguments: Any) -> Any:
+    if isinstance(given, Robust) and not arguments:
+        return given.matrix_of(model)
     if isinstance(given, Formula) or (isinstance(given, str) and "~" in given):
         return vcovCL(model, cluster=str(given), **arguments)
     if isinstance(given, str):
@@ -31,6 +119,8 @@ def made_covariance(model: Model, given: Any, **arguments: Any) -> Any:
 
 def covariance_name(given: Any) -> str:
     """Words for a note, as in "Standard errors are from the ..."."""
+    if isinstance(given, Robust):
+        return given.name
     if isinstance(given, str | Formula):
         clusters = str(given).partition("~")[2].strip()
         return (
@@ -46,7 +136,7 @@ def white_adjusted(vcov: Any, white_adjust: bool | str) -> Any:
     """The type of vcovHC that car's `white_adjust` names, or else the covariance given."""
     if not white_adjust:
         return vcov
-    if vcov is not None:
+    if vcov is not None and not isinstance(vcov, Robust):
         raise GlmkitError("Give either vcov or white_adjust, not both.")
     return "HC3" if white_adjust is True else str(white_adjust).upper()
 
@@ -81,11 +171,15 @@ def chosen_covariance(model: Model, vcov: Any) -> Array | None:
     return None if vcov is None else supplied_covariance(model, vcov)
 
 
+def without_kept_covariance(model: Any) -> Model:
+    return replace(model, robust=None) if model.robust else model
+
+
 def chosen_errors(model: Model, vcov: Any) -> Array:
     """The coefficients' standard errors. One that is zero but for rounding is NaN."""
-    own = model.standard_errors()
-    if vcov is None:
-        return own
+    if (vcov := in_force(model, vcov)) is None:
+        return model.standard_errors()
+    own = without_kept_covariance(model).standard_errors()
     variances = np.diagonal(supplied_covariance(model, vcov))
     return np.where(vanishes(variances, own**2), np.nan, np.sqrt(variances))
 

@@ -19,10 +19,11 @@ from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError
 from glmkit.base.types import EPSILON, Array
-from glmkit.data.groups import crossed_codes, group_codes
+from glmkit.data.groups import crossed_codes, group_codes, group_names
 from glmkit.data.memory import RowsInMemory
 from glmkit.engine.block import Block
 from glmkit.engine.triangles import triangle_of
+from glmkit.generics.wald.covariance import CLUSTERS
 from glmkit.generics.wald.sandwich import from_parameter_scores, with_bread
 from glmkit.model.capabilities import Leverage, Scores
 from glmkit.model.model import Model, require
@@ -164,4 +165,7 @@ def vcovCL(
     if fix and np.isfinite(covariance.to_numpy()).all():
         variances, axes = np.linalg.eigh(covariance.to_numpy())
         covariance.iloc[:] = (axes * np.maximum(variances, 0)) @ axes.T
+    if cluster is not None:
+        counts = (len(np.unique(codes)) for codes in ways)
+        covariance.attrs[CLUSTERS] = dict(zip(group_names(cluster), counts, strict=True))
     return covariance

@@ -9,7 +9,7 @@ import numpy as np
 from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.types import Covariance
-from glmkit.generics.wald.chosen import chosen_errors, made_covariance
+from glmkit.generics.wald.chosen import chosen_errors, in_force, made_covariance, naming_covariance
 from glmkit.model.model import Model, require
 from glmkit.model.parameters import positions_among
 from glmkit.printing.arrays import Matrix
@@ -73,7 +73,7 @@ def coeftest(
          0.8404      0.0305
     """
     parameters = require(model, Model, "coeftest()").parameters
-    given = made_covariance(model, vcov, **arguments)
+    given = made_covariance(model, in_force(model, vcov), **arguments)
     errors = chosen_errors(model, given)
     complete = model.conventions.lists_aliased if given is None else len(given) != model.rank
     df = model.exact_df if df is None else df
@@ -83,7 +83,7 @@ def coeftest(
     heading = f"\n{'z' if np.isinf(df) else 't'} test of coefficients:\n"
     table = CoefficientTest(heading, parameters.names_of(shown), columns)
     table.df = df
-    return table
+    return naming_covariance(table, model, vcov)
 
 
 @public

@@ -9,12 +9,19 @@ from glmkit.printing.arrays import Matrix
 # A variance this far below the model's own is the rounding error of a zero.
 _VANISHING = 1e-14
 
+CLUSTERS = "clusters"
+
 
 def coefficient_matrix(parameters: Parameters, values: Array, complete: bool) -> Matrix:
     """A labelled square over all the coefficients, or over those that are not aliased."""
     names = list(parameters.names)
     matrix = Matrix(parameters.masked(values), names, names)
     return matrix if complete else matrix.iloc[parameters.kept, parameters.kept]
+
+
+def clusters_of(covariance: object) -> dict[str, int]:
+    """The number of clusters in each grouping, which vcovCL() leaves on its result."""
+    return dict(getattr(covariance, "attrs", {}).get(CLUSTERS, {}))
 
 
 def vanishes(variances: Array, own: Array) -> Array:

@@ -15,7 +15,7 @@ from glmkit.formulas.evaluate import Scope
 from glmkit.formulas.parse import parse
 from glmkit.formulas.syntax import Node, names_in
 from glmkit.formulas.values import numbers
-from glmkit.generics.wald.chosen import chosen_covariance
+from glmkit.generics.wald.chosen import chosen_covariance, naming_covariance
 from glmkit.generics.wald.delta import delta_method
 from glmkit.model.model import Model, require
 from glmkit.model.parameters import positions_among
@@ -36,17 +36,17 @@ class CoefficientMatrix(AnovaTable):
         return coefficient_table(self._rows, self._columns, fewer_digits(2), gap="")
 
 
-def _evaluated(node: Node, coefficients: Mapping[str, float]) -> float:
+def evaluated(node: Node, coefficients: Mapping[str, float]) -> float:
     value = numbers(Scope(None, coefficients, {}).variable(node))
     if len(value) != 1:
         raise GlmkitError(f"{deparse(node)} must give one number, not {len(value)}.")
     return float(value[0])
 
 
-def _derivative(node: Node, at: Mapping[str, float], name: str, error: float) -> float:
+def derivative(node: Node, at: Mapping[str, float], name: str, error: float) -> float:
     step = _STEP * (min(abs(at[name]), error) or error or 1)
     moved = (
-        weight * _evaluated(node, {**at, name: at[name] + k * step})
+        weight * evaluated(node, {**at, name: at[name] + k * step})
         for k, weight in _STENCIL.items()
     )
     return sum(moved) / step
@@ -96,8 +96,8 @@ def deltaMethod(
     at = dict(zip(names, parameters.estimates.tolist(), strict=True))
     errors = model.standard_errors()
     gradient = np.zeros((1, len(names)))
-    gradient[0, used] = [_derivative(node, at, names[j], errors[j]) for j in used]
-    value = np.array([_evaluated(node, at)])
+    gradient[0, used] = [derivative(node, at, names[j], errors[j]) for j in used]
+    value = np.array([evaluated(node, at)])
     covariance = chosen_covariance(model, vcov)
     value, error = delta_method(model, value, gradient, "deltaMethod()", True, covariance)
     columns = {"Estimate": value, "SE": error}
@@ -108,4 +108,4 @@ def deltaMethod(
     if rhs is not None:
         z = (value - checks.number("rhs", rhs)) / error
         columns |= {"Hypothesis": np.array([rhs]), "z value": z, "Pr(>|z|)": two_sided_p(z)}
-    return CoefficientMatrix("", [deparse(node)], columns)
+    return naming_covariance(CoefficientMatrix("", [deparse(node)], columns), model, vcov)

@@ -24,7 +24,7 @@ from glmkit.formulas.values import parsed_number
 from glmkit.generics.comparison.intervals import confint
 from glmkit.generics.extractors import vcov as vcov_of
 from glmkit.generics.summary import summary
-from glmkit.generics.wald.chosen import chosen_covariance
+from glmkit.generics.wald.chosen import chosen_covariance, kept_covariance_notes
 from glmkit.generics.wald.delta import combined_covariance, delta_method
 from glmkit.generics.wald.hypotheses import equation_of, restrictions_of
 from glmkit.model.formula_model import FromFormula
@@ -115,7 +115,7 @@ def _in_each_equation(model: FromFormula, name: str, kind: str) -> dict[str, Arr
     name = checks.choice("mcp's factor", name, list(dict.fromkeys(factors)))
     starts = np.cumsum([0, *(len(design.names) for design in model.designs)])
     parameters, found = model.parameters, {}
-    for number, (heading, _, part, _) in enumerate(model.equation_labels):
+    for number, (heading, _, part, *_) in enumerate(model.equation_labels):
         if name not in _main_effects(model.designs[part]):
             continue
         own = parameters.equations == number
@@ -294,7 +294,7 @@ def glht(
         model.exact_df,
         kinds,
         call,
-    )
+    ).closing_with(kept_covariance_notes(model, vcov))
 
 
 @method_of(vcov_of, Hypotheses)
@@ -318,7 +318,7 @@ def _tests(model: Hypotheses, test: str = "single-step") -> HypothesisTests:
     )
     table = HypothesisTests(heading, model._labels, columns)
     table.method = method
-    return table
+    return table.closing_with(model._closing_notes)
 
 
 @method_of(confint, Hypotheses)
@@ -337,4 +337,4 @@ def _intervals(model: Hypotheses, level: float = 0.95, calpha: Any = None) -> Hy
     heading += f"Quantile = {format_number(round(multiple, fewer_digits(3)))}\n"
     heading += f"{format_number(100 * level)}% {kind}\n \n\nLinear Hypotheses:"
     columns = {"Estimate": estimates, "lwr": estimates - margins, "upr": estimates + margins}
-    return HypothesisIntervals(heading, model._labels, columns)
+    return HypothesisIntervals(heading, model._labels, columns).closing_with(model._closing_notes)

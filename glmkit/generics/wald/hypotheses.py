@@ -13,7 +13,12 @@ from glmkit.base import checks
 from glmkit.base.calls import public
 from glmkit.base.errors import GlmkitError, quoted, suggestion
 from glmkit.base.types import Array, Covariance
-from glmkit.generics.wald.chosen import supplied_covariance, white_adjusted
+from glmkit.generics.wald.chosen import (
+    in_force,
+    naming_covariance,
+    supplied_covariance,
+    white_adjusted,
+)
 from glmkit.generics.wald.statistic import wald_statistic
 from glmkit.model.capabilities import PredictsResponses
 from glmkit.model.formula_model import FromFormula
@@ -124,6 +129,7 @@ def linearHypothesis(
         raise GlmkitError(
             "The restrictions are not independent. Leave out those that others imply."
         )
+    vcov = in_force(model, vcov)
     covariance = None if vcov is None else supplied_covariance(model, vcov)
     wald = wald_statistic(model, matrix, values, covariance)
     q = len(matrix)
@@ -139,7 +145,7 @@ def linearHypothesis(
         table |= {"F": [np.nan, wald / q], "Pr(>F)": [np.nan, f_p(wald / q, q, model.df_residual)]}
     else:
         table |= {"Chisq": [np.nan, wald], "Pr(>Chisq)": [np.nan, chi_squared_p(wald, q)]}
-    return AnovaTable("\n".join(lines), ["1", "2"], table)
+    return naming_covariance(AnovaTable("\n".join(lines), ["1", "2"], table), model, vcov)
 
 
 def _equations(model: Model, given: Any, matrix: Array, values: Array) -> list[str]:

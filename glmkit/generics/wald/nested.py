@@ -15,7 +15,7 @@ from glmkit.base.types import Covariance
 from glmkit.formulas.terms import Formula, as_formula
 from glmkit.generics.comparison.anova import model_list
 from glmkit.generics.comparison.same_rows import require_same_rows
-from glmkit.generics.wald.chosen import chosen_covariance
+from glmkit.generics.wald.chosen import chosen_covariance, in_force, naming_covariance
 from glmkit.generics.wald.statistic import wald_statistic
 from glmkit.model.capabilities import Unpenalised
 from glmkit.model.formula_model import FromFormula
@@ -84,6 +84,8 @@ def waldtest(
         models.append(_next_model(models[-1], change))
     require_same_rows(models, "waldtest()")
     pairs = [sorted(pair, key=lambda each: each.rank) for pair in itertools.pairwise(models)]
+    keeper = next((each for each in models if each.robust), models[0])
+    vcov = in_force(keeper, vcov)
     wald = np.array([np.nan, *(_statistic(smaller, larger, vcov) for smaller, larger in pairs)])
     rest = np.array([each.df_residual for each in models], dtype=float)
     df = -np.diff(rest, prepend=np.nan)
@@ -94,6 +96,6 @@ def waldtest(
     else:
         tests = {"Chisq": wald, "Pr(>Chisq)": chi_squared_p(wald, abs(df))}
     rows = [str(j + 1) for j in range(len(models))]
-    return AnovaTable(
-        f"Wald test\n\n{model_list(models)}", rows, {"Res.Df": rest, "Df": df} | tests
-    )
+    columns = {"Res.Df": rest, "Df": df} | tests
+    table = AnovaTable(f"Wald test\n\n{model_list(models)}", rows, columns)
+    return naming_covariance(table, keeper, vcov)

@@ -5,6 +5,7 @@ The bread B is (X'WX)^-1, and the meat M is X' diag(u^2) X for the rows' scores 
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -21,7 +22,7 @@ from glmkit.model.capabilities import Leverage, Scores
 from glmkit.model.model import Model, require
 from glmkit.printing.arrays import Matrix
 
-_TYPES = ("HC3", "const", "HC", "HC0", "HC1", "HC2", "HC4", "HC4m", "HC5")
+TYPES = ("HC3", "const", "HC", "HC0", "HC1", "HC2", "HC4", "HC4m", "HC5")
 _FULL_LEVERAGE = 1 - EPSILON**0.5
 
 
@@ -31,9 +32,9 @@ def with_bread(model: Leverage, meat: Array) -> Matrix:
     return coefficient_matrix(model.parameters, factor @ meat @ factor.T, complete=False)
 
 
-def from_parameter_scores(model: Model, meat: Array) -> Matrix:
+def from_parameter_scores(model: Scores, meat: Array) -> Matrix:
     """V M V, from a meat M of the parameters' own scores."""
-    bread = model.covariance()
+    bread = replace(model, robust=None).covariance()
     return coefficient_matrix(model.parameters, bread @ meat @ bread, complete=False)
 
 
@@ -91,7 +92,7 @@ def vcovHC(model: Model, type: str = "HC3") -> Matrix:
         return from_parameter_scores(model, model.rows.total(partial(_score_squares, model)))
     model = require(model, Leverage, "vcovHC()")
     influence = Influence.of(model, "vcovHC()")
-    kind = checks.choice("type", type, _TYPES)
+    kind = checks.choice("type", type, TYPES)
     predictor, row_scores, n, k = model.predictor, model.row_scores, model.nobs, model.rank
     largest = 0.0  # "const" makes no use of leverage, so it is spared this pass
     if kind != "const":

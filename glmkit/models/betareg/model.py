@@ -20,6 +20,7 @@ from glmkit.engine.block import Block
 from glmkit.families.links import LINKS
 from glmkit.formulas.parts import Parts
 from glmkit.model.capabilities import Draws
+from glmkit.model.caveats import infinite_estimates
 from glmkit.model.formula_model import EquationLabel
 from glmkit.model.quantity import OfEquations, Quantity
 from glmkit.model.submodels import Refitter
@@ -32,7 +33,6 @@ from glmkit.models.betareg.likelihood import (
 )
 from glmkit.models.betareg.residuals import Leverages, RowChecks
 from glmkit.models.joint.in_parts import InParts
-from glmkit.models.wording import infinite_estimates
 from glmkit.printing import grid
 from glmkit.printing.numbers import format_number, format_numbers
 from glmkit.printing.options import fewer_digits
@@ -96,6 +96,11 @@ class BetaReg(InParts, Draws):
             EquationLabel(part=MEAN, link=self.link),
             EquationLabel("precision", PARTS.prefixes[PRECISION], PRECISION),
         ]
+
+    @property
+    def weights_are_counts(self) -> bool:
+        """As in R, its summary says nothing of them."""
+        return False
 
     @property
     def models_proportion(self) -> bool:

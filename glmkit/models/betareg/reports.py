@@ -67,7 +67,7 @@ class BetaRegSummary(Report):
             self.residuals = model.per_row(_residuals_of(model, kind), fill=None)
             self._quartiles = np.nanquantile(self.residuals.to_numpy(), np.linspace(0, 1, 5))
         self._headings = model.headings
-        self._notes = model.notes()
+        self._notes = model.summary_notes()
 
     def to_frame(self) -> pd.DataFrame:
         return pd.concat({part: table.to_frame() for part, table in self.coefficients.items()})

@@ -24,12 +24,14 @@ from glmkit.formulas.libraries import is_lazy
 from glmkit.generics.checks.simulation import as_counts, as_factors, set_names, simulate
 from glmkit.generics.comparison.anova import analysis, anova, falls
 from glmkit.generics.comparison.likelihood import AIC
-from glmkit.generics.effects.prediction import Target, predict, predict_quantity
+from glmkit.generics.effects.prediction import Target, admitting, predict, predict_quantity
 from glmkit.generics.extractors import deviance
+from glmkit.logistic.goodness import pseudo_r2
 from glmkit.model.model import refusal
 from glmkit.model.quantity import OfEquations
 from glmkit.models.categorical.response import Categories
 from glmkit.models.joint.model import JointModel
+from glmkit.models.joint.r_squared import against_constants
 from glmkit.models.wording import ModelsTable
 from glmkit.printing.arrays import Matrix, Strings
 from glmkit.printing.numbers import format_number
@@ -126,7 +128,9 @@ def _predict(
     se_fit: bool = False,
     vcov: Any = None,
     interval: str | None = None,
+    new_levels: str = "error",
 ) -> Any:
+    model = admitting(model, new_levels)
     if checks.choice("type", type, ["class", "probs"]) == "probs":
         return predict_quantity(model, newdata, "probs", se_fit, interval=interval, vcov=vcov)
     if se_fit or interval or vcov is not None:
@@ -194,3 +198,6 @@ def _comparison(
 
 
 shared_method(anova, CategoryModel, analysis, _comparison)
+
+
+shared_method(pseudo_r2, CategoryModel, against_constants)

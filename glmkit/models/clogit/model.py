@@ -20,7 +20,7 @@ from glmkit.model.model import Conventions
 from glmkit.model.parameters import Parameters
 from glmkit.model.submodels import Changes, Refit, Refitter
 from glmkit.models.clogit.estimation import Maximum, maximise
-from glmkit.models.clogit.strata import sets_of, strata_in
+from glmkit.models.clogit.strata import set_codes, sets_of, strata_in
 from glmkit.models.methods import WithMethods
 from glmkit.models.wording import omitted_lines
 from glmkit.printing.arrays import Vector
@@ -74,6 +74,7 @@ class Clogit(WithMethods, Likelihood, Submodels, Unpenalised):
     )
     title = "a conditional logistic regression"
     advice = "It estimates no probabilities. For its effects use odds_ratios(m)."
+    is_conditional = True
     single_term_tests = ("none", "Chisq", "LRT")
     conventions = Conventions(nested_test="Chisq")
 
@@ -117,6 +118,14 @@ class Clogit(WithMethods, Likelihood, Submodels, Unpenalised):
             p_name: p,
         }
 
+    def fit_notes(self) -> list[str]:
+        sets = "1 set" if self.idle_sets == 1 else f"{self.idle_sets} sets"
+        idle = [f"{sets} without both a case and a control added nothing."]
+        return super().fit_notes() + (idle if self.idle_sets else [])
+
+    def counts(self) -> dict[str, float]:
+        return {"nobs": self.n, "events": self.nevent}
+
     def count_lines(self) -> list[str]:
         omitted = omitted_lines(self.rows.left_out.count)
         return [f"n= {self.n}, number of events= {self.nobs} ", *(f" {line}" for line in omitted)]
@@ -153,8 +162,10 @@ class Clogit(WithMethods, Likelihood, Submodels, Unpenalised):
 
     @property
     def likelihood_of(self) -> Hashable:
-        """It is conditional on the sets."""
-        return frozenset(self.rows.info.request.bare)
+        """It is conditional on the sets. With no rows, only their variables are known."""
+        if not isinstance(self.rows, RowsInMemory):
+            return frozenset(self.rows.info.request.bare)
+        return set_codes(self.rows).tobytes()
 
     @property
     def deviance_scale(self) -> Hashable:

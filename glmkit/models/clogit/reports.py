@@ -19,6 +19,7 @@ from glmkit.generics.comparison.intervals import wald_ends
 from glmkit.generics.summary import summary
 from glmkit.generics.wald.statistic import wald_statistic
 from glmkit.model.call import ModelCall
+from glmkit.model.caveats import NOT_CONVERGED
 from glmkit.models.clogit.model import Clogit
 from glmkit.models.wording import limit_words, with_note_lines
 from glmkit.printing.arrays import Matrix, Vector, frame_text
@@ -66,7 +67,7 @@ class ClogitSummary(Report):
         }
         self.call = ModelCall("coxph", arguments)
         self._counts = model.count_lines()
-        self._notes = limit_words(parameters.limits)
+        self._notes = limit_words(parameters.limits) + ([] if model.converged else [NOT_CONVERGED])
 
     def to_frame(self) -> pd.DataFrame:
         return self.coefficients.to_frame()
@@ -123,7 +124,9 @@ def _table(
         ]
         labels = ["NULL", *model.terms.labels]
     deviances, ranks = np.array([(fit.deviance, fit.rank) for fit in fits]).T
-    statistic, df = np.abs(falls(deviances)), np.abs(falls(ranks))
+    df = np.abs(falls(ranks))
+    gains = falls(deviances) * np.where(falls(ranks) > 0, -1, 1)  # of the larger of each pair
+    statistic = np.where(df == 0, np.abs(gains), gains.clip(min=0))
     columns = {
         "loglik": -deviances / 2,
         "Chisq": statistic,

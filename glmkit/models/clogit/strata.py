@@ -7,6 +7,7 @@ from typing import cast
 import numpy as np
 
 from glmkit.base.errors import GlmkitError
+from glmkit.base.types import Array
 from glmkit.data.groups import crossed_codes
 from glmkit.data.memory import RowsInMemory
 from glmkit.data.source import Reading
@@ -52,9 +53,13 @@ def reading_of(formula: Formula) -> Reading:
     return Reading([Formula(formula.response, right)], variables)
 
 
-def sets_of(rows: RowsInMemory) -> Sets:
+def set_codes(rows: RowsInMemory) -> Array:
+    """Numbered in the order in which the sets first occur."""
     values = (rows.frame.values[frame_name(node)] for node in rows.info.request.bare)
-    codes = crossed_codes(
+    return crossed_codes(
         [x.codes if isinstance(x, Factor) else np.asarray(to_pandas(x)) for x in values]
     )
-    return Sets.of(codes, rows.block.y)
+
+
+def sets_of(rows: RowsInMemory) -> Sets:
+    return Sets.of(set_codes(rows), rows.block.y)

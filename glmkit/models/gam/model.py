@@ -162,7 +162,7 @@ class Gam(FamilyFields, Likelihood, LeadsComparisons, IndependentRows):
             self.rows.info.layout, link, self.family.domain, False, values, self.root, self.root
         )
 
-    def notes(self) -> list[str]:
+    def summary_notes(self) -> list[str]:
         found = [*self.remarks, *([] if self.converged else [NOT_SETTLED])]
         return [*self.separation_words(), *found]
 

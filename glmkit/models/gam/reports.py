@@ -15,7 +15,7 @@ from glmkit.generics.broom import closing_measures, coefficient_frame, glance, t
 from glmkit.generics.comparison.anova import anova
 from glmkit.generics.comparison.intervals import confint
 from glmkit.generics.design_matrix import model_matrix
-from glmkit.generics.effects.prediction import predict, predict_quantity
+from glmkit.generics.effects.prediction import admitting, predict, predict_quantity
 from glmkit.generics.summary import summary
 from glmkit.generics.wald.statistic import wald_statistic
 from glmkit.model.capabilities import Unpenalised
@@ -77,7 +77,7 @@ class GamSummary(Report):
         self.method = model.method
         self.sp_criterion = model.gcv_ubre
         self.residual_df = model.df_residual
-        self._opening, self._notes = model.opening, model.notes()
+        self._opening, self._notes = model.opening, model.summary_notes()
 
     @property
     def coefficients(self) -> Matrix:
@@ -150,8 +150,10 @@ def _predict(
     exclude: Any = None,
     interval: str | None = None,
     level: float = 0.95,
+    new_levels: str = "error",
 ) -> Any:
     """Terms that are excluded, or not among `terms`, count as zero."""
+    model = admitting(model, new_levels)
     kind = checks.choice("type", type, ["link", "response", "terms", "lpmatrix"])
     masks = model.term_masks()
     if model.terms.intercept:

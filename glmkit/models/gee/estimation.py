@@ -24,6 +24,8 @@ from glmkit.families.family import Family
 from glmkit.models.gee.correlations import Correlation
 
 _MOST_STEPS, _MOST_HALVINGS = 200, 30
+_EXACT = (100 * EPSILON) ** 2  # a scale, beside the response's own size
+_SINGULAR = 1e-7  # the least spread of the sandwich, beside its largest
 _SETTLED = 1e-10  # a step, in standard errors
 
 
@@ -34,6 +36,7 @@ class Solution(NamedTuple):
     alpha: Array
     cic: float
     converged: bool
+    is_singular: bool  # whether the sandwich gives some combination no variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,10 +71,8 @@ def solve_equations(
     x = np.ascontiguousarray(block.images(start.factor, start.problem.centred).T)
     rows, eta = _Rows(start.problem.family, block.y, block.prior, x), start.predictor(block)
     first_gamma = rows.scale(rows.residuals_and_slopes(eta)[0])
-    if (
-        not first_gamma
-        > EPSILON**2 * np.mean(block.y**2 / rows.family.variance(start.mean(block))) * 1e4
-    ):
+    response_size = np.mean(block.y**2 / rows.family.variance(start.mean(block)))
+    if not first_gamma > _EXACT * response_size:
         raise GlmkitError("The model fits every row exactly, so there is no scale to estimate.")
     roots, moved = np.sqrt(rows.weights), np.zeros(len(x))
     columns = np.empty((len(x) + 1, len(eta)))
@@ -99,6 +100,7 @@ def solve_equations(
     root = np.linalg.solve(products[:-1, :-1], triangle.T)
     # The trace of the sandwich over the independence fit's covariance, which here is gamma I.
     cic = float(np.sum(root**2) / first_gamma)
-    return Solution(
-        start.raw + start.raw_factor @ moved, start.raw_factor @ root, gamma, alpha, cic, converged
-    )
+    sizes = np.linalg.svd(root, compute_uv=False)
+    is_singular = bool(sizes[-1] < _SINGULAR * sizes[0])
+    coefficients, raw_root = start.raw + start.raw_factor @ moved, start.raw_factor @ root
+    return Solution(coefficients, raw_root, gamma, alpha, cic, converged, is_singular)

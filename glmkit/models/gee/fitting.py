@@ -24,15 +24,15 @@ from glmkit.families.catalog import as_family, gaussian
 from glmkit.families.family import Family
 from glmkit.formulas.terms import Formula
 from glmkit.formulas.values import Factor, Value, as_factor, to_pandas
+from glmkit.model.caveats import infinite_estimates
 from glmkit.model.parameters import Parameters
 from glmkit.model.response import FamilyResponse, warn_of_response
 from glmkit.model.settings import FALSE, NA_OMIT, Default, NaAction
 from glmkit.model.specification import Fitter, Specification
 from glmkit.models.gee.correlations import STRUCTURES, Clusters, NotPositive
 from glmkit.models.gee.estimation import solve_equations
-from glmkit.models.gee.model import NOT_CONVERGED, Gee
+from glmkit.models.gee.model import NOT_CONVERGED, SINGULAR_SANDWICH, Gee
 from glmkit.models.irls.estimation import parameters_of
-from glmkit.models.wording import infinite_estimates
 
 _BY_WAVE = ("ar1", "unstructured")
 _TO_THE_END = Control(epsilon=1e-13, maxit=100)  # since the start's information is in the QIC
@@ -142,10 +142,13 @@ def _fit(spec: Specification) -> Gee:
         quasi_likelihood=_quasi_likelihood(family, rows.block, mu),
         cic=found.cic,
         converged=found.converged,
+        is_singular=found.is_singular,
     )
     warn_of_response([words for words in rows.warnings if not words.startswith("non-integer")])
     if not model.converged:
         warn(NOT_CONVERGED)
+    elif model.is_singular and model.clusters > model.rank:
+        warn(SINGULAR_SANDWICH)
     return model
 
 
@@ -185,7 +188,7 @@ def geeglm(
     id : str or array
         Each row's cluster. A cluster's rows need not stand together.
     waves : str or array, optional
-        Each row's visit. By default, its place in its cluster.
+        Each row's visit, of which only the rank counts. By default, its place in its cluster.
     corstr : {"independence", "exchangeable", "ar1", "unstructured"}
         The working correlation. The errors are the sandwich's, and hold even if it is wrong.
     scale_fix : bool

@@ -12,6 +12,7 @@ from glmkit.base.types import Array
 from glmkit.data.results import PerRow
 from glmkit.families.family import Family
 from glmkit.model.capabilities import Unpenalised
+from glmkit.model.caveats import few_clusters
 from glmkit.model.model import Conventions
 from glmkit.model.parameters import Parameters
 from glmkit.model.predictor import Predictor
@@ -19,6 +20,10 @@ from glmkit.models.methods import FamilyFields
 from glmkit.printing.arrays import Matrix, RList, Vector
 from glmkit.printing.numbers import format_number
 
+SINGULAR_SANDWICH = (
+    "The sandwich is singular, so some errors are too small, or zero. Merge any level that lies in "
+    "one cluster, or use fewer terms."
+)
 NOT_CONVERGED = (
     "The estimating equations did not converge, so the estimates cannot be trusted. Try "
     'corstr="independence", or the family\'s default link.'
@@ -68,6 +73,7 @@ class Gee(FamilyFields, Unpenalised):
     quasi_likelihood: float
     cic: float
     converged: bool
+    is_singular: bool
     deviance: float = np.nan
     null_deviance: float = np.nan
     df_null: int = 0
@@ -110,6 +116,13 @@ class Gee(FamilyFields, Unpenalised):
 
     def covariance(self) -> Array:
         return self.root @ self.root.T
+
+    def covariance_notes(self) -> list[str]:
+        found = few_clusters({"id": self.clusters})
+        return [*found, SINGULAR_SANDWICH] if self.is_singular else found
+
+    def counts(self) -> dict[str, float]:
+        return super().counts() | {"clusters": self.clusters}
 
     def dispersion(self) -> float:
         return self.gamma

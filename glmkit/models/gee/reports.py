@@ -57,7 +57,7 @@ class GeeSummary(Report):
         self.cov_scaled = coefficient_matrix(model.parameters, model.covariance(), True)
         self._fixes_scale = model.fixes_scale
         self._sizes = model.clusters, model.largest_cluster
-        self._notes = [*model.cluster_notes(), *([] if model.converged else [NOT_CONVERGED])]
+        self._notes = [*model.covariance_notes(), *([] if model.converged else [NOT_CONVERGED])]
 
     def to_frame(self) -> pd.DataFrame:
         return self.coefficients.to_frame()
@@ -170,7 +170,7 @@ def _anova(model: Gee, *others: Model, test: str | None = None) -> AnovaTable:
 def _criteria(given: Model) -> Vector:
     if not isinstance(model := given, Gee):
         raise refusal(given, "the working correlation of geeglm()", "QIC()")
-    misfit, size = -2 * model.quasi_likelihood, model.rank + len(model.alpha)
+    misfit, size = -2 * model.quasi_likelihood, model.rank + int(model.geese.alpha.count())
     qic, spare = misfit + 2 * model.cic, model.clusters - size - 1
     corrected = qic + 2 * size * (size + 1) / spare if spare > 0 else np.nan
     values = [

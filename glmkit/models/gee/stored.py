@@ -17,6 +17,7 @@ _FIELDS = (
     Field("quasi_likelihood", "quasi_likelihood", Entry.number),
     Field("cic", "cic", Entry.number),
     Field("converged", "converged", Entry.flag),
+    Field("singular", "is_singular", Entry.flag),
 )
 
 

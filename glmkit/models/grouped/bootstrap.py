@@ -21,7 +21,12 @@ from glmkit.formulas.columns import as_value
 from glmkit.formulas.libraries import in_pandas_terms
 from glmkit.formulas.syntax import Name
 from glmkit.formulas.values import Columns, Factor, Value, numbers
-from glmkit.generics.checks.simulation import in_own_form, refuse_repeated_rows, set_names
+from glmkit.generics.checks.simulation import (
+    in_own_form,
+    refuse_repeated_rows,
+    refuse_weighted_trials,
+    set_names,
+)
 from glmkit.generics.comparison.intervals import confint
 from glmkit.model.call import ModelCall, spelled
 from glmkit.model.model import Model
@@ -141,6 +146,7 @@ def bootstrapped(
     model: Grouped, function: Callable[[Any], Any], nsim: int, seed: int | None, use_u: bool
 ) -> Bootstrap:
     refuse_repeated_rows(model, "The bootstrap")
+    refuse_weighted_trials(model, "The bootstrap")
     t0 = _statistic(function, model)
     names = set_names(nsim)
     with drawing(seed) as stream:

@@ -13,6 +13,7 @@ from glmkit.base.types import Array
 from glmkit.models.grouped.extractors import RandomEffects
 from glmkit.plots import canvas
 from glmkit.plots.restyling import styled
+from glmkit.printing.arrays import RList
 
 _MULTIPLE = 1.96
 _MOST_LABELS = 40
@@ -52,6 +53,7 @@ def dotplot(x: RandomEffects, ax: Any = None) -> Any:
     Parameters
     ----------
     x : the result of `ranef`
+        Of a `glmmTMB`, the mean's effects are drawn. For the zero part's, give ``ranef(m).zi``.
     ax : matplotlib Axes, optional
         One for each panel.
 
@@ -61,7 +63,9 @@ def dotplot(x: RandomEffects, ax: Any = None) -> Any:
     >>> [ax.get_xlabel() for ax in dotplot(ranef(m))]
     ['(Intercept)', 'Days']
     """
-    if not isinstance(x, RandomEffects):
+    if isinstance(x, RList) and isinstance(x.get("cond"), RandomEffects):  # a glmmTMB's parts
+        x = x["cond"]
+    if not isinstance(x, RandomEffects) or not x:
         raise GlmkitError(f"dotplot() draws the result of ranef(m), not a {type(x).__name__}.")
     wanted = [(name, j) for name, frame in x.items() for j in range(frame.shape[1])]
     height = np.clip(0.16 * max(map(len, x.values())), 3.8, 6.5)

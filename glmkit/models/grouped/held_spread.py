@@ -75,7 +75,8 @@ class HeldSpread:
     def whole(self, value: float, free: Array) -> tuple[list[Array], Array]:
         """The Lambdas and the other parameters, with this one at a value."""
         factors, others = self.minimum.objective.unpacked(np.insert(free, self.place, 0.0))
-        others = others + np.log(self.sigma)
+        if self.has_sigma:  # whose log is then the only other parameter
+            others = others + np.log(self.sigma)
         lower = factors[self.term]
         if self.is_correlation:
             lower[0, 0] **= 2

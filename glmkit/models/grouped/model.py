@@ -31,6 +31,7 @@ from glmkit.model.capabilities import (
     RandomEffects,
     Unpenalised,
 )
+from glmkit.model.caveats import SINGULAR
 from glmkit.model.integrated import OverPopulation
 from glmkit.model.parameters import Parameters
 from glmkit.model.quantity import Quantity
@@ -159,6 +160,20 @@ class Grouped(WithMethods, RandomEffects, Sampler, Likelihood, LeadsComparisons,
 
     def separation_words(self) -> list[str]:
         return limit_words(self.parameters.limits)
+
+    def fit_notes(self) -> list[str]:
+        found = [*super().fit_notes(), *(x for x in self.remarks if x != NOT_CONVERGED)]
+        return [*found, SINGULAR] if self.is_singular() else found
+
+    def counts(self) -> dict[str, float]:
+        found = super().counts()
+        for term in self.random:
+            found[f"groups: {term.grouping.name}"] = len(term.grouping)
+            prefix = self.formula_parts.prefixes[term.equation] if term.equation else ""
+            spreads = self.effect_scale * np.linalg.norm(term.factor, axis=1)
+            for column, spread in zip(term.columns, spreads, strict=True):
+                found[f"sd: {prefix}{term.grouping.name} {column}"] = float(spread)
+        return found
 
     def announce(self) -> None:
         warn_of_response(self.rows.warnings)

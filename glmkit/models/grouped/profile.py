@@ -63,7 +63,7 @@ class Held(Objective):
         return np.concatenate([*map(np.ravel, factors), others])
 
     def __call__(self, x: Array) -> Iterate:
-        found = self.criterion.at(*self.whole(x))
+        found = self.criterion.where_defined(*self.whole(x))
         if found is None:
             return Iterate(x, np.inf, x * np.nan)
         gradient = np.concatenate([*map(np.ravel, found.by_factor), found.by_others])
@@ -99,8 +99,8 @@ class Line(NamedTuple):
         return bound
 
 
-def least_of(objective: Callable[[float], Objective], start: Array) -> Callable[[float], float]:
-    return lambda value: minimise(objective(value), start)[0].value
+def least_of(objective: Callable[[float], Objective], *starts: Array) -> Callable[[float], float]:
+    return lambda value: min(minimise(objective(value), start)[0].value for start in starts)
 
 
 def off_zero(factors: Sequence[Array]) -> list[Array]:

@@ -41,7 +41,7 @@ class RandomSyntax:
         return _bar(self.effects, reduce(lambda a, b: Operation(":", (a, b)), self.factors))
 
     def __str__(self) -> str:
-        return f"({deparse(self.effects)} | {self.name})"
+        return f"({deparse(self.effects)} {'||' if self.is_diagonal else '|'} {self.name})"
 
 
 def _groupings(node: Node) -> list[tuple[Node, ...]]:

@@ -15,7 +15,7 @@ from glmkit.engine.fit import Fit
 from glmkit.engine.problem import Control
 from glmkit.engine.response_summary import ResponseSummary
 from glmkit.families.family import Family
-from glmkit.model.capabilities import IndependentRows, Submodels, Unpenalised
+from glmkit.model.capabilities import IndependentRows, Scores, Submodels, Unpenalised
 from glmkit.model.parameters import Parameters
 from glmkit.model.predictor import Predictor
 from glmkit.models.methods import FamilyFields
@@ -50,11 +50,17 @@ class IrlsModel(FamilyFields, Submodels, IndependentRows, Unpenalised):
         return np.inf if self.estimated_dispersion is None else self.df_residual
 
     def covariance_root(self) -> Array:
+        if self.robust:
+            return self.robust.root
         return np.sqrt(self.dispersion()) * self.optimum.raw_factor
 
     def covariance(self) -> Array:
         factor = self.optimum.raw_factor
-        return self.dispersion() * (factor @ factor.T)
+        return self.robust.matrix if self.robust else self.dispersion() * (factor @ factor.T)
+
+    @property
+    def weights_are_counts(self) -> bool:
+        return self.family.family == "binomial" and isinstance(self, Scores)
 
     def limits_of(self, combinations: Array) -> Array:
         if self.optimum.separation is None:  # which a model file does not keep

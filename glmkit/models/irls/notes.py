@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from glmkit.base.calls import say, warn
 from glmkit.base.errors import GlmkitError, SeparationWarning, listing
+from glmkit.model.caveats import MOST_NAMED, infinite_estimates
 from glmkit.model.response import warn_of_response
 from glmkit.models.irls.model import IrlsModel
-from glmkit.models.wording import MOST_NAMED, infinite_estimates
 from glmkit.printing.numbers import format_number
 from glmkit.printing.options import fewer_digits
 
@@ -66,7 +67,7 @@ def _where_r_stops(model: IrlsModel) -> str:
     """Handouts point at these numbers, so a reader must be able to recognise them."""
     parameters, digits = model.parameters, fewer_digits(3)
     columns = list(parameters.infinite)
-    errors = np.linalg.norm(model.covariance_root()[columns], axis=1)
+    errors = np.linalg.norm(replace(model, robust=None).covariance_root()[columns], axis=1)
     stops = (
         f"{name} = {format_number(value, digits)} (standard error {format_number(error, digits)})"
         for name, value, error in zip(

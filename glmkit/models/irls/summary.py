@@ -14,8 +14,15 @@ from glmkit.base.types import Array
 from glmkit.formulas.libraries import is_lazy
 from glmkit.generics.checks.residuals import residuals
 from glmkit.generics.extractors import chosen_dispersion
-from glmkit.generics.wald.chosen import chosen_errors, chosen_root, covariance_name, made_covariance
-from glmkit.generics.wald.covariance import coefficient_matrix
+from glmkit.generics.wald.chosen import (
+    chosen_errors,
+    chosen_root,
+    covariance_name,
+    in_force,
+    made_covariance,
+)
+from glmkit.generics.wald.covariance import clusters_of, coefficient_matrix
+from glmkit.model.caveats import few_clusters
 from glmkit.model.formula_model import codings_of
 from glmkit.models.irls.model import IrlsModel
 from glmkit.models.irls.notes import summary_notes
@@ -166,6 +173,7 @@ def summarised(
     vcov: Any = None,
 ) -> Summary:
     """summary(), given a kind's class of report."""
+    vcov = in_force(model, vcov)
     if vcov is not None and dispersion is not None:
         raise GlmkitError("Give either dispersion or vcov, not both.")
     report = kind(model, dispersion, correlation)
@@ -179,5 +187,5 @@ def _with_chosen_errors(report: Summary, model: IrlsModel, vcov: Any) -> Summary
     if np.isfinite(errors[np.isfinite(model.parameters.estimates)]).all():
         report._factor = chosen_root(model, matrix) / np.sqrt(report.dispersion)
     note = f"The coefficients' standard errors and tests are from the {covariance_name(vcov)}."
-    report._notes = [*report._notes, note]
+    report._notes = [*report._notes, note, *few_clusters(clusters_of(matrix))]
     return report

@@ -23,13 +23,13 @@ from glmkit.model.capabilities import (
     Submodels,
     Unpenalised,
 )
+from glmkit.model.caveats import infinite_estimates
 from glmkit.model.model import Conventions
 from glmkit.model.parameters import Parameters
 from glmkit.model.quantity import Equations
 from glmkit.model.submodels import Changes, Refit, Refitter
 from glmkit.models.joint.refits import JointRefitter
 from glmkit.models.methods import WithMethods
-from glmkit.models.wording import infinite_estimates
 
 _AT_LIMIT = 1e-9  # where estimates are infinite, a smaller probability or mean is zero
 
@@ -71,10 +71,14 @@ class JointModel(WithEquations, Likelihood, Submodels, IndependentRows, Scores, 
     root: Array
 
     def covariance_root(self) -> Array:
-        return self.root
+        return self.robust.root if self.robust else self.root
 
     def covariance(self) -> Array:
-        return self.root @ self.root.T
+        return self.robust.matrix if self.robust else self.root @ self.root.T
+
+    @property
+    def weights_are_counts(self) -> bool:
+        return True
 
     def log_likelihood(self) -> LogLik:
         return LogLik.of(-self.deviance / 2, self.edf, self.nobs)
@@ -99,9 +103,10 @@ class JointModel(WithEquations, Likelihood, Submodels, IndependentRows, Scores, 
             "of the limit."
         ]
 
-    def notes(self) -> list[str]:
+    def summary_notes(self) -> list[str]:
         found = [f"{words} R prints wherever it stops." for words in self.separation_words()]
-        return found if self.converged else [*found, NOT_CONVERGED]
+        found += [] if self.converged else [NOT_CONVERGED]
+        return found + self.covariance_notes()
 
     # Submodels.
 

@@ -223,6 +223,10 @@ class Mixed(FamilyFields, Grouped):
     def edited(self, change: Formula) -> Formula:
         return super().edited(Formula(change.response, uncorrelated_spelled_out(change.right)))
 
+    def counts(self) -> dict[str, float]:
+        of_rows = {"sd: Residual": self.effect_scale} if self.is_linear else {}
+        return super().counts() | of_rows | ({} if self.shape is None else {"theta": self.shape})
+
     def holding_shape(self) -> Self:
         """So that its refits keep the shape of a negative binomial."""
         settings = {k: v for k, v in self.spec.settings.items() if k != ESTIMATED_FAMILY}

@@ -109,6 +109,8 @@ class Multinom(CategoryModel):
 
 
 def labels_of_equations(categories: Categories) -> list[EquationLabel]:
-    if len(categories) == 2:
-        return [EquationLabel(link="logit")]
-    return [EquationLabel(label, f"{label}:", link="logit") for label in categories.labels[1:]]
+    baseline, *others = categories.labels
+    if len(others) == 1:
+        return [EquationLabel(link="logit", odds=f'"{others[0]}" against "{baseline}"')]
+    odds = f'each category against "{baseline}"'
+    return [EquationLabel(label, f"{label}:", link="logit", odds=odds) for label in others]

@@ -34,11 +34,11 @@ class MultinomSummary(Report):
         self.coefficients = model.coefficients
         self.standard_errors = model.arranged(model.standard_errors())
         self.Wald_ratios = self.coefficients / self.standard_errors
-        scaled = model.root / model.standard_errors()[:, None]
+        scaled = model.covariance_root() / model.standard_errors()[:, None]
         self.correlation = coefficient_matrix(model.parameters, scaled @ scaled.T, complete=True)
         self._digits, self._shows_ratios, self._shows_correlation = digits, Wald_ratios, correlation
         self._closing = model.closing_lines()
-        self._notes = model.notes()
+        self._notes = model.summary_notes()
 
     def to_frame(self) -> pd.DataFrame:
         columns = {"Values": self.coefficients, "Std. Err.": self.standard_errors}

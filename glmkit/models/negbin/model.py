@@ -42,6 +42,9 @@ class NegBin(MaximumLikelihood, Profiles):
     theta_warning: str
     theta_is_infinite: bool
 
+    def counts(self) -> dict[str, float]:
+        return super().counts() | {"theta": np.inf if self.theta_is_infinite else self.theta}
+
     @property
     def infinite(self) -> dict[str, float]:
         """The estimates that are infinite, each with `inf` or `-inf`."""

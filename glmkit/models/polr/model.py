@@ -89,7 +89,8 @@ class Polr(CategoryModel, Profiles):
 
     @property
     def equation_labels(self) -> list[EquationLabel]:
-        return [EquationLabel(link=self.likelihood.link.name)]
+        odds = f"a higher category of {self.terms.frame_names[0]}"
+        return [EquationLabel(link=self.likelihood.link.name, odds=odds)]
 
     @property
     def slopes(self) -> Array:

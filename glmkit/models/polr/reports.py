@@ -35,11 +35,11 @@ class PolrSummary(Report):
             "t value": parameters.estimates / errors,
         }
         self.coefficients = Matrix(columns, list(parameters.names)).iloc[parameters.kept]
-        scaled = model.root / errors[:, None]
+        scaled = model.covariance_root() / errors[:, None]
         self.correlation = coefficient_matrix(parameters, scaled @ scaled.T, complete=False)
         self._digits, self._shows_correlation = digits, correlation
         self._closing = model.closing_lines()
-        self._notes = model.notes()
+        self._notes = model.summary_notes()
 
     def to_frame(self) -> pd.DataFrame:
         return self.coefficients.to_frame()

@@ -119,16 +119,20 @@ def _may_have_other_peaks(optimum: Optimum) -> bool:
 
 
 def _best(found: Iterable[Optimum | None]) -> Optimum:
-    """The lowest. Among equals it is the first that converged."""
+    """The lowest that converged, and the first among equals.
+
+    Where a zero's curvature is negative, |H| can reach zero, and there the criterion falls without
+    bound. That is a fault of Laplace's approximation, and a search that meets it never settles.
+    """
     valid = [optimum for optimum in found if optimum]
     if not valid:
         raise GlmkitError(
             "The fit found no valid means. Check the response and the offset, which is added to "
             "the linear predictor, and use a link such as the log or the logit."
         )
-    lowest = min(optimum.found.value for optimum in valid)
-    equals = [optimum for optimum in valid if optimum.found.value < lowest + _SAME_PEAK]
-    return max(equals, key=lambda optimum: optimum.converged)
+    settled = [optimum for optimum in valid if optimum.converged] or valid
+    lowest = min(optimum.found.value for optimum in settled)
+    return next(optimum for optimum in settled if optimum.found.value < lowest + _SAME_PEAK)
 
 
 def maximum_likelihood(problem: TmbProblem, rows: RowsInMemory) -> Optimum:
@@ -202,7 +206,8 @@ def errors_at(optimum: Optimum) -> Errors:
     random, equations = problem.random, optimum.found.equations
     of_mean = 0 if in_mode is None else len(in_mode)
     fixed = optimum.fixed_directions[of_mean:]
-    fixed = orth(fixed, _INVOLVED) if of_mean and fixed.size else fixed[:, : len(fixed)]
+    if of_mean:  # the mean may be all that there is, as for Poisson's with no zero part
+        fixed = orth(fixed, _INVOLVED) if fixed.size else fixed[:, : len(fixed)]
     spreads = len(optimum.x) - len(fixed)
     directions = block_diag(np.eye(spreads), fixed)
     if random.terms or in_mode is not None:

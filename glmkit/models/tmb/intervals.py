@@ -144,7 +144,7 @@ def _confint(
     method = checks.choice("method", str(method).lower(), ["wald", "profile", "uniroot", "boot"])
     refuse_unless_boot(method, nsim=nsim, boot_type=boot_type, seed=seed)
     headings = percent_labels(checks.tail_areas(level))
-    is_named = isinstance(parm, str) and parm in ("sigma", "disp~(Intercept)")
+    is_named = any(name in ("sigma", "disp~(Intercept)") for name in checks.one_or_more(parm))
     every = [x for x in _parameters(model) if full or is_named or not _is_sigma(model, x.target)]
     every = [x._replace(label="sigma") if _is_sigma(model, x.target) else x for x in every]
     if method in ("profile", "uniroot"):

@@ -16,7 +16,7 @@ from glmkit.formulas.table import DataTable
 from glmkit.generics.comparison.anova import anova
 from glmkit.generics.comparison.car_anova import Anova, marginal_table
 from glmkit.generics.comparison.single_terms import drop1
-from glmkit.generics.effects.prediction import predict, predict_quantity
+from glmkit.generics.effects.prediction import admitting, predict, predict_quantity
 from glmkit.generics.extractors import deviance, family, sigma
 from glmkit.model.model import Model
 from glmkit.models.grouped.comparison import dropped_terms, wald_tests
@@ -44,9 +44,12 @@ def _predict(
     re_form: Any = None,
     allow_new_levels: bool = False,
     marginal: bool = False,
+    new_levels: str = "error",
 ) -> Any:
     kind = checks.choice("type", type, [*model.types[:-1], "disp"])
-    view = model.for_groups(re_form, marginal, admits_new=newdata is not None)
+    view = admitting(model, new_levels).for_groups(
+        re_form, marginal, admits_new=newdata is not None
+    )
     if (
         isinstance(view, GlmmTMB)
         and newdata is not None

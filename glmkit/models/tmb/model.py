@@ -21,6 +21,7 @@ from glmkit.families.links import LINKS, Link
 from glmkit.formulas.syntax import names_in
 from glmkit.formulas.terms import Terms
 from glmkit.model.capabilities import IndependentRows, OfCounts
+from glmkit.model.caveats import infinite_estimates
 from glmkit.model.formula_model import EquationLabel
 from glmkit.model.model import Conventions, Model
 from glmkit.model.quantity import Equations, OfEquations
@@ -38,7 +39,6 @@ from glmkit.models.tmb.formulas import PARTS
 from glmkit.models.tmb.likelihood import COND, DISP, ZI, TmbLikelihood
 from glmkit.models.tmb.parts import TITLES, ByPart, GroupsByPart, coefficient_lines
 from glmkit.models.tmb.quantities import Quantities
-from glmkit.models.wording import infinite_estimates
 from glmkit.printing.arrays import Vector
 from glmkit.printing.reports import AnovaTable
 
@@ -62,6 +62,7 @@ class GlmmTMB(WithEquations, Grouped, OfCounts, IndependentRows):
     """
 
     FIELDS = ("call", "formula", "family", "infinite", "converged", "data", "model")
+    zero_part = ZI
     title = "a glmmTMB model"
     advice = "Test terms by drop1(m) or anova(m1, m2), and check the fit by simulateResiduals(m)."
     conventions = Conventions(residuals="response", nested_test="Chisq", prints_scale=False)
@@ -98,8 +99,17 @@ class GlmmTMB(WithEquations, Grouped, OfCounts, IndependentRows):
     @property
     def equation_labels(self) -> list[EquationLabel]:
         links = self.family.link, "logit" * self.likelihood.has_zero_part, ""  # phi has no ratios
-        labels = zip(TITLES.values(), PARTS.prefixes, range(len(PARTS)), links, strict=True)
-        return [EquationLabel(title.rstrip(":"), *rest) for title, *rest in labels]
+        odds = "", "an extra zero", ""
+        labels = zip(TITLES.values(), PARTS.prefixes, range(len(PARTS)), links, odds, strict=True)
+        cond, zi, disp = (EquationLabel(title.rstrip(":"), *rest) for title, *rest in labels)
+        return [cond, zi, disp._replace(is_in_foot=self.has_one_phi)]
+
+    def counts(self) -> dict[str, float]:
+        if not (self.likelihood.law.has_phi and self.has_one_phi):
+            return super().counts()
+        return super().counts() | {
+            "theta" if "nbinom2" in self.family.family else "sigma": self.sigma
+        }
 
     @property
     def has_one_phi(self) -> bool:

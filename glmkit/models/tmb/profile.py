@@ -47,8 +47,11 @@ def _line_of_coefficient(model: GlmmTMB, optimum: Optimum, column: int) -> Line:
         factors, free = objective.unpacked(x)
         return factors, optimum.others + (value - estimate) * along + rest @ free
 
-    start = objective.packed(off_zero(optimum.factors), np.zeros(rest.shape[1]))
-    least = least_of(lambda value: Held(objective.criterion, partial(whole, value)), start)
+    moves = [np.zeros(rest.shape[1])]
+    if model.parameters.infinite:  # far out the criterion is flat, and shows no way back
+        moves.append(-rest.T @ optimum.others)
+    starts = (objective.packed(off_zero(optimum.factors), move) for move in moves)
+    least = least_of(lambda value: Held(objective.criterion, partial(whole, value)), *starts)
     return Line(least, estimate, step)
 
 

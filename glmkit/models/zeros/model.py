@@ -19,10 +19,10 @@ from glmkit.families.counts import COUNT, ZERO, Counts
 from glmkit.families.links import LINKS
 from glmkit.formulas.parts import Parts
 from glmkit.model.capabilities import Draws, OfCounts
+from glmkit.model.caveats import infinite_estimates
 from glmkit.model.formula_model import EquationLabel
 from glmkit.model.quantity import OfEquations, Quantity
 from glmkit.models.joint.in_parts import InParts
-from glmkit.models.wording import infinite_estimates
 from glmkit.models.zeros.likelihoods import Hurdled, TwoParts
 from glmkit.printing import grid
 from glmkit.printing.numbers import format_number, format_numbers
@@ -129,10 +129,14 @@ class TwoPart(InParts, OfCounts, Draws):
 
     @property
     def equation_labels(self) -> list[EquationLabel]:
+        odds = "a count above zero" if self.call.function == "hurdle" else "an extra zero"
         return [
             EquationLabel("count", "count_", COUNT, "log"),
-            EquationLabel("zero", "zero_", ZERO, self.likelihood.link.name),
+            EquationLabel("zero", "zero_", ZERO, self.likelihood.link.name, odds),
         ]
+
+    def counts(self) -> dict[str, float]:
+        return super().counts() | ({} if self.theta is None else {"theta": self.theta})
 
     # Each row's distribution.
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from glmkit.base.calls import method_of
+from glmkit.base.calls import method_of, shared_method
 from glmkit.generics.summary import summary
+from glmkit.logistic.goodness import pseudo_r2
 from glmkit.models.joint.in_parts import legend_lines, starred_table
+from glmkit.models.joint.r_squared import against_constants
 from glmkit.models.wording import quartile_lines, with_note_lines
 from glmkit.models.zeros.model import LOG_THETA, TwoPart
 from glmkit.printing.arrays import Matrix
@@ -30,7 +32,7 @@ class TwoPartSummary(Report):
         self.residuals, self._quartiles = model.residuals_with_quartiles()
         self._headings = model.headings
         self._is_hurdle = model.is_hurdle
-        self._notes = model.notes()
+        self._notes = model.summary_notes()
         self._theta = None if model.log_theta is None else model.theta_text
 
     def to_frame(self) -> pd.DataFrame:
@@ -62,3 +64,6 @@ class TwoPartSummary(Report):
 @method_of(summary, TwoPart)
 def _summary(model: TwoPart) -> TwoPartSummary:
     return TwoPartSummary(model)
+
+
+shared_method(pseudo_r2, TwoPart, against_constants)

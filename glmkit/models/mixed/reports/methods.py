@@ -13,7 +13,7 @@ from glmkit.engine.block import Block
 from glmkit.generics.checks.influence import Influence, cooks_distance, hatvalues, rstudent
 from glmkit.generics.checks.residuals import residuals
 from glmkit.generics.comparison.likelihood import logLik
-from glmkit.generics.effects.prediction import predict, predict_quantity
+from glmkit.generics.effects.prediction import admitting, predict, predict_quantity
 from glmkit.generics.extractors import deviance
 from glmkit.model.capabilities import LogLik
 from glmkit.model.predictor import RESIDUAL_TYPES
@@ -32,9 +32,10 @@ def _predict(
     allow_new_levels: bool = False,
     se_fit: bool = False,
     marginal: bool = False,
+    new_levels: str = "error",
 ) -> Any:
     kind = checks.choice("type", type, ["link", "response"])
-    view = model.for_groups(re_form, marginal, allow_new_levels)
+    view = admitting(model, new_levels).for_groups(re_form, marginal, allow_new_levels)
     if isinstance(view, Mixed) and not view.random:
         view = replace(view, root=model.root_given_theta)
     return predict_quantity(view, newdata, kind, se_fit)
