@@ -35,9 +35,10 @@ nav:
       - Clustered and matched data: clustered.md
   - Report and keep it:
       - From a fit to a paper: effects.md
-      - Keeping a model: saving.md
+      - Keeping a model, and scoring: saving.md
   - Judge it:
       - Where glmkit differs from R: differences.md
+      - The evidence: evidence.md
       - Performance: performance.md
       - Limits: limits.md
   - Look up:

@@ -8,6 +8,7 @@ from glmkit.generics.checks.residuals import resid as resid
 from glmkit.generics.checks.residuals import residuals as residuals
 from glmkit.generics.checks.simulation import simulate as simulate
 from glmkit.generics.comparison.anova import anova as anova
+from glmkit.generics.comparison.car_anova import Anova as Anova
 from glmkit.generics.comparison.intervals import confint as confint
 from glmkit.generics.comparison.single_terms import drop1 as drop1
 from glmkit.generics.effects.prediction import predict as predict

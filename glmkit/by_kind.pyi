@@ -16,6 +16,10 @@ from glmkit.generics.wald.glht import Hypotheses, HypothesisIntervals, Hypothesi
 from glmkit.model.model import Model
 from glmkit.models.betareg.model import BetaReg
 from glmkit.models.betareg.reports import BetaRegSummary
+from glmkit.models.clogit.model import Clogit
+from glmkit.models.clogit.reports import ClogitSummary
+from glmkit.models.tmb.model import GlmmTMB
+from glmkit.models.tmb.reports import TmbSummary
 from glmkit.models.firth.model import Firth
 from glmkit.models.gam.model import Gam
 from glmkit.models.gam.reports import GamAnova, GamSummary
@@ -76,6 +80,10 @@ def summary(model: Gam, dispersion: float | None = None) -> GamSummary: ...
 def summary(
     model: Mixed, correlation: bool | None = None, ddf: str | None = None
 ) -> MixedSummary: ...
+@overload
+def summary(model: GlmmTMB) -> TmbSummary: ...
+@overload
+def summary(model: Clogit, conf_int: float = 0.95) -> ClogitSummary: ...
 @overload
 def summary(model: Means, **choices: Any) -> Means: ...
 @overload
@@ -185,6 +193,17 @@ def confint(
 ) -> Matrix: ...
 @overload
 def confint(
+    model: GlmmTMB,
+    parm: Names | int | Sequence[int] | None = None,
+    level: float = 0.95,
+    method: str = "wald",
+    full: bool = False,
+    nsim: int | None = None,
+    boot_type: str | None = None,
+    seed: int | None = None,
+) -> Matrix: ...
+@overload
+def confint(
     model: Model,
     parm: Names | int | Sequence[int] | None = None,
     level: float = 0.95,
@@ -201,6 +220,8 @@ def coef(model: Mixed) -> GroupCoefficients: ...  # type: ignore[overload-overla
 def coef(object: InParts, model: str = "full", complete: bool = True) -> Vector: ...
 @overload
 def coef(model: Model | Report, complete: bool = True) -> Vector | Matrix: ...
+@overload
+def vcov(model: GlmmTMB, full: bool = False) -> Any: ...
 @overload
 def vcov(object: InParts, model: str = "full") -> Matrix: ...
 @overload
@@ -249,12 +270,33 @@ def tidy(
 ) -> pd.DataFrame: ...
 @overload
 def tidy(
+    model: GlmmTMB,
+    effects: Names = ...,
+    component: Names = ...,
+    conf_int: bool = False,
+    conf_level: float = 0.95,
+    exponentiate: bool = False,
+) -> pd.DataFrame: ...
+@overload
+def tidy(
     model: Model | Report,
     conf_int: bool = False,
     conf_level: float = 0.95,
     exponentiate: bool = False,
     vcov: Covariance | None = None,
 ) -> pd.DataFrame: ...
+@overload
+def Anova(
+    model: GlmmTMB, type: str | int = "II", test_statistic: str | None = None, component: str = "cond"
+) -> AnovaTable: ...
+@overload
+def Anova(
+    model: Model,
+    type: str | int = "II",
+    test_statistic: str | None = None,
+    vcov: Covariance | None = None,
+    white_adjust: bool | str = False,
+) -> AnovaTable: ...
 def plot(x: Any, *arguments: Any, **choices: Any) -> Any: ...
 @overload
 def drop1(

@@ -3,6 +3,7 @@
 import glmkit.datasets as datasets
 from glmkit.base.errors import GlmkitError, GlmkitWarning, SeparationWarning
 from glmkit.by_kind import (
+    Anova,
     anova,
     coef,
     confint,
@@ -75,7 +76,6 @@ from glmkit.generics.checks.small_tests import (
     glm_scoretest,
     wald_test,
 )
-from glmkit.generics.comparison.car_anova import Anova
 from glmkit.generics.comparison.criteria import AICc, AICctab, AICtab
 from glmkit.generics.comparison.intervals import confint_default
 from glmkit.generics.comparison.likelihood import AIC, BIC, extractAIC, logLik

@@ -16,7 +16,7 @@ from glmkit.formulas.syntax import Name
 from glmkit.formulas.terms import Formula, as_formula
 from glmkit.generics.effects.prediction import predict
 from glmkit.models.glm.fitting import glm
-from glmkit.rbase.frames import as_frame
+from glmkit.formulas.libraries import as_frame
 
 __all__ = ["GlmClassifier", "GlmRegressor"]
 

@@ -30,6 +30,10 @@ def passes_on(target: Callable[..., Any] | Iterable[str]) -> Callable[[F], F]:
     return marked
 
 
+# Arguments of our own, which yield where R's lines shorten one of R's.
+_NOT_IN_R = ("new_levels", "notes")
+
+
 def completions(begun: str, names: Iterable[str]) -> list[str]:
     """The name itself if it is known, and else all that it begins."""
     names = list(dict.fromkeys(names))
@@ -46,6 +50,7 @@ def full_names(
     matched: dict[str, Any] = {}
     for key, value in given.items():
         found = [key] if key in known or key in others else completions(key, free)
+        found = [name for name in found if name not in _NOT_IN_R] or found
         found = found or completions(key, others)
         if len(found) > 1:
             raise GlmkitError(f"In {function}(), {key!r} could be {listing(found)}. Write it out.")

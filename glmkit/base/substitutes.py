@@ -17,7 +17,7 @@ _OF_MODELS = {
     "vglm clm mlogit": "Use multinom(), or polr(), whose slopes have the opposite sign to vglm's.",
     "clmm": 'Use robcov(polr(...), "~ id"), whose slopes are those of the population.',
     "svyglm svydesign": 'Use robcov(glm(..., weights="w"), "~ psu"), which ignores the strata.',
-    "mice pool": "Fit each imputed table, and apply Rubin's rules to coef() and vcov().",
+    "mice pool": "Use Rubin's rules on the coef() and vcov() of each imputed table's fit.",
     "check_model": "Use plot(simulateResiduals(m)), with vif(m) and plot(m).",
     "plot_model": "Use plot(odds_ratios(m)), plot(rate_ratios(m)) or plot(allEffects(m)).",
     "nlmer nls gls rlm glmrob lmrob rq": "There is none here. See statsmodels, or SciPy.",

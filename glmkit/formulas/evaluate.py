@@ -52,6 +52,7 @@ _SUBSTITUTES = {
     **{name: f" Use np.{name}(x)." for name in ("tan", "tanh", "sign", "trunc", "expm1")},
     **{f"a{name}": f" Use np.arc{name}(x)." for name in ("sin", "cos", "tan", "sinh", "tanh")},
     **dict.fromkeys(("lag", "rank", "diff", "cumsum", "ave"), " Make it a column first."),
+    "strata": " Matched sets are for clogit().",
     "logit": " Use qlogis(x).",
     "var": " Use sd(x)^2.",
     "ln": " Use log(x).",

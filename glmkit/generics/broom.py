@@ -57,6 +57,8 @@ def tidy(
         For a mixed model: which rows to give.
     ddf : {"lme4", "Satterthwaite"}, optional
         For an `lmer`, as in `summary`.
+    component : {"cond", "zi"} or list, optional
+        For a `glmmTMB`: which parts to give.
 
     Examples
     --------

@@ -64,6 +64,8 @@ def vcov(model: Model | Report, complete: bool = True, dispersion: float | None 
         Whether aliased coefficients are there, as NA. As in MASS, for `glm_nb` they never are.
     dispersion : float, optional
         In place of the model's own.
+    full : bool
+        For a `glmmTMB`: whether to give one matrix over every parameter.
 
     Examples
     --------

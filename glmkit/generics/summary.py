@@ -41,6 +41,8 @@ def summary(
         For `betareg`: the type of the residuals whose quartiles are shown.
     ddf : {"lme4", "Satterthwaite"}, optional
         For an `lmer`: the second adds lmerTest's degrees of freedom and p-values.
+    conf_int : float
+        For a `clogit`: the level of its intervals.
 
     Returns
     -------

@@ -168,7 +168,7 @@ def ratio_curve(
     logs, errors = delta_method(
         model, contrasts @ parameters.values, contrasts, None, False, chosen_covariance(model, vcov)
     )
-    lower, upper = logs + np.outer(quantile(checks.tail_areas(level), model.exact_df), errors)
+    lower, upper = logs + np.outer(quantile(checks.tail_areas(level)), errors)
     ratios = {"estimate": np.exp(logs), "conf.low": np.exp(lower), "conf.high": np.exp(upper)}
 
     measure = ratio_name(model, link)

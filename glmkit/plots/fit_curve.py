@@ -90,7 +90,7 @@ def _keys(marks: str, smooth: bool, adjusted: bool, of_categories: bool) -> dict
     points = Line2D([], [], color="0.4", marker="o", linestyle="", fillstyle=fill)
     name = "observed"
     if marks == "binned":
-        name += " shares, in bins" if of_categories else " means"
+        name += " shares\nin bins" if of_categories else " means"
     name += ", adjusted" if adjusted else ""
     keys = {name: points} if marks != "none" else {}
     return keys | ({"spline smooth": Line2D([], [], color="0.4", linestyle="--")} if smooth else {})

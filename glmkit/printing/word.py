@@ -47,19 +47,20 @@ def _add_row(table: Any, line: Line, is_heading: bool = False) -> Any:
 def write_docx(sheet: Sheet, path: str | os.PathLike[str] | IO[bytes]) -> None:
     try:
         import docx
-        from docx.shared import Pt
+        from docx.shared import Emu, Pt, RGBColor
     except ImportError:
         raise GlmkitError('to_docx() needs python-docx: pip install "glmkit[docx]"') from None
 
     document = docx.Document()
     document.core_properties.author = document.core_properties.comments = ""
     if sheet.caption:
-        document.add_paragraph(sheet.caption, "Caption")
+        caption = document.add_paragraph(sheet.caption, "Caption")
+        caption.runs[0].font.color.rgb = RGBColor(0, 0, 0)
     table = document.add_table(0, len(sheet.headings))
     shares = [_LABEL_SHARE, *[1] * (len(sheet.headings) - 1)]
     width = sum(column.width or 0 for column in table.columns)
     for column, share in zip(table.columns, shares, strict=True):
-        column.width = docx.shared.Emu(int(width * share / sum(shares)))
+        column.width = Emu(int(width * share / sum(shares)))
     heading = _add_row(table, Line(sheet.headings), is_heading=True)
     _rule(heading, "top")
     _rule(heading, "bottom")

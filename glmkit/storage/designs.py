@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from glmkit.data.design_info import DesignInfo, designs_of
@@ -29,9 +29,9 @@ from glmkit.storage.variables import read_variable, written_variable
 from glmkit.storage.withholding import without_unneeded
 
 
-def written_designs(source: Source, info: DesignInfo) -> dict[str, Any]:
+def written_designs(source: Source, info: DesignInfo, withheld: Collection[str]) -> dict[str, Any]:
     source, info = needed_only(source, info)
-    info = without_unneeded(info)
+    info = without_unneeded(info, withheld)
     request, state = info.request, info.learned
     parts = [x for node in request.variables.values() for x in still_evaluated(node, state)]
     names = dict.fromkeys(node.name for node in parts if isinstance(node, Name | Member))

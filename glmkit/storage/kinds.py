@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -73,6 +73,8 @@ class Kind:
     read: Callable[[Entry, Shared], FromFormula]
     # For a kind that adds columns or effects of its own to the designs.
     completed: Callable[[Entry, DesignInfo, Formula], DesignInfo] = _as_read
+    # The variables that only say which rows go together, and whose labels stay out of the file.
+    withheld: Callable[[DesignInfo], Collection[str]] = lambda info: ()
 
 
 _KINDS: dict[str, Kind] = {}
@@ -153,7 +155,9 @@ def record_of(model: Any) -> dict[str, Any]:
         "kind": kind.name,
         "call": written_call(model.spec, model.rows.info),
         "family": written_family(model.family) if isinstance(model, HasFamily) else None,
-        "formula": written_designs(model.spec.source, model.rows.info),
+        "formula": written_designs(
+            model.spec.source, model.rows.info, kind.withheld(model.rows.info)
+        ),
         "rows": _written_rows(model),
         "coefficients": written_parameters(model.parameters),
         "fit": kind.write(without_kept_covariance(model)),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -59,9 +59,12 @@ def _thinned(what: Hashable, value: Any, is_shown: Callable[[str], bool]) -> Any
     return value
 
 
-def without_unneeded(info: DesignInfo) -> DesignInfo:
-    """A variable that no term uses, as in `. - name`, keeps no levels and nothing learned."""
-    needed = info.observed_variables
+def without_unneeded(info: DesignInfo, withheld: Collection[str]) -> DesignInfo:
+    """A variable that no term uses, as in `. - name`, keeps no levels and nothing learned.
+
+    Nor does one that is `withheld`, such as the labels of clusters.
+    """
+    needed = {k: node for k, node in info.observed_variables.items() if k not in withheld}
     variables = {k: v if k in needed else Variable("numeric") for k, v in info.variables.items()}
     parts = {part for node in needed.values() for part in walk(node)}
     owners = parts | {part.name for part in parts if isinstance(part, Name | Member)}

@@ -30,6 +30,8 @@ from glmkit.printing.reports import Report
 from glmkit.rbase.frames import numbered
 from glmkit.rbase.tails import quantile
 
+_DECIMALS = 8  # beyond which an intercept is only the fit's rounding
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Calibration(Report):
@@ -43,7 +45,8 @@ class Calibration(Report):
         return self.table.to_frame()
 
     def _text(self) -> str:
-        intercept, slope = (format_number(x, fewer_digits(3)) for x in (self.intercept, self.slope))
+        line = np.round([self.intercept, self.slope], _DECIMALS) + 0.0
+        intercept, slope = (format_number(x, fewer_digits(3)) for x in line)
         table = frame_text(self.table, fewer_digits(4))
         heading = f"Calibration: intercept {intercept} (ideally 0), slope {slope} (ideally 1)"
         return "\n".join([heading, "", table, *self._notes])

@@ -82,7 +82,7 @@ def test_the_index_and_the_reference_list_every_public_name_once():
     index = read(DOCS / "from-r.md").partition("## Every name")[2].partition("\n## ")[0]
     functions = [name for name in glmkit.__all__ if not name.endswith(("Error", "Warning"))]
     assert sorted(re.findall(r"`(\w+)`", index)) == sorted(functions)
-    reference = re.findall(r"::: glmkit\.(?!graphics)(\w+)", read(DOCS / "reference.md"))
+    reference = re.findall(r"::: glmkit\.(?!graphics|sklearn)(\w+)", read(DOCS / "reference.md"))
     assert set(reference) == set(glmkit.__all__)
 
 
@@ -92,7 +92,12 @@ def test_the_index_and_the_reference_list_every_public_name_once():
         "vglm",
         "glmnet",
         "uniroot",
-        "ci.exp",
+        "svyglm",
+        "pool",
+        "clmm",
+        "coxph",
+        "check_model",
+        "plot_model",
         "r.squaredGLMM",
         "margins",
         "stargazer",

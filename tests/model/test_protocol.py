@@ -36,7 +36,7 @@ DECLARED = {
     *("coef", "vcov", "tidy", "coeftest", "confint", "confint_default", "linearHypothesis"),
     *("nobs", "df_residual", "logLik", "AIC", "BIC", "extractAIC"),
 }
-DECLARED |= {"coefci", "AICc", "deltaMethod", "glht"}
+DECLARED |= {"coefci", "AICc", "deltaMethod", "glht", "ci_exp", "ci_lin"}
 
 
 def test_the_wald_functions_need_only_estimates_and_a_covariance():

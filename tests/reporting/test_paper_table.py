@@ -44,7 +44,7 @@ def test_each_equation_has_a_column_and_thresholds_stay_as_they_are():
     ordinal = g.polr("grade ~ x", d)
     models = {"M": g.multinom("grade ~ x", d), "O": ordinal, "H": g.hurdle("visits ~ x", d)}
     table = g.regression_table(models, exponentiate=True)
-    assert cells(table)[0][1:] == ["M: mid", "M: high", "O", "H: count", "H: zero"]
+    assert cells(table)[0][1:] == ["M: mid", "M: top", "O", "H: count", "H: zero"]
     assert labels_of(table).count("x") == 1 and "Thresholds" in labels_of(table)
     thresholds = table.to_frame().query("model == 'O'")[1:]
     np.testing.assert_allclose(thresholds["estimate"], ordinal.zeta)

@@ -97,7 +97,7 @@ def test_any_edit_behind_a_good_checksum_gives_a_model_or_our_error(name, data):
         ("", "damaged: it is cut short"),
         (TEXTS["glm"][:900], "damaged: it is cut short"),
         (TEXTS["glm"].replace('"iterations": ', '"iterations": 1'), "damaged: it has changed"),
-        (TEXTS["glm"].replace('"format": 1', '"format": 2'), "newer format 2.*Upgrade"),
+        (TEXTS["glm"].replace('"format": 1', '"format": 3'), "newer format 3.*Upgrade"),
         (TEXTS["glm"].replace('"format": 1', '"format": "1"'), "damaged: .*format should be"),
         ('{"format": 1, "learner": {}}', "another program's JSON"),
         ("[1, 2]", "another program's JSON"),

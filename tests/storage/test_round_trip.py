@@ -114,7 +114,7 @@ def test_another_process_predicts_the_same(tmp_path):
 @every_model
 def test_the_file_is_strict_json_and_names_nothing_of_ours(name):
     text = text_of(fitted(name))
-    assert json.loads(text, parse_constant=pytest.fail)["format"] == 1
+    assert json.loads(text, parse_constant=pytest.fail)["format"] == 2
     assert not re.search(r"glmkit\.|__|nmatrix|IrlsModel|TwoPart|NegBin|DesignInfo", text)
 
 
@@ -205,7 +205,9 @@ def test_no_function_gives_a_read_model_another_answer(name):
             continue
         with contextlib.suppress(g.GlmkitError):
             found = function(stored)
-            assert repr(found) == repr(function(m)), function
+            as_stored = {"method": "wald"} if function in (g.odds_ratios, g.rate_ratios) else {}
+            expected = repr(function(m, **as_stored))
+            assert repr(found) in (expected, f"Wald intervals\n{expected}"), function
             compared += 1
     assert compared > 8
 

@@ -185,6 +185,11 @@ def Anova(
     white_adjust : bool or {"hc0", "hc1", "hc2", "hc3", "hc4"}
         Use that type of `vcovHC`. True means "hc3".
 
+    Other Parameters
+    ----------------
+    component : {"cond", "zi", "disp"}
+        For a `glmmTMB`: the part whose terms are tested.
+
     Examples
     --------
     >>> m = glm("y ~ width + color", family=binomial, data=datasets.load("crabs"))

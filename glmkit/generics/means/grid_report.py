@@ -76,10 +76,10 @@ def ref_grid(
 
     Examples
     --------
-    >>> ref_grid(lm("len ~ supp + dose", datasets.load("ToothGrowth")))
+    >>> ref_grid(lm("bwt ~ smoke + lwt", datasets.load("birthwt")))
     'emmGrid' object with variables:
-        supp = OJ, VC
-        dose = 1.1667
+        smoke = 0, 1
+        lwt = 129.81
     """
     mode = one_mode(mode, component)
     arguments: dict[str, Any] = {"at": at, "vcov": vcov, "mode": mode}

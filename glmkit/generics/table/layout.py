@@ -98,10 +98,8 @@ def _method(entry: Entry) -> str:
         return "From the model's covariance" if in_force(entry.model, entry.vcov) is None else ""
     if entry.is_profiled:
         return "From the profile likelihood"
-    if in_force(entry.model, entry.vcov) is not None:
-        return "Wald intervals"
-    is_read = isinstance(entry.model, Profiles)
-    return "Wald intervals, from the " + ("stored covariance" if is_read else "model's covariance")
+    is_stored = isinstance(entry.model, Profiles) and in_force(entry.model, entry.vcov) is None
+    return "Wald intervals" + ", since a stored model has no rows to profile" * is_stored
 
 
 def _said_by(entries: Sequence[Entry], sentences: Sequence[Sequence[str]]) -> Iterator[str]:

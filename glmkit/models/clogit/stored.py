@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from glmkit.data.design_info import DesignInfo
+from glmkit.formulas.deparse import frame_name
 from glmkit.models.clogit.fitting import CLOGIT, placed
 from glmkit.models.clogit.model import Clogit
 from glmkit.storage.entries import Entry, Field, read_fields, written_fields
@@ -28,4 +30,10 @@ def _read(entry: Entry, shared: Shared) -> Clogit:
     return Clogit(**fields, **read_fields(_FIELDS, entry), root=root)
 
 
-register(Kind("clogit", Clogit, [CLOGIT], _written, _read))
+def _of_sets(info: DesignInfo) -> set[str]:
+    terms = info.design.terms
+    in_terms = {terms.frame_names[v] for term in terms.terms for v in term}
+    return set(map(frame_name, info.request.bare)) - in_terms
+
+
+register(Kind("clogit", Clogit, [CLOGIT], _written, _read, withheld=_of_sets))

@@ -11,6 +11,8 @@ import numpy as np
 from glmkit.base.types import Array
 from glmkit.data.results import PerRow
 from glmkit.families.family import Family
+from glmkit.formulas.deparse import deparse
+from glmkit.formulas.syntax import Name
 from glmkit.model.capabilities import Unpenalised
 from glmkit.model.caveats import few_clusters
 from glmkit.model.model import Conventions
@@ -118,7 +120,10 @@ class Gee(FamilyFields, Unpenalised):
         return self.root @ self.root.T
 
     def covariance_notes(self) -> list[str]:
-        found = few_clusters({"id": self.clusters})
+        node = self.spec.source.extras["(id)"]
+        found = few_clusters(
+            {deparse(node).strip("`()") if isinstance(node, Name) else "id": self.clusters}
+        )
         return [*found, SINGULAR_SANDWICH] if self.is_singular else found
 
     def counts(self) -> dict[str, float]:

@@ -42,4 +42,4 @@ def _read(entry: Entry, shared: Shared) -> Gee:
     )
 
 
-register(Kind("gee", Gee, [GEEGLM], _written, _read))
+register(Kind("gee", Gee, [GEEGLM], _written, _read, withheld=lambda info: ("(id)", "(waves)")))

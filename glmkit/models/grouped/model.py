@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self, cast
 
 import numpy as np
@@ -16,6 +16,7 @@ from glmkit.base.errors import GlmkitError, SeparationWarning, listing
 from glmkit.base.types import Array
 from glmkit.data.memory import RowsInMemory
 from glmkit.data.results import PerRow
+from glmkit.data.rows import Totals
 from glmkit.draws.stream import Stream
 from glmkit.families.links import Link
 from glmkit.formulas.syntax import names_in, total, walk
@@ -164,6 +165,11 @@ class Grouped(WithMethods, RandomEffects, Sampler, Likelihood, LeadsComparisons,
     def fit_notes(self) -> list[str]:
         found = [*super().fit_notes(), *(x for x in self.remarks if x != NOT_CONVERGED)]
         return [*found, SINGULAR] if self.is_singular() else found
+
+    @cached_property
+    def totals(self) -> Totals | None:
+        """The offset of its own rows has the groups' effects in it."""
+        return self.typical().rows.totals()
 
     def counts(self) -> dict[str, float]:
         found = super().counts()

@@ -235,7 +235,7 @@ def glmmTMB(
     >>> owls = datasets.load("Owls")
     >>> m = glmmTMB("SiblingNegotiation ~ FoodTreatment + (1 | Nest)", owls, nbinom2, ziformula="~1")
     >>> fixef(m).cond.round(2).tolist()
-    [2.19, -0.31]
+    [2.21, -0.27]
     """
     return GLMM_TMB(locals())
 
