@@ -18,8 +18,6 @@ from glmkit.models.betareg.model import BetaReg
 from glmkit.models.betareg.reports import BetaRegSummary
 from glmkit.models.clogit.model import Clogit
 from glmkit.models.clogit.reports import ClogitSummary
-from glmkit.models.tmb.model import GlmmTMB
-from glmkit.models.tmb.reports import TmbSummary
 from glmkit.models.firth.model import Firth
 from glmkit.models.gam.model import Gam
 from glmkit.models.gam.reports import GamAnova, GamSummary
@@ -38,6 +36,8 @@ from glmkit.models.negbin.model import NegBin
 from glmkit.models.negbin.reports import NegBinSummary
 from glmkit.models.polr.model import Polr
 from glmkit.models.polr.reports import PolrSummary
+from glmkit.models.tmb.model import GlmmTMB
+from glmkit.models.tmb.reports import TmbSummary
 from glmkit.models.zeros.model import TwoPart
 from glmkit.models.zeros.reports import TwoPartSummary
 from glmkit.printing.arrays import Matrix, Vector
@@ -287,7 +287,10 @@ def tidy(
 ) -> pd.DataFrame: ...
 @overload
 def Anova(
-    model: GlmmTMB, type: str | int = "II", test_statistic: str | None = None, component: str = "cond"
+    model: GlmmTMB,
+    type: str | int = "II",
+    test_statistic: str | None = None,
+    component: str = "cond",
 ) -> AnovaTable: ...
 @overload
 def Anova(

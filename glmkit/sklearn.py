@@ -12,11 +12,11 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from glmkit.base.errors import GlmkitError, quoted
 from glmkit.base.types import Array
 from glmkit.families.catalog import as_family, binomial, gaussian
+from glmkit.formulas.libraries import as_frame
 from glmkit.formulas.syntax import Name
 from glmkit.formulas.terms import Formula, as_formula
 from glmkit.generics.effects.prediction import predict
 from glmkit.models.glm.fitting import glm
-from glmkit.formulas.libraries import as_frame
 
 __all__ = ["GlmClassifier", "GlmRegressor"]
 
@@ -29,6 +29,13 @@ def _frame(x: Any) -> pd.DataFrame:
         frame = pd.DataFrame(x.toarray() if hasattr(x, "toarray") else x).infer_objects()
     names = [name if isinstance(name, str) else f"x{j}" for j, name in enumerate(frame.columns)]
     return frame.set_axis(names, axis=1).reset_index(drop=True)
+
+
+def _is_relabelled(column: pd.Series, y: Array) -> bool:
+    """Whether a column of X is the response itself, and so no predictor."""
+    return np.array_equal(pd.factorize(column)[0], pd.factorize(y)[0]) and (
+        column.nunique() <= 2 or np.array_equal(column, y)
+    )
 
 
 class _Glm(BaseEstimator):
@@ -44,8 +51,9 @@ class _Glm(BaseEstimator):
                 f"The response is y, so the left of {given} may only name it. Transform y first."
             )
         name = given.response.name if given.response else "y"
-        while not given.response and name in frame:  # a predictor keeps its name
-            name += "_"
+        is_named = bool(given.response) and name in frame and _is_relabelled(frame[name], y)
+        while name in frame and not is_named:
+            name += "_"  # a predictor keeps its name
         formula = Formula(Name(name), given.right)
         weights = None if weights is None else np.asarray(weights, dtype=float)
         self.model_ = glm(formula, self.family, frame.assign(**{name: y}), weights=weights)
@@ -54,7 +62,12 @@ class _Glm(BaseEstimator):
 
     def _means(self, x: Any) -> Array:
         check_is_fitted(self)
-        return np.asarray(predict(self.model_, _frame(x), type="response"), dtype=float)
+        frame = _frame(x)
+        if not hasattr(x, "keys") and frame.shape[1] != self.n_features_in_:
+            raise GlmkitError(
+                f"X has {frame.shape[1]} columns, and the fit had {self.n_features_in_}."
+            )
+        return np.asarray(predict(self.model_, frame, type="response"), dtype=float)
 
 
 class GlmRegressor(RegressorMixin, _Glm):

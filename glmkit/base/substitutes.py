@@ -13,7 +13,7 @@ _OF_MODELS = {
     "strata": "It is for the formula of clogit().",
     "glmmPQL lme": "Use glmer(), glmmTMB() or lmer().",
     "compois genpois t_family ordbeta lognormal ziGamma truncated_compois truncated_genpois "
-    "nbinom12 skewnormal bell": "The {name} family is not offered. See help(glmmTMB) for those that are.",
+    "nbinom12 skewnormal bell": "The {name} family is not offered. See help(glmmTMB).",
     "vglm clm mlogit": "Use multinom(), or polr(), whose slopes have the opposite sign to vglm's.",
     "clmm": 'Use robcov(polr(...), "~ id"), whose slopes are those of the population.',
     "svyglm svydesign": 'Use robcov(glm(..., weights="w"), "~ psu"), which ignores the strata.',

@@ -141,5 +141,6 @@ def in_memory(rows: ModelRows, purpose: str) -> RowsInMemory:
 def refuse_partitions(source: Source) -> None:
     if is_lazy(source.table):
         raise GlmkitError(
-            "This kind of model needs all rows in memory, and not a Dask frame. Fit on data.compute()."
+            "This kind of model needs all rows in memory, and not a Dask frame. Fit on "
+            "data.compute()."
         )

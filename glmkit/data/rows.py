@@ -28,6 +28,7 @@ class Totals(NamedTuple):
     fractional_weights: float  # the rows that have one
     response: float  # weighted, so that a proportion gives its successes
     exposure: float  # of exp(offset), weighted
+    weight: float  # with any trials
 
 
 def _totals(block: Block) -> Array:
@@ -35,7 +36,8 @@ def _totals(block: Block) -> Array:
     is_fractional = np.abs(weights - np.rint(weights)) > _WHOLE_WITHIN
     response = weights @ block.y if block.y.ndim == 1 else np.nan
     exposure = np.nan if block.offset is None else block.weighted(np.exp(block.offset)).sum()
-    return np.array([np.count_nonzero(weights), is_fractional.sum(), response, exposure])
+    rows = np.count_nonzero(weights)
+    return np.array([rows, is_fractional.sum(), response, exposure, weights.sum()])
 
 
 class Digest(NamedTuple):

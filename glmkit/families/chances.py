@@ -24,7 +24,8 @@ def times(factor: Array | float, chance: LogChance) -> LogChance:
     def product(values: Array) -> Array:
         return factor * values if is_plain else np.where(factor, factor * values, 0)
 
-    scores, weights = ({key: product(x) for key, x in part.items()} for part in chance[1:])
+    scores = {key: product(x) for key, x in chance.scores.items()}
+    weights = {pair: product(x) for pair, x in chance.weights.items()}
     return LogChance(product(chance.value), scores, weights)
 
 

@@ -182,6 +182,9 @@ def _are_levels(found: Variable, variable: Variable) -> bool:
     return is_factor and not np.isnan(list(map(parsed_number, variable.levels))).any()
 
 
+FOR_NEW_LEVELS = 'Leave out those rows or, in predict(), give new_levels="NA".'
+
+
 def conformed(
     value: Value, variable: Variable, name: str, frame: Frame, unseen_is_missing: bool = False
 ) -> Value:
@@ -219,6 +222,6 @@ def conformed(
             f"factor {name} has new level{'s' if len(new) > 1 else ''} {listing(new)}: "
             f"{frame.row(is_new)} of newdata."
             f"{suggestion(new[0], variable.levels)} The fit knows {quoted(variable.levels, 12)}. "
-            'To score the other rows, give predict() new_levels="NA".'
+            + FOR_NEW_LEVELS
         )
     return factor

@@ -12,11 +12,11 @@ from glmkit.formulas.deparse import frame_name
 from glmkit.formulas.design import Design
 from glmkit.formulas.syntax import Call, Node, names_in
 from glmkit.formulas.terms import Terms
-from glmkit.model.formula_model import FromFormula
+from glmkit.model.formula_model import FromFormula, TestedSmooth
 from glmkit.model.model import Model
 from glmkit.model.parameters import LONE
 
-_BASES = ("ns", "bs", "poly", "polym")
+_SHAPES = {"ns": "spline", "bs": "spline", "poly": "polynomial", "polym": "polynomial"}
 TIMES = " \N{MULTIPLICATION SIGN} "
 INTERCEPT = "(Intercept)"
 THRESHOLDS = -1  # in place of an equation, for the parameters that belong to none
@@ -27,13 +27,18 @@ class Piece(NamedTuple):
 
     variable: str
     level: str = ""
-    of_basis: str = ""  # for a spline or a polynomial of one column, that column
+    column: str = ""  # of the data, where the variable is made of one
+    shape: str = ""  # of a basis
 
     def label(self, labels: Mapping[Any, str]) -> str:
-        if self.variable not in labels and self.of_basis in labels:
-            shape = "polynomial" if self.variable.startswith("poly") else "spline"
-            return f"{labels[self.of_basis]} ({shape})"
-        return str(labels.get(self.variable, self.variable))
+        if self.variable in labels or self.column not in labels:
+            return str(labels.get(self.variable, self.variable))
+        name = str(labels[self.column])
+        if self.shape:
+            return f"{name} ({self.shape})"
+        return re.sub(
+            rf"(?<![\w.]){re.escape(self.column)}(?![\w.(])", lambda _: name, self.variable
+        )
 
     def level_label(self, labels: Mapping[Any, str]) -> str:
         return str(labels.get((self.variable, self.level), self.level))
@@ -49,7 +54,7 @@ class ShownRow(NamedTuple):
     term: str = ""
     uses: frozenset[str] = frozenset()  # the data's columns, and the variables made of them
     equation: int = 0
-    place: int = -1  # among the parameters; a reference level has none
+    place: int = -1  # among the parameters; a reference level and a smooth have none
 
     def label(self, labels: Mapping[Any, str]) -> str:
         """Of the row or, for a factor's level, of its heading."""
@@ -94,6 +99,13 @@ def _level_rows(design: Design, place: int, names: list[str]) -> list[ShownRow] 
     return rows
 
 
+def _smooth_row(smooth: TestedSmooth) -> ShownRow:
+    label, (column, *others), _ = smooth
+    piece = Piece(label) if others else Piece(label, column=column, shape="smooth")
+    uses = frozenset([label, column, *others])
+    return ShownRow(label, label, is_basis=True, pieces=(piece,), term=label, uses=uses)
+
+
 def shown_rows(model: Model) -> list[ShownRow]:
     """Equation by equation, and then the parameters that belong to none."""
     parameters = model.parameters
@@ -114,14 +126,15 @@ def shown_rows(model: Model) -> list[ShownRow]:
             if row.is_reference or places.get(name):
                 place = -1 if row.is_reference else places[name].pop(0)
                 rows.append(row._replace(name=name, equation=equation, place=place))
+    rows += map(_smooth_row, model.smooth_terms())
     for place in np.flatnonzero(parameters.columns == LONE).tolist():
         name, uses = parameters.names[place], frozenset([INTERCEPT])
         rows.append(ShownRow(name, name, uses=uses, equation=THRESHOLDS, place=place))
     return rows
 
 
-def _is_basis(node: Node) -> bool:
-    return getattr(node, "function", "").split("::")[-1] in _BASES
+def _shape(node: Node) -> str:
+    return _SHAPES.get(getattr(node, "function", "").split("::")[-1], "")
 
 
 def _pieces(terms: Terms, term: Sequence[int], name: str) -> tuple[Piece, ...]:
@@ -132,7 +145,7 @@ def _pieces(terms: Terms, term: Sequence[int], name: str) -> tuple[Piece, ...]:
         return ()
     nodes = [terms.variables[v] for v in term]
     return tuple(
-        Piece(_bare(node), level, next(iter(names_in(node)), "") if _is_basis(node) else "")
+        Piece(_bare(node), level, next(iter(names_in(node)), ""), _shape(node))
         for node, level in zip(nodes, found.groups(), strict=True)
     )
 
@@ -150,6 +163,6 @@ def rows_of_design(design: Design) -> list[ShownRow]:
             ShownRow(name, name.replace("`", ""), pieces=_pieces(terms, term, name))
             for name in names
         ]
-        shared: Any = {"is_basis": any(map(_is_basis, nodes)), "term": terms.labels[number - 1]}
+        shared: Any = {"is_basis": any(map(_shape, nodes)), "term": terms.labels[number - 1]}
         rows += [row._replace(uses=uses, **shared) for row in own]
     return rows

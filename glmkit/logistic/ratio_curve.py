@@ -75,7 +75,8 @@ def _partners(model: FromFormula, variable: str) -> set[str]:
     if not any(variable in own for own in used):
         known = sorted(set().union(*used))
         raise GlmkitError(
-            f"{variable!r} is in no term of the model.{suggestion(str(variable), known)} It has "
+            f"{variable!r} is in no term of the model's mean, or count "
+            f"part.{suggestion(str(variable), known)} It has "
             f"{quoted(known, 12)}."
         )
     return {name for own in used if variable in own for name in own} - {variable}
@@ -126,6 +127,7 @@ def ratio_curve(
     """The odds or rate ratio at each value of a number, against a reference value.
 
     Its log is (x - x0)' beta for the two rows of the design, so a spline may be in the variable.
+    Any offset is held fixed.
 
     Parameters
     ----------
@@ -158,6 +160,8 @@ def ratio_curve(
     if several := [name for name, x in at.items() if pd.api.types.is_list_like(x)]:
         raise GlmkitError(f"'at' takes one value of {quoted(several)}. Ask for a curve at each.")
     grid = _span(model, variable) if values is None else numeric(values, "values")
+    if not len(grid):
+        raise GlmkitError("'values' is empty. Give some, or leave it out.")
     settings = pd.DataFrame({variable: np.append(checks.number("ref", ref), grid), **at})
 
     reference, *rows = _design_at(model, settings)
@@ -174,5 +178,7 @@ def ratio_curve(
     measure = ratio_name(model, link)
     held = "".join(f", at {name} = {label_of(x)}" for name, x in at.items())
     lines = [what_is_modelled(model, link), f"{measure} against {variable} = {label_of(ref)}{held}"]
+    if any(label.link for label in model.equation_labels[1:]):
+        lines.append("It is for the count part alone, and not for the mean with its zeros.")
     table = pd.DataFrame({variable: grid, **ratios}, numbered(len(grid)))
     return RatioCurve(table, measure, "\n".join(filter(None, lines)), notes_under(model, vcov))

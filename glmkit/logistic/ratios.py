@@ -16,9 +16,11 @@ from glmkit.base.types import Covariance
 from glmkit.generics.comparison.intervals import best_ends, require_profile, wald_ends
 from glmkit.generics.effects.outcome_tables import Effects, event_of
 from glmkit.generics.terms_shown import ShownRow, shown_rows
-from glmkit.generics.wald.chosen import covariance_name, in_force, made_covariance, notes_under
+from glmkit.generics.wald.chosen import covariance_name, in_force, made_covariance
+from glmkit.generics.wald.covariance import clusters_of
 from glmkit.logistic.trials import require_binomial
 from glmkit.model.capabilities import HasFamily, Predicts, can_profile
+from glmkit.model.caveats import few_clusters
 from glmkit.model.formula_model import FromFormula
 from glmkit.model.model import Model, require
 from glmkit.printing import grid
@@ -110,6 +112,7 @@ def _rows_on(model: FromFormula, link: str) -> list[ShownRow]:
     """Where several equations are shown, each variable says whose it is."""
     equations, labels = _equations_on(model, link), model.equation_labels
     rows = [row for row in shown_rows(model) if row.equation in equations]
+    rows = [row for row in rows if row.is_reference or row.place >= 0]  # unlike a smooth
     rows = [row._replace(variable=row.label({})) for row in rows]
     if len(equations) == 1:
         return rows
@@ -146,20 +149,21 @@ def _ratios(
     )
     names = list(model.parameters.names)
     table = Ratios(np.exp(values), names, [heading, *percent_labels(checks.tail_areas(level))])
-    rows = _rows_on(model, link)  # which leave out thresholds, and a smooth's basis
+    rows = _rows_on(model, link)
     table = table.iloc[[row.place for row in rows if not row.is_reference]]
     table.rows, table.measure = rows, ratio_name(model, link)
     table.steps = {name: float(step) for name, step in zip(names, steps, strict=True) if step != 1}
     lines = [what_is_modelled(model, link)]
     lines += [f"{name} is per {step:g} units" for name, step in table.steps.items()]
     if vcov is not None:
-        lines.append(f"Wald intervals from the {covariance_name(vcov)}")
-    elif not can_profile(model):
+        lines.append(f"Wald intervals from the {covariance_name(vcov, covariance)}")
+    elif not is_profiled:
         lines.append("Wald intervals")
     table.event = "\n".join(line for line in lines if line)
-    notes = notes_under(model, vcov, covariance)
-    is_in_heading = f"Standard errors are from the {covariance_name(vcov)}."
-    table.notes = [note for note in notes if note != is_in_heading]
+    of_covariance = (
+        model.covariance_notes() if vcov is None else few_clusters(clusters_of(covariance))
+    )
+    table.notes = [*model.fit_notes(), *of_covariance]
     return table
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,8 @@ from glmkit.formulas.columns import as_value
 from glmkit.formulas.table import DataTable
 from glmkit.formulas.values import Columns, Factor, is_missing, numbers
 from glmkit.generics.effects.outcome_tables import event_line, event_of
-from glmkit.model.capabilities import HasFamily, Predicts, RandomEffects
+from glmkit.model.capabilities import HasFamily, IndependentRows, Predicts, RandomEffects
+from glmkit.model.caveats import TAKES_INDEPENDENCE
 from glmkit.model.model import Model, require
 
 # Scores this close, relative to their size, differ only by rounding.
@@ -84,6 +85,7 @@ class Tally:
     successes: Array
     failures: Array
     event: str
+    is_robust: bool = field(default=False, kw_only=True)  # whether its model doubts its own errors
     groups_note: str = ""
 
     @classmethod
@@ -98,8 +100,9 @@ class Tally:
     @property
     def interval_notes(self) -> list[str]:
         """For a result with intervals, from a model with groups."""
-        caveat = "The intervals assume independent rows, so they may be too narrow."
-        return [caveat, self.groups_note] if self.groups_note else []
+        if self.groups_note:
+            return [TAKES_INDEPENDENCE, self.groups_note]
+        return [TAKES_INDEPENDENCE] if self.is_robust else []
 
     @property
     def trials(self) -> Array:
@@ -163,7 +166,11 @@ def tally(y: Any, p: Any, purpose: str, newdata: Any = None) -> Tally:
     if isinstance(y, Model) and p is None:
         model = _as_judged(y, purpose)
         trials = Tally.of(*counts_of(y, purpose, newdata), event_of(model.design))
-        return replace(trials, groups_note=model.groups_note)
+        return replace(
+            trials,
+            groups_note=model.groups_note,
+            is_robust=bool(y.robust) or not isinstance(y, IndependentRows),
+        )
     if p is None or isinstance(y, Model) or newdata is not None:
         raise GlmkitError(f"{purpose} takes a model alone, or outcomes y and scores p.")
     labelled = isinstance(y, pd.Series | pd.DataFrame) and isinstance(p, pd.Series)

@@ -136,12 +136,13 @@ class Predicts(FromFormula):
 
     def counts(self) -> dict[str, float]:
         found, totals = super().counts(), self.totals
-        if totals and self.counts_trials:
-            return found | {"events": totals.response}
-        if totals and self.models_counts and self.rows.info.has_offset:
-            exposure = {"exposure": totals.exposure} if self.has_exposure else {}
-            return found | {"events": totals.response} | exposure
-        return found
+        has_rate = self.models_counts and self.rows.info.has_offset
+        if not (totals and (self.counts_trials or has_rate)):
+            return found
+        if totals.weight != found["nobs"]:  # which the events are among
+            found["total weight" if self.rows.info.has_weights else "trials"] = totals.weight
+        found["events"] = totals.response
+        return found | ({"exposure": totals.exposure} if self.has_exposure else {})
 
     @property
     def models_counts(self) -> bool:

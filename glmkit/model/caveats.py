@@ -19,7 +19,8 @@ ENOUGH_CLUSTERS = 50
 
 NOT_CONVERGED = "The fit did not converge, so its estimates cannot be trusted."
 ON_BOUNDARY = "The fit is on a boundary, where Wald tests and intervals do not hold."
-SINGULAR = "The fit is singular: a variance is zero, or a correlation is 1 or -1. The errors hold it fixed."
+SINGULAR = "The fit is singular: a variance is zero, or a correlation is 1 or -1."
+TAKES_INDEPENDENCE = "The intervals assume independent rows, so they may be too narrow."
 FRACTIONAL_WEIGHTS = (
     "The weights are not whole numbers, yet the errors take them for counts of people. For "
     "sampling weights use robcov(m)."

@@ -40,6 +40,12 @@ class EquationLabel(NamedTuple):
     is_in_foot: bool = False  # whether a table gives it as one of the model's `counts`
 
 
+class TestedSmooth(NamedTuple):
+    label: str
+    variables: Sequence[str]  # the data's columns
+    test: tuple[float, float, float]  # its degrees of freedom, statistic and p-value
+
+
 @dataclass(eq=False, repr=False, kw_only=True)
 class FromFormula(Model):
     supplies = "a formula and its rows"
@@ -102,6 +108,10 @@ class FromFormula(Model):
     @property
     def equation_labels(self) -> list[EquationLabel]:
         return [EquationLabel()]
+
+    def smooth_terms(self) -> list[TestedSmooth]:
+        """Those that are penalised, and so have a test in place of coefficients."""
+        return []
 
     @property
     def term_labels(self) -> list[str]:

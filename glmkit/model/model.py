@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
@@ -72,9 +72,13 @@ class Model(ABC):
         """Whether a model has this capability."""
         return isinstance(model, cls)
 
+    def as_fitted(self) -> Self:
+        """With the fit's own covariance, as before any robcov()."""
+        return replace(cast(Any, self), robust=None) if self.robust else self
+
     def fit_notes(self) -> list[str]:
         """What is amiss with the fit, under any covariance. A kind adds its own."""
-        limits = self.parameters.limits | self.infinite
+        limits = self.parameters.limits | self.infinite  # which may add a theta
         found = [f"{infinite_estimates(limits)}."] if limits else []
         if getattr(self, "boundary", False):
             found.append(ON_BOUNDARY)

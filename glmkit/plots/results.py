@@ -90,11 +90,11 @@ def _draw_ratio(ax: Any, place: int, numbers: Array, limits: tuple[float, float]
 
 def ratio_band(curve: RatioCurve, notes: bool, ax: Any = None) -> Any:
     table = curve.to_frame()
-    x, *ratios = table.sort_values(table.columns[0]).to_numpy().T
+    x, fit, lower, upper = table.sort_values(table.columns[0]).to_numpy().T
     with canvas.panels(1, ax) as (axes,):
-        canvas.band(axes, x, *ratios, color="tab:blue", as_bars=False)
+        canvas.band(axes, x, fit, lower, upper, color="tab:blue", as_bars=False)
         axes.axhline(1, **canvas.GUIDE)
-        _log_axis(axes, np.array(ratios), "y")
+        _log_axis(axes, np.array([fit, lower, upper]), "y")
         axes.set(xlabel=canvas.plain(table.columns[0]), ylabel=curve.measure)
         axes.set_title(canvas.plain(curve.heading), fontsize=9)
         canvas.footnote([axes], curve.notes if notes else [])

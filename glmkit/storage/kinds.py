@@ -14,7 +14,7 @@ from glmkit.data.rows import AbsentRows, Digest, Totals
 from glmkit.data.source import LeftOut, Source
 from glmkit.families.family import Family
 from glmkit.formulas.terms import Formula
-from glmkit.generics.wald.chosen import Robust, without_kept_covariance
+from glmkit.generics.wald.chosen import Robust
 from glmkit.generics.wald.sandwich import TYPES
 from glmkit.model.capabilities import HasFamily, OnePredictor, Scores
 from glmkit.model.formula_model import FromFormula
@@ -120,7 +120,9 @@ def _read_rows(entry: Entry, source: Source, info: DesignInfo) -> AbsentRows:
         entry["residual_quartiles"].optional(lambda given: given.numbers(5)),
         entry["unequal_weights"].optional(Entry.flag),
         entry["column_means"].optional(lambda given: given.numbers(info.layout.width)),
-        entry["totals"].optional(lambda given: Totals(*given.numbers(4).tolist())),
+        entry["totals"].optional(
+            lambda given: Totals(*given.numbers(len(Totals._fields)).tolist())
+        ),
     )
     left_out = LeftOut(entry["incomplete"].whole(), {})
     return AbsentRows(source, info, entry["used"].whole(1), left_out, digest)
@@ -160,7 +162,7 @@ def record_of(model: Any) -> dict[str, Any]:
         ),
         "rows": _written_rows(model),
         "coefficients": written_parameters(model.parameters),
-        "fit": kind.write(without_kept_covariance(model)),
+        "fit": kind.write(model.as_fitted()),
         "robust": model.robust and _written_robust(model.robust),
         "steps": None if model.path is None else written_path(model.path),
     }

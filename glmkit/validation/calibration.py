@@ -19,6 +19,7 @@ from glmkit.families.catalog import binomial, quasipoisson
 from glmkit.formulas.table import DataTable
 from glmkit.logistic.trials import Tally, tally
 from glmkit.model.capabilities import HasFamily, IndependentRows, Predicts
+from glmkit.model.caveats import TAKES_INDEPENDENCE
 from glmkit.model.model import require
 from glmkit.models.glm.fitting import glm
 from glmkit.plots import canvas
@@ -91,9 +92,15 @@ def _of_counts(model: Predicts, count: int, newdata: Any, area: float) -> Calibr
     )
     margin = -quantile(area) * np.sqrt(variance) / n
     columns = {"n": n if (n % 1).any() else n.astype(int), "predicted": expected / n}
-    columns |= {"observed": seen / n, "lower": seen / n - margin, "upper": seen / n + margin}
+    observed = seen / n
+    columns |= {
+        "observed": observed,
+        "lower": (observed - margin).clip(min=0),
+        "upper": observed + margin,
+    }
+    notes = [TAKES_INDEPENDENCE] if model.robust else []
     table = RFrame(columns, numbered(len(n)))
-    return Calibration(table, *_line_of_counts(block.y, mu, block.prior), (), _of_counts=True)
+    return Calibration(table, *_line_of_counts(block.y, mu, block.prior), notes, _of_counts=True)
 
 
 @public

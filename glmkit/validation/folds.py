@@ -22,6 +22,7 @@ from glmkit.draws.stream import drawing
 from glmkit.engine.passes import MemoryRows
 from glmkit.formulas.libraries import as_frame
 from glmkit.formulas.syntax import names_in
+from glmkit.formulas.variables import FOR_NEW_LEVELS
 from glmkit.generics.effects.prediction import admitting
 from glmkit.model.capabilities import HasFamily
 from glmkit.model.model import Model, require
@@ -95,7 +96,7 @@ def _predicted_without(
         block, complete = fit.rows.info.new_block(table)
         return padded(MemoryRows(block).gather(fit.predictor.mean), complete)
     except GlmkitError as error:
-        reason = str(error).partition(" To score the other rows")[0]
+        reason = str(error).removesuffix(f" {FOR_NEW_LEVELS}")
         raise GlmkitError(
             f"A fold cannot be predicted from the other rows: {reason} Merge rare levels, use "
             'more folds, or give new_levels="NA".'
@@ -117,7 +118,7 @@ def cv_glm(
     Parameters
     ----------
     data : table
-        The one that was fitted. Rows that the fit dropped are left out.
+        The one that was fitted. It is only checked for its length: the model's own rows are used.
     glmfit : Model
     cost : function of (y, fitted), optional
         By default, the mean squared error.

@@ -120,3 +120,18 @@ def test_a_notebook_shows_the_users_lines_and_the_message():
     lines = caught.value._render_traceback_()
     assert len(lines) == 3 and "y ~ nothing" in lines[1] and "'nothing' not found" in lines[2]
     assert len(caught.traceback) > 3
+
+
+def test_a_mean_of_one_cluster_has_no_error():
+    m = g.robcov(g.lm("size ~ g", mixed_table()), "~ g")
+    assert g.ci_lin(m)["P"].isna().all() and g.emmeans(m, "g")["SE"].isna().all()
+    assert g.pairs(g.emmeans(m, "g"))["p.value"].isna().all()
+
+
+def test_tests_that_trust_the_likelihood_refuse_a_robust_model():
+    d = mixed_table()
+    counts, ordinal = g.robcov(g.glm("count ~ x", g.poisson, d)), g.robcov(g.polr("grade ~ x", d))
+    calls = (g.poTest, ordinal), (g.glm_scoretest, counts, d.z), (g.vuong, counts, counts)
+    for function, *arguments in calls:
+        with pytest.raises(g.GlmkitError, match="waldtest"):
+            function(*arguments)

@@ -73,3 +73,32 @@ def test_word_gets_one_table_and_the_users_text_unchanged(tmp_path):
     assert rows[0].cells[1].text == rows[2].cells[0].text == text
     assert [paragraph.text for paragraph in document.paragraphs] == [text, *table.notes]
     assert "<b>" not in table.to_html() and "\\caption{" in table.to_latex()
+
+
+def test_a_smooth_has_a_row_with_the_summarys_test():
+    m = g.gam("y ~ x + s(z, k = 4)", g.binomial, mixed_table())
+    table = g.regression_table(m, labels={"z": "Age"})
+    assert "Age (smooth)" in labels_of(table) and len(table.to_frame()) == 2
+    assert table.tests["p.value"].item() == g.summary(m).s_table["p-value"].item()
+    assert "not shown: s(z)." in " ".join(g.regression_table(m, drop="z").notes)
+
+
+def test_a_note_is_said_of_the_models_for_which_it_holds():
+    d = mixed_table()
+    models = {"A": g.lm("size ~ x", d), "B": g.lm("log(size) ~ x * h + z", d)}
+    notes = g.regression_table(models, keep="x", drop="h").notes
+    assert f"B: Also adjusted for, and not shown: h, z, x {TIMES} h." in notes
+    assert "different responses" in notes[-1]
+
+
+def test_an_interaction_has_one_row_whichever_way_it_is_written():
+    fits = [g.glm(f"y ~ {terms}", g.binomial, mixed_table()) for terms in ("x * h", "h * x")]
+    assert sum(TIMES in label for label in labels_of(g.regression_table(fits))) == 1
+
+
+def test_a_narrow_interval_gets_the_decimals_that_it_needs():
+    m = g.glm("y ~ I(1000 * x)", g.binomial, mixed_table())
+    low, high = (
+        cells(g.regression_table(m, exponentiate=True))[2][1].strip(")").split("(")[1].split(", ")
+    )
+    assert float(low) < float(high)

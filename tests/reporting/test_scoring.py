@@ -75,3 +75,24 @@ def test_the_classifier_works_in_a_search_on_arrays():
     np.testing.assert_allclose(chances, g.fitted(g.glm("y ~ x + z", g.binomial, d)), rtol=1e-6)
     with pytest.raises(g.GlmkitError, match="two labels"):
         GlmClassifier().fit(x, d.g)
+
+
+def test_a_nuisance_factor_follows_its_own_totals_under_other_weights():
+    m = g.lm("size ~ g + h", mixed_table())
+    found, plain = (g.emmeans(m, "g", weights="proportional", nuisance=x) for x in ("h", None))
+    np.testing.assert_allclose(found["emmean"], plain["emmean"])
+
+
+def test_each_group_has_a_typical_row():
+    d = mixed_table()
+    m = g.glm("y ~ x + g", g.binomial, d)
+    expected = g.predict(m, {"x": d.x.mean(), "g": list("abc")}, type="response")
+    np.testing.assert_allclose(g.avg_predictions(m, by="g", newdata="mean")["estimate"], expected)
+
+
+def test_a_name_on_the_left_hides_no_predictor():
+    d = mixed_table()
+    assert GlmRegressor("z ~ .").fit(d[["x", "z"]], d["size"]).model_.rank == 3
+    assert GlmRegressor("size ~ .").fit(d[["x", "size"]], d["size"]).model_.rank == 2
+    with pytest.raises(g.GlmkitError, match="3 columns"):
+        GlmRegressor().fit(d[["x", "z"]].to_numpy(), d["size"]).predict(np.ones((2, 3)))

@@ -206,8 +206,7 @@ def test_no_function_gives_a_read_model_another_answer(name):
         with contextlib.suppress(g.GlmkitError):
             found = function(stored)
             as_stored = {"method": "wald"} if function in (g.odds_ratios, g.rate_ratios) else {}
-            expected = repr(function(m, **as_stored))
-            assert repr(found) in (expected, f"Wald intervals\n{expected}"), function
+            assert repr(found) == repr(function(m, **as_stored)), function
             compared += 1
     assert compared > 8
 

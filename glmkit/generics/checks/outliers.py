@@ -41,6 +41,10 @@ def curvature_test(model: Submodels, values: Array, is_fit: bool = False) -> tup
         (j,) = larger.parameters.positions(f"`{_SQUARE}`")
         t = larger.parameters.estimates[j] / larger.standard_errors()[j]
         return t, float(two_sided_p(t, np.inf if is_fit else larger.df_residual))
+    if model.robust:  # Wald's chi-squared
+        (j,) = larger.parameters.positions(f"`{_SQUARE}`")
+        wald = (larger.parameters.estimates[j] / larger.standard_errors()[j]) ** 2
+        return wald, float(chi_squared_p(wald, 1))
     if isinstance(model, Likelihood) and model.holds_nuisance:
         fall = 2 * (
             require(larger, Likelihood, "This test").log_likelihood() - model.log_likelihood()

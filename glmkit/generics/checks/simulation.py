@@ -176,7 +176,8 @@ def refuse_weighted_trials(model: Predicts, purpose: str) -> None:
         and (block.counted(block.prior) != block.counted(block.trials)).any()
     ):
         raise GlmkitError(
-            f"{purpose} cannot draw for weights beside cbind(), which make a row stand for several. "
+            f"{purpose} cannot draw for weights beside cbind(), which make a row stand "
+            "for several. "
             "Repeat each row as often as it occurs, and fit without them."
         )
 

@@ -22,7 +22,7 @@ from glmkit.formulas.values import Columns, is_missing, numbers
 from glmkit.generics.extractors import chosen_dispersion
 from glmkit.generics.wald.statistic import correlation_of
 from glmkit.model.capabilities import HasFamily, IndependentRows, Leverage
-from glmkit.model.model import Model, require
+from glmkit.model.model import Model, require, require_own_covariance
 from glmkit.model.parameters import positions_among
 from glmkit.printing import grid
 from glmkit.printing.arrays import Vector
@@ -136,6 +136,7 @@ def glm_scoretest(model: Model, x2: Any, dispersion: float | None = None) -> flo
     >>> round(glm_scoretest(glm("y ~ 1", binomial, crabs), crabs["width"]), 2)
     5.28
     """
+    require_own_covariance("glm_scoretest()", model)
     model = require(model, Leverage, "glm_scoretest()")
     rows = model.in_memory("glm_scoretest()")
     predictor = model.predictor

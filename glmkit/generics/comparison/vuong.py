@@ -17,7 +17,7 @@ from glmkit.generics.comparison.likelihood import logLik
 from glmkit.generics.comparison.same_rows import require_same_rows
 from glmkit.model.capabilities import Unpenalised
 from glmkit.model.formula_model import FromFormula
-from glmkit.model.model import Model, require
+from glmkit.model.model import Model, require, require_own_covariance
 from glmkit.printing.arrays import Vector, frame_text
 from glmkit.printing.numbers import format_p_values
 from glmkit.printing.options import fewer_digits
@@ -87,6 +87,7 @@ def vuong(m1: Model, m2: Model) -> VuongTest:
     >>> round(test.statistic, 2).tolist()
     [-4.17, -3.99, -3.56]
     """
+    require_own_covariance("vuong()", m1, m2)
     first, second = (require(model, FromFormula, "vuong()") for model in (m1, m2))
     own, other = _log_likelihoods(first), _log_likelihoods(second)
     require_same_rows([first, second], "vuong()")

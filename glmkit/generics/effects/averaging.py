@@ -35,7 +35,7 @@ class Grid:
     weights: str  # one of the WEIGHTS
     row_weights: Array  # what each row of the data counts for in those
     nesting: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    nuisance: Sequence[str] = ()  # averaged equally, on the scale of the linear predictors
+    nuisance: Sequence[str] = ()  # averaged apart, on the scale of the linear predictors
 
     @property
     def terms(self) -> list[set[str]]:
@@ -117,6 +117,9 @@ class Grid:
             counted += self._observed(kept) if self.weights in ("cells", "flat") else []
             of_rows = self._flat(counted) if self.weights == "flat" else self.row_weights
             weights = (weights > 0) * self._totals(names, counted, of_rows)
+        for name in self._observed(self.nuisance) if self.weights != "equal" else ():
+            if name in names:
+                weights = weights * self._totals(names, [name], self.row_weights)
         return np.broadcast_to(weights, shape).ravel("F")
 
     def _varying(self, kept: Sequence[str], needed: Collection[str]) -> list[str]:
@@ -182,7 +185,7 @@ class Grid:
         yield block, sparse.csr_array(entries, shape=(count, len(cells)))
 
     def offsets(self, kept: Sequence[str]) -> Array | None:
-        """The first part's mean offset, at each combination of the kept variables that are in it."""
+        """The first part's mean offset, at each combination of the kept variables in it."""
         in_offset = self._column_variables()[0][-1]
         return self.averaged_block([name for name in kept if name in in_offset], {}).offset
 

@@ -104,7 +104,9 @@ def _report(
         found = np.array([row for _, row in rows])
         return delta_method(model, found[:, 0], found[:, 1:], population.purpose, False, covariance)
 
-    if given["hypothesis"] is not None:
+    if isinstance(given["hypothesis"], int | float):
+        null = given["hypothesis"]
+    elif given["hypothesis"] is not None:
         rows, null = hypothesised(rows, given["hypothesis"], estimated(rows).errors), 0
     values, errors = estimated(rows)
     z = (values - null) / errors
@@ -130,8 +132,8 @@ def _report(
     headings |= {name: name.capitalize() for name in population.outcomes[0]}
     headings |= dict(zip(("conf.low", "conf.high"), percent_labels(tails), strict=True))
     event = "" if population.quantity.levels else event_of(model.design)
-    notes = [f"Type: {given['type']}", event, "Tested against 1" if null else ""]
-    notes += [] if covariance is None else [f"Standard errors: {covariance_name(vcov)}"]
+    notes = [f"Type: {given['type']}", event, f"Tested against {null:g}" if null else ""]
+    notes += [] if covariance is None else [f"Standard errors: {covariance_name(vcov, made)}"]
     notes += [*few_clusters(clusters_of(made)), model.groups_note]
     caveats = [*notes_under(model.fitted_model, vcov, made), model.groups_note]
     is_effect = given["hypothesis"] is not None or "contrast" in table
@@ -179,6 +181,7 @@ def avg_predictions(
     hypothesis : str, optional
         "~ pairwise", "~ reference" or "~ sequential", for each later row less an earlier one; or
         arithmetic on the rows, as in "b2 / b1 = 1", which estimates the left side less the right.
+        A number is the value to test each row against.
 
     Examples
     --------

@@ -32,7 +32,7 @@ class Population:
         self.purpose = purpose
         self.predictors = Predictors(self.model, purpose)
         by = given["by"]
-        self.by = [] if by in (None, True, False) else checks.one_or_more(by)
+        self.by = [] if isinstance(by, bool) else checks.one_or_more(by)
         kinds = list(dict.fromkeys(["response", *self.model.types, *self.model.modes]))
         self.quantity = self.model.quantity(checks.choice("type", given["type"], kinds))
         if len(self.quantity.levels) > _MOST_OUTCOMES:
@@ -63,7 +63,12 @@ class Population:
         elif isinstance(newdata, str):
             checks.choice("newdata", newdata, ["mean"])
             seen = self.predictors.seen.assign(**rows.source_rows(wanted))
-            data = pd.DataFrame({name: self._typical(name, x) for name, x in seen.items()})
+            others = seen.drop(columns=self.by, errors="ignore")
+            typical = pd.DataFrame(
+                {name: self._typical(name, x) for name, x in others.items()}, [0]
+            )
+            groups = seen[[name for name in self.by if name in seen]].drop_duplicates()
+            data = groups.merge(typical, how="cross") if groups.size else typical
         else:
             data = as_frame(newdata, "newdata")
         if strays := [name for name in wanted if name not in data]:

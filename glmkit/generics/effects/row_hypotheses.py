@@ -42,6 +42,8 @@ def _differences(rows: Sequence[Row], kind: str) -> list[Row]:
 
 def _arithmetic(rows: Sequence[Row], text: str, errors: Array) -> Row:
     """The left side less the right, by the chain rule."""
+    if set("<>!~") & set(text):
+        raise GlmkitError(f'hypothesis={text!r} is no equation. Write one such as "b2 / b1 = 1".')
     left, _, right = text.replace("==", "=").partition("=")
     node = parse(f"({left}) - ({right or 0})")
     places = {f"b{j + 1}": j for j in range(len(rows))}

@@ -153,9 +153,10 @@ def emmeans(
     component : {"cond", "zi", "disp", "cmean", "response"}, optional
         A `glmmTMB`'s name for `mode`. The last two average its predicted means.
     nuisance : str or list of str, optional
-        Factors in no interaction, to average equally before all else.
+        Factors in no interaction, to average over before all else: equally or, under other
+        `weights`, each by its own totals.
     **choices
-        `type`, `infer`, `level`, `adjust`, `null`, `side` and `by`, as `summary` of the result takes them.
+        `type`, `infer`, `level`, `adjust`, `null`, `side` and `by`, as in `summary` of the result.
 
     Examples
     --------

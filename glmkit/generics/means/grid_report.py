@@ -8,9 +8,10 @@ from typing import Any
 
 import pandas as pd
 
+from glmkit.base import checks
 from glmkit.base.calls import method_of, public
 from glmkit.base.keywords import passes_on
-from glmkit.base.types import Covariance
+from glmkit.base.types import Covariance, Names
 from glmkit.generics.means.reference import Reference, one_mode
 from glmkit.generics.means.result import SHOWING, Means
 from glmkit.generics.means.scales import scale_of
@@ -35,9 +36,14 @@ class ReferenceGrid(Report):
     arguments: Mapping[str, Any]  # of `Reference`
     _reference: Reference
 
+    @property
+    def _levels(self) -> dict[str, pd.Series]:
+        grid = self._reference.grid
+        return {name: own for name, own in grid.levels.items() if name not in grid.nuisance}
+
     def predictions(self) -> Means:
         reference = self._reference
-        means = reference.means([*reference.grid.levels, *reference.outcomes])
+        means = reference.means([*self._levels, *reference.outcomes])
         name = "prediction" if means._name == "emmean" else means._name
         return replace(means, _name=name, _infer=(False, False))
 
@@ -47,9 +53,14 @@ class ReferenceGrid(Report):
     def _text(self) -> str:
         reference = self._reference
         lines = ["'emmGrid' object with variables:"]
-        lines += [f"    {name} = {_values_text(x)}" for name, x in reference.grid.levels.items()]
+        lines += [f"    {name} = {_values_text(x)}" for name, x in self._levels.items()]
         for name, levels in reference.outcomes.items():
             lines.append(f"    {name} = multivariate response levels: {_values_text(levels)}")
+        if nuisance := reference.grid.nuisance:
+            lines += ["Nuisance factors that have been collapsed by averaging:"]
+            lines.append(
+                "    " + ", ".join(f"{x}({len(reference.grid.levels[x])})" for x in nuisance)
+            )
         if nests := reference.grid.nesting_words():
             lines.append(f"Nesting structure:  {nests}")
         if scale := scale_of(reference.model, reference.quantity):
@@ -66,12 +77,13 @@ def ref_grid(
     lmer_df: str | None = None,
     marginal: bool = False,
     component: str | None = None,
+    nuisance: Names | None = None,
 ) -> ReferenceGrid:
     """The grid of a model's marginal means. `summary` gives its predictions.
 
     Parameters
     ----------
-    model, at, vcov, mode, lmer_df, marginal, component
+    model, at, vcov, mode, lmer_df, marginal, component, nuisance
         As in `emmeans`, which takes the result in place of a model.
 
     Examples
@@ -83,7 +95,7 @@ def ref_grid(
     """
     mode = one_mode(mode, component)
     arguments: dict[str, Any] = {"at": at, "vcov": vcov, "mode": mode}
-    arguments |= {"lmer_df": lmer_df, "marginal": marginal}
+    arguments |= {"lmer_df": lmer_df, "marginal": marginal, "nuisance": nuisance}
     return ReferenceGrid(model, arguments, Reference(model, "ref_grid()", **arguments))
 
 
@@ -92,7 +104,7 @@ def reference_of(model: Any, purpose: str, **given: Any) -> Reference:
     if not isinstance(model, ReferenceGrid):
         return Reference(model, purpose, **given)
     chosen = {name: x for name, x in given.items() if x is not None and x is not False}
-    at = {**(model.arguments["at"] or {}), **(given["at"] or {})}
+    at = {**(model.arguments["at"] or {}), **checks.mapping("at", given["at"], '{"dose": [1, 2]}')}
     return Reference(model.model, purpose, **{**model.arguments, **chosen, "at": at})
 
 

@@ -36,7 +36,7 @@ def largest_sets(count: int, differing: Iterable[tuple[int, int]], most: int) ->
         whole = [own for own in sets if not {i, j} <= own]
         halves = [own - {k} for own in sets if {i, j} <= own for k in (i, j)]
         sets = whole + [half for half in halves if not any(half <= own for own in whole)]
-        if len(sets) > most**2:
+        if len(sets) > most**2:  # their number can grow exponentially, and seldom falls far
             break
     if len(sets) > most:
         raise GlmkitError(f"The display needs more than {most} symbols. Give more Letters.")

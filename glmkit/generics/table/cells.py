@@ -24,6 +24,12 @@ def number(x: float, digits: int) -> str:
     return f"{x:.{digits}e}" if needed > _MOST_DECIMALS or abs(x) >= 1e9 else f"{x:.{needed}f}"
 
 
+def _decimals_that_part(low: float, high: float, digits: int) -> int:
+    """So that a narrow interval does not read as a point."""
+    enough = (d for d in range(digits, _MOST_DECIMALS) if number(low, d) != number(high, d))
+    return next(enough, digits)
+
+
 def _p_value(p: float) -> str:
     return "NA" if np.isnan(p) else f"<{_LEAST_P}" if p < _LEAST_P else f"{p:.3f}"
 
@@ -44,12 +50,15 @@ class Style:
             return "Ref."
         if np.isnan(row["estimate"]):
             return "NA"
+        digits = self.digits
         if self.statistic == "p.value":
             beside = _p_value(row["p.value"])
+        elif self.statistic == "std.error":
+            beside = number(row["std.error"], digits)
         else:
-            names = ("conf.low", "conf.high") if self.statistic == "conf.int" else ("std.error",)
-            beside = ", ".join(number(row[name], self.digits) for name in names)
-        return f"{number(row['estimate'], self.digits)}{self._mark(row['p.value'])} ({beside})"
+            digits = _decimals_that_part(row["conf.low"], row["conf.high"], digits)
+            beside = f"{number(row['conf.low'], digits)}, {number(row['conf.high'], digits)}"
+        return f"{number(row['estimate'], digits)}{self._mark(row['p.value'])} ({beside})"
 
     def test_cell(self, p: float) -> str:
         text = f"p < {_LEAST_P}" if p < _LEAST_P else f"p = {_p_value(p)}"

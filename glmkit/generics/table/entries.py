@@ -70,7 +70,7 @@ class Entry:
     @cached_property
     def numbers(self) -> pd.DataFrame:
         """A row for each of `rows`."""
-        estimated = [j for j, row in enumerate(self.rows) if not row.is_reference]
+        estimated = [j for j, row in enumerate(self.rows) if row.place >= 0]
         places = [self.rows[j].place for j in estimated]
         table = coefficient_frame(self.model, False, self.style.level, False, self.covariance)
         table = table.iloc[places].set_axis(estimated)
@@ -82,6 +82,10 @@ class Entry:
         is_ratio = np.array([self.is_ratio(row) for row in self.rows], dtype=bool)
         table.loc[is_ratio, _SCALED] = np.exp(table.loc[is_ratio, _SCALED])
         return table.assign(model=self.name)[["model", *table.columns]]
+
+    def coefficients(self) -> pd.DataFrame:
+        """A smooth has only its test."""
+        return self.numbers.loc[[row.is_reference or row.place >= 0 for row in self.rows]]
 
     def _test(self, places: list[int]) -> tuple[int, float, float]:
         """As linearHypothesis() tests some coefficients, less any that are aliased."""
@@ -97,13 +101,15 @@ class Entry:
         return df, wald, float(chi_squared_p(wald, df)) if df else np.nan
 
     @cached_property
-    def tests(self) -> dict[tuple[int, str], tuple[int, float, float]]:
-        """Of each spline or polynomial, by its equation and term."""
+    def tests(self) -> dict[tuple[int, str], tuple[float, float, float]]:
+        """Of each spline, polynomial or smooth, by its equation and term."""
         places: dict[tuple[int, str], list[int]] = {}
         for row in self.rows:
             if row.is_basis:
                 places.setdefault((row.equation, row.term), []).append(row.place)
-        return {key: self._test(own) for key, own in places.items()}
+        smooths = self.model.smooth_terms() if isinstance(self.model, FromFormula) else []
+        given = {smooth.label: smooth.test for smooth in smooths}
+        return {key: given.get(key[1]) or self._test(own) for key, own in places.items()}
 
     def test_rows(self) -> list[tuple[Any, ...]]:
         labels = self.model.equation_labels if isinstance(self.model, FromFormula) else []

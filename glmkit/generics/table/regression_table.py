@@ -16,6 +16,7 @@ from glmkit.base.types import Covariance, Names
 from glmkit.generics.table import layout
 from glmkit.generics.table.cells import Style
 from glmkit.generics.table.entries import TEST_COLUMNS, Entry
+from glmkit.generics.table.footnotes import footnotes
 from glmkit.generics.terms_shown import INTERCEPT, ShownRow, shown_rows
 from glmkit.model.model import Model, require
 from glmkit.printing.export import Sheet
@@ -94,21 +95,9 @@ def _checked_labels(given: Any, rows: Sequence[ShownRow]) -> dict[Any, str]:
     }
     pieces = [piece for row in rows for piece in row.pieces]
     known: set[Any] = {row.variable for row in rows}
-    known |= {name for x in pieces for name in (x.variable, x.of_basis, (x.variable, x.level))}
+    known |= {name for x in pieces for name in (x.variable, x.column, (x.variable, x.level))}
     _known("labels", list(labels), known - {""})
     return labels
-
-
-def _left_out(every: Sequence[ShownRow], shown: Sequence[ShownRow], labels: Any) -> list[str]:
-    """The variables that have no row, or else the terms of those that have some."""
-    terms_shown = {row.term for row in shown}
-    seen = {piece.variable for row in shown for piece in row.pieces}
-    found = []
-    for row in every:
-        if row.pieces and row.term not in terms_shown:
-            unseen = [piece.label(labels) for piece in row.pieces if piece.variable not in seen]
-            found += unseen or [row.term]
-    return list(dict.fromkeys(found))
 
 
 @public
@@ -173,8 +162,7 @@ def regression_table(
     for (name, model), covariance in zip(named.items(), covariances, strict=True):
         own = [row for row in rows[name] if row.uses & kept and not row.uses & dropped]
         entries.append(Entry(name, model, covariance, own, style))
-    shown = [row for entry in entries for row in entry.rows]
-    if every and not shown:
+    if every and not any(entry.rows for entry in entries):
         raise GlmkitError("'keep' and 'drop' leave no row to show.")
 
     fit = layout.measures(entries)
@@ -182,9 +170,9 @@ def regression_table(
     sheet = Sheet(
         ["", *layout.headings(entries, isinstance(models, Mapping))],
         [*filter(None, sections), list(layout.foot(entries, fit))],
-        list(layout.notes(entries, _left_out(every, shown, labels))),
+        footnotes(entries, labels, fit),
         "" if caption is None else str(caption),
     )
     tests = pd.DataFrame([row for x in entries for row in x.test_rows()], columns=TEST_COLUMNS)
-    numbers = pd.concat([entry.numbers for entry in entries], ignore_index=True)
+    numbers = pd.concat([entry.coefficients() for entry in entries], ignore_index=True)
     return RegressionTable(fit, tests, numbers, sheet)

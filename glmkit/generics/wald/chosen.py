@@ -49,8 +49,9 @@ class Robust(KeptCovariance):
         return _notes(self.name, self.clusters)
 
     def for_refit(self, model: Any, has_new_rows: bool = False) -> Any:
-        are_codes = self.clusters and not isinstance(self.cluster, str)
-        if are_codes and (has_new_rows or self.cluster is None):
+        was_vector = self.clusters and not isinstance(self.cluster, str)
+        is_lost = self.cluster is None  # a model file keeps no vector
+        if was_vector and (has_new_rows or is_lost):
             raise GlmkitError(
                 "The clusters were given as a vector, which says nothing of other rows. Fit the "
                 'model again, and name their column, as in robcov(m, "~ id").'
@@ -71,7 +72,10 @@ def in_force(model: object, vcov: Any) -> Any:
 
 def _sandwich_name(type: str, clusters: Mapping[str, int]) -> str:
     ways = " and ".join(f"{name} ({count} clusters)" for name, count in clusters.items())
-    return f"{type} sandwich covariance" + (f", clustered by {ways}" if ways else "")
+    name = (
+        "covariance for a constant variance" if type == "const" else f"{type} sandwich covariance"
+    )
+    return name.strip() + (f" clustered by {ways}" if ways else "")
 
 
 def _notes(name: str, clusters: Mapping[str, int]) -> list[str]:
@@ -82,11 +86,8 @@ def covariance_notes(model: Model, vcov: Any = None, made: Any = None) -> list[s
     """For a result under `vcov`. `made` is its matrix, if that is at hand."""
     if vcov is None:
         return model.covariance_notes()
-    clusters = clusters_of(made_covariance(model, vcov) if made is None else made)
-    name = covariance_name(vcov)
-    if clusters and not isinstance(vcov, Robust):
-        name = _sandwich_name("", clusters).strip()
-    return _notes(name, clusters)
+    made = made_covariance(model, vcov) if made is None else made
+    return _notes(covariance_name(vcov, made), clusters_of(made))
 
 
 def notes_under(model: Model, vcov: Any = None, made: Any = None) -> list[str]:
@@ -117,17 +118,14 @@ def made_covariance(model: Model, given: Any, **arguments: Any) -> Any:
     return given(model, **arguments) if callable(given) else given
 
 
-def covariance_name(given: Any) -> str:
-    """Words for a note, as in "Standard errors are from the ..."."""
+def covariance_name(given: Any, made: Any) -> str:
+    """Words for a note, as in "Standard errors are from the ...". `made` is its matrix."""
     if isinstance(given, Robust):
         return given.name
-    if isinstance(given, str | Formula):
-        clusters = str(given).partition("~")[2].strip()
-        return (
-            f"sandwich covariance clustered by {clusters}"
-            if clusters
-            else f"{given} sandwich covariance"
-        )
+    if clusters := clusters_of(made):
+        return _sandwich_name("", clusters)
+    if isinstance(given, str):
+        return _sandwich_name(given, {})
     known = {sandwich: "HC0", vcovHC: "HC3"}.get(given) if callable(given) else None
     return f"{known} sandwich covariance" if known else "covariance supplied"
 
@@ -171,15 +169,11 @@ def chosen_covariance(model: Model, vcov: Any) -> Array | None:
     return None if vcov is None else supplied_covariance(model, vcov)
 
 
-def without_kept_covariance(model: Any) -> Model:
-    return replace(model, robust=None) if model.robust else model
-
-
 def chosen_errors(model: Model, vcov: Any) -> Array:
     """The coefficients' standard errors. One that is zero but for rounding is NaN."""
     if (vcov := in_force(model, vcov)) is None:
         return model.standard_errors()
-    own = without_kept_covariance(model).standard_errors()
+    own = model.as_fitted().standard_errors()
     variances = np.diagonal(supplied_covariance(model, vcov))
     return np.where(vanishes(variances, own**2), np.nan, np.sqrt(variances))
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glmkit.base.types import Array
+from glmkit.generics.wald.covariance import vanishes
 from glmkit.model.model import Model
 
 _ENTRIES_AT_ONCE = 2**18
@@ -41,6 +42,7 @@ def delta_method(
     """
     left, right = _halves(model, gradients, covariance)
     errors = np.sqrt(np.einsum("ij,ij->i", left, right))
+    errors = _unless_vanishing(model, gradients, covariance, errors)
     return _where_fixed(model, Estimates(values, errors), gradients, purpose, as_reported)
 
 
@@ -58,9 +60,21 @@ def of_combinations(
         sums = own @ values
         is_fixed = errors <= _CANCELLED * (abs(own) @ separate)
         is_zero = is_fixed & (np.abs(sums) <= _CANCELLED * (abs(own) @ np.abs(values)))
+        errors = _unless_vanishing(model, own @ gradients, covariance, errors)
+        is_fixed &= ~np.isnan(errors) | is_zero
         estimates = Estimates(np.where(is_zero, 0, sums), np.where(is_fixed, 0, errors))
         found.append(_where_fixed(model, estimates, own @ gradients, None, False))
     return Estimates(*np.hstack(found))
+
+
+def _unless_vanishing(
+    model: Model, gradients: Array, covariance: Array | None, errors: Array
+) -> Array:
+    """A sandwich gives no error to a mean of one cluster. That is no certainty, and so is NaN."""
+    if covariance is None and not model.robust:
+        return errors
+    own = np.linalg.norm(gradients @ model.as_fitted().covariance_root(), axis=1)
+    return np.where((own > 0) & vanishes(errors**2, own**2), np.nan, errors)
 
 
 def _halves(model: Model, gradients: Array, covariance: Array | None) -> tuple[Array, Array]:

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from glmkit.base import checks
-from glmkit.base.calls import public
+from glmkit.base.calls import message, public
 from glmkit.base.errors import GlmkitError, quoted
 from glmkit.base.types import Array
-from glmkit.generics.comparison.intervals import say_kept_covariance
 from glmkit.generics.wald.delta import delta_method
 from glmkit.model.model import Model, require
 from glmkit.printing.arrays import Matrix
@@ -31,7 +30,9 @@ def _places(model: Model, subset: Any) -> list[int]:
         except re.error as error:
             raise GlmkitError(f"subset={pattern!r} is no regular expression: {error}.") from None
         if not found:
-            raise GlmkitError(f"subset={pattern!r} matches none of {quoted(names, 12)}.")
+            raise GlmkitError(
+                f"The regular expression subset={pattern!r} matches none of {quoted(names, 12)}."
+            )
         places += found
     return places
 
@@ -44,7 +45,8 @@ def _combinations(model: Model, subset: Any, ctr_mat: Any) -> tuple[Array, Any]:
     matrix = np.atleast_2d(np.asarray(ctr_mat, dtype=float))
     if matrix.shape[1:] != (len(places),):
         raise GlmkitError(
-            f"'ctr_mat' has {matrix.shape[1]} columns, and 'subset' picks {len(places)} coefficients."
+            f"'ctr_mat' has {matrix.shape[1]} columns, and 'subset' picks {len(places)} "
+            "coefficients."
         )
     return matrix @ rows, labels_of(ctr_mat.index) if hasattr(ctr_mat, "columns") else None
 
@@ -83,7 +85,8 @@ def ci_lin(
     ends = {f"{100 * p:.1f}%": estimates + quantile(p) * errors for p in tails}
     if Exp:
         ends = {name: np.exp(x) for name, x in {"exp(Est.)": estimates, **ends}.items()}
-    say_kept_covariance(model, None)
+    for note in model.notes:  # the print is R's
+        message(f"Note: {note}")
     return Matrix(columns | ends, names)
 
 

@@ -32,8 +32,9 @@ def _as_kept(model: Scores, cluster: Any) -> Any:
 def robcov(model: M, cluster: Any = None, type: str | None = None) -> M:
     """A copy of a model that keeps a sandwich covariance, as rms's robcov() gives.
 
-    Every test, interval, mean, plot and table then answers as if given that `vcov`. `update` works it out again,
-    and the model file keeps it. What rests on the likelihood, such as `anova` and `step`, is refused.
+    Every test, interval, mean, plot and table then answers as if given that `vcov`. `update` works
+    it out again, and the model file keeps it. Tests that rest on the likelihood, such as `anova`
+    and `step`, are refused.
 
     Parameters
     ----------
@@ -47,9 +48,9 @@ def robcov(model: M, cluster: Any = None, type: str | None = None) -> M:
     --------
     >>> m = glm("resp ~ smoke", binomial, datasets.load("ohio"))
     >>> robcov(m, "~ id").notes
-    ['Standard errors are from the HC0 sandwich covariance, clustered by id (537 clusters).']
+    ['Standard errors are from the HC0 sandwich covariance clustered by id (537 clusters).']
     """
-    plain = replace(require(model, Scores, "robcov()"), robust=None)
+    plain = require(model, Scores, "robcov()").as_fitted()
     usual = "HC0" if cluster is None else plain.conventions.cluster_type
     kind = checks.choice("type", type or usual, TYPES)
     return cast(M, replace(plain, robust=Robust.of(plain, _as_kept(plain, cluster), kind)))

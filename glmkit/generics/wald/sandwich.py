@@ -5,7 +5,6 @@ The bread B is (X'WX)^-1, and the meat M is X' diag(u^2) X for the rows' scores 
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -34,7 +33,7 @@ def with_bread(model: Leverage, meat: Array) -> Matrix:
 
 def from_parameter_scores(model: Scores, meat: Array) -> Matrix:
     """V M V, from a meat M of the parameters' own scores."""
-    bread = replace(model, robust=None).covariance()
+    bread = model.as_fitted().covariance()
     return coefficient_matrix(model.parameters, bread @ meat @ bread, complete=False)
 
 

@@ -66,7 +66,10 @@ def wald_statistic(
         raise GlmkitError(
             "there are aliased coefficients in the hypothesis. Drop their terms from the model."
         )
-    errors, triangle = _correlation_root(model.covariance_root(), combinations, covariance)
+    if covariance is None and model.robust:
+        covariance = model.robust.matrix
+    root = model.as_fitted().covariance_root()
+    errors, triangle = _correlation_root(root, combinations, covariance)
     z = (combinations @ parameters.values - values) / errors
     whitened = solve(triangle, z, transposed=True)
     return float(whitened @ whitened)

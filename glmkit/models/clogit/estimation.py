@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from glmkit.base.calls import progress
+from glmkit.base.merging import merge
 from glmkit.base.types import Array
 from glmkit.engine.block import Block
 from glmkit.engine.free_directions import FreeDirections
@@ -42,7 +44,7 @@ class Maximum(NamedTuple):
 
 def _total(batches: Sequence[Batch], beta: Array) -> Evaluation:
     progress(1, 1)
-    return Evaluation(*map(sum, zip(*(batch.evaluated(beta) for batch in batches), strict=True)))
+    return Evaluation._make(reduce(merge, (batch.evaluated(beta) for batch in batches)))
 
 
 def _climb(batches: Sequence[Batch], here: Evaluation) -> tuple[Array, Evaluation, bool]:
@@ -121,7 +123,7 @@ def maximise(sets: Sets, columns: Array, offset: Array | None) -> Maximum:
 
 
 def concordance(sets: Sets, eta: Array) -> tuple[float, float]:
-    """The share C of pairs in a set whose case has the higher eta, ties counting half; and its error.
+    """The share C of a set's pairs whose case has the higher eta, ties being half; and its error.
 
     A row is in n_i pairs, of which c_i are concordant. The infinitesimal jackknife's variance is
     the sum of (c_i - C n_i)^2, over the square of the number of pairs.

@@ -1,7 +1,7 @@
-"""The likelihood of a set's cases, given their number (Gail, Lubin and Rubinstein 1981, Biometrika 68).
+"""The likelihood of a set's cases, given their number (Gail, Lubin and Rubinstein 1981).
 
-Of a set's n rows, m are cases. With B(j, k) for the sum of exp(sum eta) over all ways to choose k of
-the first j rows, the log likelihood is the cases' sum of eta less log B(n, m), and
+Of a set's n rows, m are cases. With B(j, k) for the sum of exp(sum eta) over all ways to choose k
+of the first j rows, the log likelihood is the cases' sum of eta less log B(n, m), and
 
     B(j, k) = B(j - 1, k) + exp(eta_j) B(j - 1, k - 1).
 
@@ -118,7 +118,7 @@ class Sets:
         return np.repeat(np.arange(len(self.sizes)), self.sizes)
 
     def within(self, columns: Array) -> Array:
-        """Of all the model's rows, less each set's first. What is constant in a set is then exactly 0."""
+        """Less each set's first row, so that what is constant in a set is exactly 0."""
         own = columns.take(self.rows, axis=-1)
         return own - np.repeat(own.take(self.starts, axis=-1), self.sizes, axis=-1)
 
@@ -128,7 +128,8 @@ class Sets:
         if (self.sizes * counts).max() > _MOST_STEPS:
             raise GlmkitError(
                 f"A set has {self.sizes.max():,} rows, and the exact likelihood is for at most "
-                f"{_MOST_STEPS:,} rows times cases. With sets so large, use glm() with the sets as a factor."
+                f"{_MOST_STEPS:,} rows times cases. With sets so large, use glm() with "
+                "the sets as a factor."
             )
         classes = crossed_codes([np.ceil(2 * np.log2(size)) for size in (self.sizes, counts)])
         for members in (np.flatnonzero(classes == k) for k in range(classes.max() + 1)):

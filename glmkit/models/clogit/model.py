@@ -99,9 +99,8 @@ class Clogit(WithMethods, Likelihood, Submodels, Unpenalised):
             ]
             statistic = self.null_deviance - self.deviance
             p = format_p_values([float(chi_squared_p(statistic, self.rank))], digits)[0]
-            lines.append(
-                f"Likelihood ratio test={format_number(round(statistic, 2))}  on {self.rank} df, p={p}"
-            )
+            shown = format_number(round(statistic, 2))
+            lines.append(f"Likelihood ratio test={shown}  on {self.rank} df, p={p}")
         else:
             lines.append(f"Null model\n  log likelihood= {format_number(-self.deviance / 2)} ")
         return "\n".join([*lines, *self.count_lines()])

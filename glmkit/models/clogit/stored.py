@@ -25,7 +25,7 @@ def _written(model: Clogit) -> dict[str, Any]:
 
 def _read(entry: Entry, shared: Shared) -> Clogit:
     shared.require_names(shared.rows.info.design.names[1:])
-    fields = shared.fields() | {"parameters": placed(shared.parameters)}
+    fields: dict[str, Any] = shared.fields() | {"parameters": placed(shared.parameters)}
     root = entry["covariance_root"].matrix(len(shared.parameters))
     return Clogit(**fields, **read_fields(_FIELDS, entry), root=root)
 

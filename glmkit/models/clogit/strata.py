@@ -36,7 +36,8 @@ def _without_strata(node: Node) -> Node:
         return Number(1)
     if any(map(_is_strata, walk(node))):
         raise GlmkitError(
-            f"strata() must be a term of its own, and is inside {deparse(node)}. For an effect that "
+            f"strata() must be a term of its own, and is inside {deparse(node)}. For an "
+            "effect that "
             "varies between sets, interact it with a column that describes them."
         )
     return node

@@ -14,6 +14,7 @@ from glmkit.base.calls import unwarned
 from glmkit.base.errors import GlmkitError, listing
 from glmkit.base.types import Array
 from glmkit.families.family import Family
+from glmkit.formulas.syntax import Name, names_in
 from glmkit.generics.comparison.likelihood import AIC
 from glmkit.generics.comparison.same_rows import require_same_rows
 from glmkit.generics.wald.covariance import coefficient_matrix
@@ -25,6 +26,7 @@ from glmkit.model.capabilities import (
     Likelihood,
     LogLik,
 )
+from glmkit.model.formula_model import TestedSmooth
 from glmkit.model.model import Conventions, Model, refusal, require
 from glmkit.model.parameters import Parameters
 from glmkit.model.predictor import Predictor
@@ -161,6 +163,14 @@ class Gam(FamilyFields, Likelihood, LeadsComparisons, IndependentRows):
         return Predictor(
             self.rows.info.layout, link, self.family.domain, False, values, self.root, self.root
         )
+
+    def smooth_terms(self) -> list[TestedSmooth]:
+        nodes, found = self.rows.info.request.variables, []
+        for smooth, (_, df, statistic, p) in zip(self.design.smooths, self.tests, strict=True):
+            used = [*smooth.variables, *filter(None, [smooth.by])]
+            columns = [x for name in used for x in names_in(nodes.get(name, Name(name)))]
+            found.append(TestedSmooth(smooth.label, columns, (df, statistic, p)))
+        return found
 
     def summary_notes(self) -> list[str]:
         found = [*self.remarks, *([] if self.converged else [NOT_SETTLED])]

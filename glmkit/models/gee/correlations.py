@@ -50,7 +50,7 @@ class Clusters:
         return self.spread(self.starts + self.sizes) - 1 - np.arange(len(self.waves))
 
     def pairs(self) -> Iterator[tuple[Array, Array]]:
-        """The earlier and the later row of every pair in a cluster: first those that are 1 apart."""
+        """The earlier and the later row of every pair in a cluster, the nearest first."""
         rows = np.arange(len(self.waves))
         for apart in range(1, self.sizes.max()):
             rows = rows[self.later[rows] >= apart]

@@ -1,9 +1,9 @@
 """The estimating equations (Liang and Zeger 1986, Biometrika 73, 13).
 
-Scale each row by its working standard deviation, and whiten each cluster. With X for the derivatives
-of the means and e for the residuals, both so treated, the equations are X'e = 0. A step of beta is
-(X'X)^-1 X'e. With s for a cluster's own X'e, the sandwich is (X'X)^-1 sum s s' (X'X)^-1, in which
-the scale cancels. The scale and the correlations are estimated again before each step.
+Scale each row by its working standard deviation, and whiten each cluster. With X for the
+derivatives of the means and e for the residuals, both so treated, the equations are X'e = 0. A step
+of beta is (X'X)^-1 X'e. With s for a cluster's own X'e, the sandwich is (X'X)^-1 sum s s' (X'X)^-1,
+in which the scale cancels. The scale and the correlations are estimated again before each step.
 """
 
 from __future__ import annotations

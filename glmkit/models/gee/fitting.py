@@ -82,7 +82,8 @@ def _independent_fit(rows: RowsInMemory, family: Family) -> tuple[Fit, Parameter
     parameters.require_full_rank()
     if parameters.infinite:
         raise GlmkitError(
-            f"{infinite_estimates(parameters.limits)}, so the estimating equations have no solution. "
+            f"{infinite_estimates(parameters.limits)}, so the estimating equations have "
+            "no solution. "
             "Merge the levels that have only one outcome, or drop the term."
         )
     if not len(parameters):

@@ -40,7 +40,7 @@ def _estimates(values: Vector) -> Matrix:
 
 
 class GeeSummary(Report):
-    """R's errors for the scale and the correlations are not shown: they can be 50 times too large."""
+    """R's errors for the scale and the correlations can be 50 times too large, and are left out."""
 
     def __init__(self, model: Gee) -> None:
         estimate, error = model.parameters.estimates, model.standard_errors()
@@ -139,7 +139,7 @@ def _restrictions(larger: Gee, smaller: Gee) -> Array:
     )
     if (
         not is_spanned.all()
-        or not np.allclose(*offsets)
+        or not np.allclose(offsets[0], offsets[1])
         or larger.family != smaller.family
         or larger.rank == smaller.rank
     ):

@@ -132,5 +132,6 @@ def require_possible_means(family: Family, eta: Array) -> None:
     if not ((low < eta) & (eta < high)).all():
         raise GlmkitError(
             f"Under the {family.link} link some of the drawn groups have impossible means. Keep "
-            "the groups' effects with re_form=None, or fit with a link such as the log or the logit."
+            "the groups' effects with re_form=None, or fit with a link such as the log "
+            "or the logit."
         )

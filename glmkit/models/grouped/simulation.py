@@ -88,7 +88,8 @@ def _simulate(
     rows, drawn = _NewRows.of(model, newdata), [model.random[j] for j in places]
     if model.unfixed_rows and model.unfixed_rows(rows.block).any():
         warn(
-            "simulation from a rank-deficient fit: the data did not fix the mean for some rows of newdata"
+            "simulation from a rank-deficient fit: the data did not fix the mean for "
+            "some rows of newdata"
         )
     eta = model.linear_equations(rows.block)
     with drawing(seed) as stream:

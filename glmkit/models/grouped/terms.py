@@ -124,7 +124,7 @@ def _without_random(node: Node, found: list[RandomSyntax]) -> Node | None:
 def separated(
     formula: Formula, splits_double_bars: bool = True
 ) -> tuple[Formula, tuple[RandomSyntax, ...]]:
-    """The fixed formula, and the random terms. (x || g) is two terms to lme4, and one to glmmTMB."""
+    """The fixed formula and the random terms. (x || g) is two to lme4, and one to glmmTMB."""
     found: list[RandomSyntax] = []
     right = bracketed(formula.right)
     fixed = _without_random(uncorrelated_spelled_out(right) if splits_double_bars else right, found)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -67,7 +66,7 @@ def _where_r_stops(model: IrlsModel) -> str:
     """Handouts point at these numbers, so a reader must be able to recognise them."""
     parameters, digits = model.parameters, fewer_digits(3)
     columns = list(parameters.infinite)
-    errors = np.linalg.norm(replace(model, robust=None).covariance_root()[columns], axis=1)
+    errors = np.linalg.norm(model.as_fitted().covariance_root()[columns], axis=1)
     stops = (
         f"{name} = {format_number(value, digits)} (standard error {format_number(error, digits)})"
         for name, value, error in zip(

@@ -186,6 +186,7 @@ def _with_chosen_errors(report: Summary, model: IrlsModel, vcov: Any) -> Summary
     report._columns = wald_columns(model.parameters.estimates, errors, model.exact_df)
     if np.isfinite(errors[np.isfinite(model.parameters.estimates)]).all():
         report._factor = chosen_root(model, matrix) / np.sqrt(report.dispersion)
-    note = f"The coefficients' standard errors and tests are from the {covariance_name(vcov)}."
+    name = covariance_name(vcov, matrix)
+    note = f"The coefficients' standard errors and tests are from the {name}."
     report._notes = [*report._notes, note, *few_clusters(clusters_of(matrix))]
     return report

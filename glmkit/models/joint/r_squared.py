@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from glmkit.base.calls import unwarned
 from glmkit.formulas.parts import joined
 from glmkit.formulas.syntax import Number, total
@@ -22,6 +20,6 @@ def against_constants(model: JointModel) -> Vector:
         for terms in model.parts
     ]
     with unwarned():
-        null = replace(model, robust=None).refit(joined(constants), same_rows=True)
+        null = model.as_fitted().refit(joined(constants), same_rows=True)
     n = model.rows.total(lambda block: block.prior.sum())
     return Vector(likelihood_r2(-model.deviance / 2, -null.deviance / 2, n))

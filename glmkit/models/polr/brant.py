@@ -27,7 +27,7 @@ from glmkit.engine.joint.system import System
 from glmkit.engine.passes import Steps, together
 from glmkit.engine.triangles import solve
 from glmkit.generics.wald.statistic import correlation_of
-from glmkit.model.model import refusal
+from glmkit.model.model import refusal, require_own_covariance
 from glmkit.models.categorical.multinomial import Multinomial
 from glmkit.models.categorical.response import Categories
 from glmkit.models.polr.model import Polr
@@ -125,6 +125,7 @@ def poTest(model: Polr) -> ProportionalOddsTest:
     """
     if not isinstance(model, Polr):
         raise refusal(model, "ordered categories fitted by polr()", "poTest()")
+    require_own_covariance("poTest()", model)
     if model.method != "logistic" or not len(model.slopes):
         raise GlmkitError(
             f'poTest() needs a model with slopes and method="logistic". This one has '

@@ -84,8 +84,9 @@ class TmbCriterion(MixedCriterion):
     """The other parameters are the coefficients of each equation's orthonormal columns.
 
     The gradient is that of `models/mixed/criteria.py`, but that a row has several predictors. With
-    h_ab = U_a H^-1 U_b', the derivative of log|H| in predictor c is t_c = sum_ab h_ab dw_ab / d eta_c.
-    Third derivatives are symmetric, so only predictors with random terms need be moved to find them.
+    h_ab = U_a H^-1 U_b', the derivative of log|H| in predictor c is t_c = sum_ab h_ab dw_ab / d
+    eta_c. Third derivatives are symmetric, so only predictors with random terms need be moved to
+    find them.
     """
 
     rows: TmbRows

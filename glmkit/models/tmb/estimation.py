@@ -178,7 +178,7 @@ class Errors(NamedTuple):
 
 
 def _derivatives(optimum: Optimum, directions: Array) -> tuple[Array, list[Array], Array]:
-    """Along each direction of x, those of the gradient, of each term's modes, and of REML's beta."""
+    """Along each direction of x: of the gradient, of each term's modes, and of REML's beta."""
     objective, random = optimum.objective, optimum.problem.random
 
     def state(x: Array) -> list[Array]:

@@ -113,14 +113,16 @@ def _remarks(optimum: Optimum, errors: Errors) -> list[str]:
     pairs = zip(optimum.problem.random.terms, optimum.factors, strict=True)
     if unbounded := [term.syntax for term, factor in pairs if np.abs(factor).max() > _UNBOUNDED]:
         return [
-            f"The variance of {listing(unbounded)} has no finite maximum: its groups fit their rows perfectly."
+            f"The variance of {listing(unbounded)} has no finite maximum: its groups fit "
+            "their rows perfectly."
         ]
     if not optimum.converged:
         return [NOT_CONVERGED]
     if not errors.is_peak:
         return [
             "The fit did not converge to one peak: the data cannot tell some parameters apart, so "
-            "their estimates and errors cannot be trusted. Simplify the zero part or the dispersion."
+            "their estimates and errors cannot be trusted. Simplify the zero part or the "
+            "dispersion."
         ]
     return []
 
@@ -159,7 +161,7 @@ def _fit(spec: Specification) -> GlmmTMB:
     refuse_partitions(spec.source)
     likelihood, formulas = likelihood_and_formulas(spec.settings)
     texts = {name: str(one_sided(spec.settings, name)) for name in USUAL if name in spec.settings}
-    source = replace(spec.source, reading_of=formulas).knowing(formulas)
+    source = replace(spec.source, reading_of=formulas).knowing([formulas.zi, formulas.disp])
     spec = replace(spec, source=source, settings={**spec.settings, **texts})
     rows = RowsInMemory(source, TmbResponse(likelihood))
     terms = formulas.terms(rows)
@@ -212,8 +214,8 @@ def glmmTMB(
     data, offset, contrasts, na_action, subset, env
         As in `glm`.
     family : family or str
-        `gaussian`, `Gamma`, `binomial`, `poisson`, `nbinom1`, `nbinom2`, `truncated_poisson` and its
-        like, `beta_family` or `betabinomial`.
+        `gaussian`, `Gamma`, `binomial`, `poisson`, `nbinom1`, `nbinom2`, `truncated_poisson` and
+        its like, `beta_family` or `betabinomial`.
     ziformula : str
         For the logit of the chance of an extra zero. It may have random terms, and "~." copies the
         mean's terms.
@@ -233,7 +235,8 @@ def glmmTMB(
     Examples
     --------
     >>> owls = datasets.load("Owls")
-    >>> m = glmmTMB("SiblingNegotiation ~ FoodTreatment + (1 | Nest)", owls, nbinom2, ziformula="~1")
+    >>> calls = "SiblingNegotiation ~ FoodTreatment + (1 | Nest)"
+    >>> m = glmmTMB(calls, owls, nbinom2, ziformula="~1")
     >>> fixef(m).cond.round(2).tolist()
     [2.21, -0.27]
     """

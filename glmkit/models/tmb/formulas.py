@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from glmkit.base.errors import GlmkitError
 from glmkit.data.memory import RowsInMemory
@@ -34,7 +35,8 @@ def one_sided(settings: Mapping[str, Any], name: str) -> Formula:
     return formula
 
 
-class Formulas(NamedTuple):
+@dataclass(frozen=True)
+class Formulas:
     """The right sides of the zero part and of the dispersion. One with no parameter is 0."""
 
     zi: Node = Number(0)
@@ -48,7 +50,9 @@ class Formulas(NamedTuple):
             )
         copied = _without_offsets(formula.right)
         fixed, random = [], list[tuple[int, RandomSyntax]]()
-        others = (Formula(None, right).with_dot(None, copied).right for right in self)
+        others = (
+            Formula(None, right).with_dot(None, copied).right for right in (self.zi, self.disp)
+        )
         for equation, right in enumerate([formula.right, *others]):
             own, terms = separated(Formula(formula.response, right), splits_double_bars=False)
             fixed.append(own)

@@ -80,7 +80,8 @@ def _deviance(model: GlmmTMB) -> float:
 def _anova(model: GlmmTMB, *others: Model, test: Any = None) -> AnovaTable:
     if not others:
         raise GlmkitError(
-            'anova() of a glmmTMB compares several fits. For one, use drop1(m, test="Chisq") or Anova(m).'
+            "anova() of a glmmTMB compares several fits. For one, use drop1(m, "
+            'test="Chisq") or Anova(m).'
         )
     return model.comparison([model, *others], test, None)
 

@@ -98,11 +98,13 @@ class GlmmTMB(WithEquations, Grouped, OfCounts, IndependentRows):
 
     @property
     def equation_labels(self) -> list[EquationLabel]:
-        links = self.family.link, "logit" * self.likelihood.has_zero_part, ""  # phi has no ratios
-        odds = "", "an extra zero", ""
-        labels = zip(TITLES.values(), PARTS.prefixes, range(len(PARTS)), links, odds, strict=True)
-        cond, zi, disp = (EquationLabel(title.rstrip(":"), *rest) for title, *rest in labels)
-        return [cond, zi, disp._replace(is_in_foot=self.has_one_phi)]
+        cond, zi, disp = (title.rstrip(":") for title in TITLES.values())
+        zero_link = "logit" if self.likelihood.has_zero_part else ""
+        return [
+            EquationLabel(cond, PARTS.prefixes[COND], COND, self.family.link),
+            EquationLabel(zi, PARTS.prefixes[ZI], ZI, zero_link, odds="an extra zero"),
+            EquationLabel(disp, PARTS.prefixes[DISP], DISP, is_in_foot=self.has_one_phi),
+        ]
 
     def counts(self) -> dict[str, float]:
         if not (self.likelihood.law.has_phi and self.has_one_phi):
@@ -140,7 +142,7 @@ class GlmmTMB(WithEquations, Grouped, OfCounts, IndependentRows):
         return ByPart.of(parts, self.hidden_parts, coefficient_lines)
 
     def variances(self, *comp: str, digits: int | None = None) -> ByPart:
-        """The effects are not scaled by sigma, though a normal response shows it as the residual."""
+        """The effects are not scaled by sigma, which a normal response shows as the residual."""
         parts = {}
         for k in (COND, ZI):
             sigma = (

@@ -58,10 +58,8 @@ def dispersion_line(model: GlmmTMB) -> list[str]:
         return []
     family = model.family
     if family.needs_tmb:
-        return [
-            "",
-            f"Dispersion parameter for {family.family} family (): {format_c(model.sigma, 3).strip().rjust(4)} ",
-        ]
+        phi = format_c(model.sigma, 3).strip().rjust(4)
+        return ["", f"Dispersion parameter for {family.family} family (): {phi} "]
     return [
         "",
         f"Dispersion estimate for {family.family} family (sigma^2): {format_c(model.sigma**2, 3)} ",

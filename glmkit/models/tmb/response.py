@@ -35,7 +35,10 @@ class TmbResponse:
             )
         if isinstance(law, Beta):
             y = numbers(frame.values[name])
-            cure = f"Divide a percentage by 100. For n rows with a 1, fit I(({name} * (n - 1) + 0.5) / n)."
+            cure = (
+                f"Divide a percentage by 100. For n rows with a 1, fit I(({name} * (n - 1) + "
+                "0.5) / n)."
+            )
             refuse_values(frame, (y < 0) | (y >= 1), name, y, "y values must be 0 <= y < 1", cure)
             response = Response(y, weights)
         else:
@@ -51,7 +54,10 @@ class TmbResponse:
             is_fraction = not_whole(trials, _WHOLE_SUCCESSES) | not_whole(
                 y * trials, _WHOLE_SUCCESSES
             )
-            cure = "Write cbind(successes, failures), or give the trials as weights. For shares use beta_family."
+            cure = (
+                "Write cbind(successes, failures), or give the trials as weights. For shares "
+                "use beta_family."
+            )
             refuse_values(
                 frame, is_fraction, name, y, "successes and trials must be whole numbers", cure
             )
