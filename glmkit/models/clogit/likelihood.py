@@ -18,6 +18,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -109,7 +110,7 @@ class Sets:
         rows = rows[is_informative[codes[rows]]]
         return cls(rows, sizes[is_informative], y[rows] > 0, int(np.sum(~is_informative)))
 
-    @property
+    @cached_property
     def starts(self) -> Array:
         return np.cumsum(self.sizes) - self.sizes
 
