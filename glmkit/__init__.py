@@ -16,11 +16,14 @@ if _TYPE_CHECKING:
     from glmkit.exports import *  # noqa: F403
     from glmkit.exports import AnovaTable as AnovaTable
     from glmkit.exports import BetaReg as BetaReg
+    from glmkit.exports import Clogit as Clogit
     from glmkit.exports import Family as Family
     from glmkit.exports import Firth as Firth
     from glmkit.exports import Formula as Formula
     from glmkit.exports import Gam as Gam
+    from glmkit.exports import Gee as Gee
     from glmkit.exports import Glm as Glm
+    from glmkit.exports import GlmmTMB as GlmmTMB
     from glmkit.exports import LabelledArray as LabelledArray
     from glmkit.exports import Lm as Lm
     from glmkit.exports import LogLik as LogLik

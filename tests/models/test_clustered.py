@@ -103,3 +103,27 @@ def test_the_file_holds_no_identifier():
 def test_bad_input_names_its_cause(fit, words):
     with pytest.raises(g.GlmkitError, match=words):
         fit(visits(1))
+
+
+def test_a_level_in_one_cluster_is_reported():
+    with pytest.warns(g.GlmkitWarning, match="singular"):
+        m = g.geeglm("x ~ I(id == 3)", data=visits(1), id="id")
+    assert "one cluster" in m.notes[-1]
+
+
+def test_matched_fits_compare_by_their_sets_and_not_by_the_names():
+    d = visits(1).assign(same=lambda d: -d.id)
+    small = g.clogit("y ~ x + strata(id)", d)
+    assert g.lrtest(small, g.clogit("y ~ x + visit + strata(same)", d))["Df"].iloc[1] == 1
+    merged = g.clogit("y ~ x + visit + strata(id)", d.assign(id=d.id // 2))
+    for test in (g.anova, g.lrtest):
+        with pytest.raises(g.GlmkitError, match="same matched sets"):
+            test(small, merged)
+
+
+def test_idle_sets_are_counted_and_no_profile_is_pretended():
+    d = visits(1)
+    m = g.clogit("y ~ x + strata(id)", d)
+    assert m.notes[0].startswith(f"{(d.groupby('id').y.nunique() == 1).sum()} sets without")
+    with pytest.raises(g.GlmkitError, match="profile"):
+        g.confint(m, method="profile")

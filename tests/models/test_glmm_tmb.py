@@ -128,3 +128,36 @@ def test_the_coefficients_of_groups_make_a_frame():
 def test_what_is_not_offered_is_refused_by_name(formula, arguments, words):
     with pytest.raises(g.GlmkitError, match=words):
         g.glmmTMB(formula, mixed_table(), g.poisson, **arguments)
+
+
+def test_an_offset_in_the_zero_part_is_held_at_its_mean_on_a_grid():
+    d = mixed_table()
+    m = g.glmmTMB("visits ~ h", d, g.poisson, "~ offset(log(t))")
+    expected = g.predict(m, {"h": g.levels(d.h), "t": d.t.mean()}, type="response")
+    np.testing.assert_allclose(
+        g.emmeans(m, "h", component="response").to_frame().iloc[:, 1], expected
+    )
+
+
+def test_the_profile_of_an_infinite_estimate_ends_where_a_refit_says():
+    d = mixed_table().assign(visits=lambda d: d.visits + (d.g == "c"), c=lambda d: 1 * (d.g == "c"))
+    m = g.glmmTMB("visits ~ x", d, g.poisson, "~ c + x")
+    lower, upper = g.confint(m, "zi~c", method="profile").iloc[0]
+    held = g.update(m, ziformula="~ x + offset(k)", data=d.assign(k=upper * d.c))
+    assert lower == -np.inf
+    assert 2 * (g.logLik(m) - g.logLik(held)) == pytest.approx(stats.chi2.ppf(0.95, 1), abs=1e-3)
+
+
+def test_the_populations_counts_add_up_with_effects_in_both_parts():
+    m = g.glmmTMB("visits ~ x + (1 | batch)", mixed_table(), g.poisson, "~ (1 | g)")
+    draws = g.simulate(m, 4000, seed=1).to_numpy()
+    expected = g.rootogram(m, max=3, plot=False).expected
+    np.testing.assert_allclose(expected, [(draws == k).sum() / 4000 for k in range(4)], rtol=0.03)
+
+
+def test_the_bootstrap_refuses_weights_that_repeat_rows():
+    d = mixed_table()
+    for formula, family in (("count", g.poisson), ("cbind(hit, n - hit)", g.binomial)):
+        m = g.glmmTMB(f"{formula} ~ x + (1 | batch)", d, family, weights="w")
+        with pytest.raises(g.GlmkitError, match="stand for several"):
+            g.bootMer(m, g.logLik, 2)
