@@ -16,6 +16,7 @@ from glmkit.base.types import Array
 from glmkit.formulas.collation import collated
 from glmkit.printing.numbers import as_character, label_of
 
+_EXACT_LABELS = 1e15  # below which R's 15 digits spell a whole number in full
 _EPOCH = datetime(1970, 1, 1)
 EXACT_INTEGERS = 2**53  # beyond this, doubles skip some whole numbers
 
@@ -269,7 +270,10 @@ def as_factor(value: Value) -> Factor:
     codes, distinct = pd.factorize(plain, sort=True)
     if isinstance(value, Dates):
         return labelled(codes, [str(day) for day in distinct.view(Dates).as_datetimes()])
-    return labelled(codes, number_labels(distinct, gaps=bool((codes < 0).any())))
+    names = number_labels(distinct, gaps=bool((codes < 0).any()))
+    # Whole numbers never share a label, and a million identifiers are slow to search for one.
+    are_whole = (np.abs(distinct) < _EXACT_LABELS).all() and not (distinct % 1).any()
+    return Factor(codes, tuple(names)) if are_whole else labelled(codes, names)
 
 
 def as_dates(x: Value) -> Dates:

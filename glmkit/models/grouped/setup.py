@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import qr
 
 from glmkit.base.calls import warn
 from glmkit.base.errors import GlmkitError, listing
@@ -100,7 +101,7 @@ def warn_of_messy_groups(rows: RowsInMemory, terms: Sequence[RandomSyntax]) -> N
 
 def orthonormal(columns: Array) -> tuple[Array, Array]:
     """Rows by columns Q, of mean square 1, and the R with a positive diagonal where X = Q R."""
-    q, triangle = np.linalg.qr(columns)
+    q, triangle = qr(columns, mode="economic", check_finite=False)
     scale = np.where(np.diagonal(triangle) < 0, -1, 1) * np.sqrt(len(columns))
     return np.asfortranarray(q * scale), triangle / scale[:, None]
 
