@@ -26,6 +26,7 @@ from glmkit.engine.mixed.structure import Structure
 from glmkit.engine.steps import halvings
 
 _MOST_STEPS, _MOST_HALVINGS = 100, 30
+_MOST_TRIALS = 200  # of all the steps together, so that a search with no mode ends soon
 _SETTLED = 1e-10  # the largest move of a linear predictor
 _STALLED = 1e-7  # below this, a move that is no shorter than the last is only rounding
 _ROUNDING = 1e-12  # of the penalised deviance, relative to itself
@@ -154,6 +155,7 @@ def conditional_mode(
     misfit, last_move = terms.deviance + u @ u, np.inf
     if not np.isfinite(misfit):
         return None
+    trials = 0
     for _ in range(_MOST_STEPS):
         equations = downhill = Linearised(rows, u_rows, terms.w, with_beta)
         if terms.w.min() < 0 and np.isnan(equations.log_determinant):
@@ -164,11 +166,13 @@ def conditional_mode(
             return Mode(u, beta, eta, misfit, terms.scores, equations, terms.details)
         for share in halvings(_MOST_HALVINGS):
             trial = Solution(u + share * step.u, beta + share * step.beta, eta + share * step.eta)
-            terms = rows.terms(trial.eta)
+            terms, trials = rows.terms(trial.eta), trials + 1
             reached = terms.deviance + trial.u @ trial.u
             if reached <= misfit + _ROUNDING * (abs(misfit) + len(eta)):
                 break
         else:
+            return None
+        if trials > _MOST_TRIALS:
             return None
         u, beta, eta = trial
         misfit, last_move = reached, move

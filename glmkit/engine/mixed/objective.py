@@ -31,6 +31,11 @@ class MixedCriterion(ABC):
     """-2 log likelihood, with its gradient."""
 
     @property
+    def cost_of_no_mode(self) -> int:
+        """In steps that were too long, of which a search allows only so many."""
+        return 0
+
+    @property
     @abstractmethod
     def masks(self) -> list[Array]:
         """For each term, the entries of its Lambda that are free."""
@@ -74,6 +79,7 @@ class OfTheta(Objective):
     def __call__(self, x: Array) -> Iterate:
         found = self.evaluated(x)
         if found is None:
+            self.failures += self.criterion.cost_of_no_mode
             return Iterate(x, np.inf, x * np.nan)
         return Iterate(x, found.value, self.packed(found.by_factor, found.by_others))
 

@@ -30,6 +30,7 @@ from glmkit.engine.mixed.objective import CriterionValue, MixedCriterion
 from glmkit.families.counts import LogChance
 from glmkit.models.tmb.likelihood import COND, DISP, ZI, TmbLikelihood
 
+_COST_OF_WANDERING = 25
 _STEP = 1e-4  # of a predictor, for a central difference of the weights
 
 
@@ -100,6 +101,11 @@ class TmbCriterion(MixedCriterion):
     @property
     def masks(self) -> list[Array]:
         return self.term_masks
+
+    @property
+    def cost_of_no_mode(self) -> int:
+        """Under REML no penalty holds the coefficients, so a search for them can wander long."""
+        return _COST_OF_WANDERING if len(self.beta) else 0
 
     def _mode(self, factors: Sequence[Array], others: Array) -> Mode | None:
         ends = np.cumsum([x.shape[1] for x in self.designs])

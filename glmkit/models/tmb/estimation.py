@@ -156,8 +156,10 @@ def restricted_likelihood(ordinary: Optimum, rows: RowsInMemory) -> Optimum:
         return _search(problem, problem.restricted(ordinary.others, directions), spread, start)
 
     found = [search(_FIRST_SPREAD, rest)]
-    if ordinary.limit or not (found[0] and found[0].converged):
-        found += [search(_FIRST_SPREAD, 0 * rest), search(_SMALL_SPREAD, rest)]
+    if ordinary.limit:
+        found.append(search(_FIRST_SPREAD, 0 * rest))
+    if not any(optimum and optimum.converged for optimum in found):
+        found.append(search(_SMALL_SPREAD, rest))
     best = _best(found)
 
     def completed(optimum: Optimum) -> Optimum:
