@@ -141,6 +141,9 @@ def maximum_likelihood(problem: TmbProblem, rows: RowsInMemory) -> Optimum:
     in_doubt = not (first and first.converged) or (is_small and _may_have_other_peaks(first))
     starts = _other_starts(problem) if in_doubt else []
     others = [_search(problem, problem.criterion(), *start) for start in starts]
+    if not any(optimum and optimum.converged for optimum in (first, *others)):
+        # With next to no spread the modes are unique, and so the criterion is smooth.
+        others.append(_search(problem, problem.criterion(), _SMALL_SPREAD, 0 * starts[0][1]))
     return _with_limit(_best([first, *others]), rows)
 
 
