@@ -33,7 +33,7 @@ def test_keep_and_drop_take_every_term_of_a_variable():
     m = g.glm("y ~ log(z) + x * g", g.binomial, mixed_table())
     dropped = g.regression_table(m, drop=["g", "(Intercept)"])
     assert dropped.to_frame()["term"].tolist() == ["log(z)", "x"]
-    assert "not shown: g." in " ".join(dropped.notes)
+    assert f"not shown: g, x {TIMES} g." in " ".join(dropped.notes)
     assert g.regression_table(m, keep="z").to_frame()["term"].tolist() == ["log(z)"]
     with pytest.raises(g.GlmkitError, match="'age'"):
         g.regression_table(m, keep="age")
