@@ -13,6 +13,8 @@ from glmkit.base.types import Array
 from glmkit.engine.passes import Steps
 from glmkit.rbase.tails import chi_squared_p
 
+STEPS_FROM_STOP = 6  # the way back to zero from where an infinite estimate stopped
+
 
 @dataclass(frozen=True, eq=False)
 class Refit:

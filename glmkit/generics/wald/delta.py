@@ -60,10 +60,11 @@ def of_combinations(
         sums = own @ values
         is_fixed = errors <= _CANCELLED * (abs(own) @ separate)
         is_zero = is_fixed & (np.abs(sums) <= _CANCELLED * (abs(own) @ np.abs(values)))
-        errors = _unless_vanishing(model, own @ gradients, covariance, errors)
+        combined = own @ gradients
+        errors = _unless_vanishing(model, combined, covariance, errors)
         is_fixed &= ~np.isnan(errors) | is_zero
         estimates = Estimates(np.where(is_zero, 0, sums), np.where(is_fixed, 0, errors))
-        found.append(_where_fixed(model, estimates, own @ gradients, None, False))
+        found.append(_where_fixed(model, estimates, combined, None, False))
     return Estimates(*np.hstack(found))
 
 

@@ -21,7 +21,6 @@ from glmkit.models.grouped.model import Grouped
 _DIFFERENCE = 1e-6
 _MOST_BRACKET_STEPS, _GROWTH, _ROOT_TOLERANCE = 30, 1.6, 1e-6
 _LARGEST_RISE = 1e3  # which stands for any larger one, or for a value that gives no valid means
-STEPS_FROM_STOP = 6  # the way back to zero from where an infinite estimate stopped
 _OFF_ZERO = 0.05  # a spread from which a search can leave a singular fit
 _FIRST_STEP = 0.2  # of a correlation, or of a standard deviation relative to its size
 

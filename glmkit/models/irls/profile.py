@@ -12,11 +12,10 @@ from glmkit.base.errors import GlmkitError
 from glmkit.base.types import Array
 from glmkit.engine.least_squares import least_squares
 from glmkit.engine.passes import Steps
-from glmkit.model.submodels import Profile
+from glmkit.model.submodels import STEPS_FROM_STOP, Profile
 from glmkit.models.irls.refits import IrlsRefitter
 
 _BETTER_FIT = -1e-3  # a rise below this shows that the fit was not at the maximum
-_STEPS_FROM_STOP = 6  # the way back to zero from where an infinite estimate stopped
 
 
 class IrlsProfile(Profile):
@@ -63,7 +62,7 @@ class IrlsProfile(Profile):
     def natural_step(self, column: int) -> float:
         parameters = self.model.parameters
         if column in parameters.infinite:
-            way_back = abs(parameters.values[column]) / _STEPS_FROM_STOP
+            way_back = abs(parameters.values[column]) / STEPS_FROM_STOP
             return max(way_back, self._typical_errors[column])
         return self._typical_errors[column] if self.model.boundary else self.errors[column]
 

@@ -15,9 +15,9 @@ from glmkit.data.memory import RowsInMemory
 from glmkit.engine.mixed.descent import Objective
 from glmkit.engine.mixed.objective import OfTheta
 from glmkit.model.parameters import Parameters
+from glmkit.model.submodels import STEPS_FROM_STOP
 from glmkit.models.grouped.held_spread import HeldSpread
 from glmkit.models.grouped.profile import (
-    STEPS_FROM_STOP,
     Held,
     Line,
     Profiled,

@@ -10,10 +10,8 @@ from glmkit.base.types import Array
 from glmkit.engine.joint.ascent import climb
 from glmkit.engine.joint.system import System
 from glmkit.engine.passes import Steps, together
-from glmkit.model.submodels import Profile
+from glmkit.model.submodels import STEPS_FROM_STOP, Profile
 from glmkit.models.joint.model import JointModel
-
-_STEPS_FROM_STOP = 6  # the way back to zero from where an infinite estimate stopped
 
 
 class SlopeProfile(Profile):
@@ -51,5 +49,5 @@ class SlopeProfile(Profile):
         parameters = self.model.parameters
         if parameters.separation is None or column not in parameters.infinite:
             return float(self.errors[column])
-        way_back = abs(parameters.values[column]) / _STEPS_FROM_STOP
+        way_back = abs(parameters.values[column]) / STEPS_FROM_STOP
         return max(way_back, parameters.separation.scale[column])

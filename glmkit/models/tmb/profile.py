@@ -13,9 +13,9 @@ from glmkit.base import checks
 from glmkit.base.types import Array
 from glmkit.engine.blas import single_threaded_blas
 from glmkit.engine.mixed.objective import OfTheta
+from glmkit.model.submodels import STEPS_FROM_STOP
 from glmkit.models.grouped.held_spread import HeldSpread
 from glmkit.models.grouped.profile import (
-    STEPS_FROM_STOP,
     Held,
     Line,
     Profiled,
